@@ -1,0 +1,51 @@
+package ingest
+
+import (
+	"iter"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Recording is an input after its first pass: its code events are read, its samples are not.
+type Recording struct {
+	Source samples.Source
+	Log    codeindex.Log
+	// Chunks yields the samples in file order. It may be ranged over many times, also at once.
+	// Where chunks end depends on the input alone, never on the number of cores.
+	Chunks iter.Seq[Chunk]
+	// SampleCount is the number of samples, or an estimate of it.
+	SampleCount int64
+	// HasStackBytes is set if any sample may have a stack copy.
+	HasStackBytes bool
+	// HasJITCode is set if Log already holds what the runtimes' side files announce.
+	HasJITCode bool
+	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
+	Warnings []string
+	// Close frees what the chunks read from. It may be nil.
+	Close func() error
+}
+
+// Chunk appends a few thousand samples to an empty batch, on any goroutine. The batch's stack
+// bytes are valid until release, which may be nil, is called.
+type Chunk func(*samples.Batch) (release func(), err error)
+
+// Format is one kind of input.
+type Format struct {
+	Name string
+	// Recognizes reports whether a file that begins with head is in this format. Head is the
+	// first 64 KiB, or all of a shorter file.
+	Recognizes func(head []byte) bool
+	// Read makes the first pass. Its errors, and its chunks', give the line or offset; the caller
+	// adds the file's name.
+	Read func(*File, Options) (*Recording, error)
+}
+
+// Options are the settings of all readers.
+type Options struct {
+	// KeepGoing skips damaged records, with a warning. Read then finds all damage itself, so
+	// that no chunk fails for it.
+	KeepGoing bool
+	// Cores is the number of goroutines that a reader may keep busy.
+	Cores int
+}

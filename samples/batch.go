@@ -1,0 +1,129 @@
+package samples
+
+// Batch holds samples of one input in columns, which [Sample] documents. Its zero value is empty.
+type Batch struct {
+	Source *Source
+
+	Time, Weight  []int64
+	Event         []int32
+	Has           []Field
+	PID, TID, CPU []int64
+	Chain         []ChainID
+	Chains        Chains
+
+	SP, FP, LR, Marker Sparse[uint64]
+	Registers          Sparse[Registers]
+	StackBytes         Sparse[[]byte]
+	Labels             Sparse[Labels]
+	registerValues     []uint64
+
+	// Stack and Names are empty until the visitors' chain fills them.
+	Stack []*Stack
+	Names []*Names
+}
+
+// Sparse is a column that many inputs lack. It ends at its last value, so it is empty if no row
+// has one.
+type Sparse[T any] []T
+
+// At returns a row's value, or the zero value.
+func (c Sparse[T]) At(row int) (value T) {
+	if row < len(c) {
+		return c[row]
+	}
+	return value
+}
+
+// Set stores a row's value.
+func (c *Sparse[T]) Set(row int, value T) {
+	var zero T
+	for len(*c) <= row {
+		*c = append(*c, zero)
+	}
+	(*c)[row] = value
+}
+
+// Len returns the number of rows.
+func (b *Batch) Len() int { return len(b.Time) }
+
+// Append adds a row. It borrows s.StackBytes and copies all else, so the caller may reuse s.
+func (b *Batch) Append(s *Sample) {
+	row := b.Len()
+	b.Time = append(b.Time, s.Time)
+	b.Weight = append(b.Weight, s.Weight)
+	b.Event = append(b.Event, int32(s.Event))
+	b.Has = append(b.Has, s.Has)
+	b.PID = append(b.PID, s.PID)
+	b.TID = append(b.TID, s.TID)
+	b.CPU = append(b.CPU, s.CPU)
+	b.Chain = append(b.Chain, b.Chains.intern(s.Chain))
+	if s.Has&HasSP != 0 {
+		b.SP.Set(row, s.SP)
+	}
+	if s.Has&HasFP != 0 {
+		b.FP.Set(row, s.FP)
+	}
+	if s.Has&HasLR != 0 {
+		b.LR.Set(row, s.LR)
+	}
+	if s.Has&HasMarker != 0 {
+		b.Marker.Set(row, s.Marker)
+	}
+	if s.Registers.Mask != 0 {
+		start := len(b.registerValues)
+		b.registerValues = append(b.registerValues, s.Registers.Values...)
+		b.Registers.Set(row, Registers{s.Registers.Mask, b.registerValues[start:]})
+	}
+	if len(s.StackBytes) != 0 {
+		b.StackBytes.Set(row, s.StackBytes)
+	}
+	if s.Labels != (Labels{}) {
+		b.Labels.Set(row, s.Labels)
+	}
+}
+
+// Row returns a row as it was appended. Its slices belong to the batch.
+func (b *Batch) Row(row int) Sample {
+	return Sample{
+		Time: b.Time[row], Weight: b.Weight[row], Event: int(b.Event[row]),
+		Chain: b.Chains.Addresses(b.Chain[row]),
+		Has:   b.Has[row], PID: b.PID[row], TID: b.TID[row], CPU: b.CPU[row],
+		SP: b.SP.At(row), FP: b.FP.At(row), LR: b.LR.At(row), Marker: b.Marker.At(row),
+		Registers: b.Registers.At(row), StackBytes: b.StackBytes.At(row), Labels: b.Labels.At(row),
+	}
+}
+
+// Reset empties the batch and keeps its memory.
+func (b *Batch) Reset() {
+	b.Keep(nil)
+	b.Chains.reset()
+	b.Source, b.registerValues = nil, b.registerValues[:0]
+}
+
+// Keep drops all rows but the given ones, which are in ascending order.
+func (b *Batch) Keep(rows []int) {
+	for _, column := range [...]*[]int64{&b.Time, &b.Weight, &b.PID, &b.TID, &b.CPU} {
+		keep(column, rows)
+	}
+	for _, column := range [...]*Sparse[uint64]{&b.SP, &b.FP, &b.LR, &b.Marker} {
+		keep(column, rows)
+	}
+	keep(&b.Event, rows)
+	keep(&b.Has, rows)
+	keep(&b.Chain, rows)
+	keep(&b.Registers, rows)
+	keep(&b.StackBytes, rows)
+	keep(&b.Labels, rows)
+	keep(&b.Stack, rows)
+	keep(&b.Names, rows)
+}
+
+func keep[S ~[]T, T any](column *S, rows []int) {
+	kept := (*column)[:0]
+	for _, row := range rows {
+		if row < len(*column) {
+			kept = append(kept, (*column)[row])
+		}
+	}
+	*column = kept
+}

@@ -1,0 +1,102 @@
+package samples
+
+import (
+	"path"
+	"strings"
+)
+
+// Frame is one physical frame: an address, the code that held it, and perhaps its names.
+// Frames in stacks come from a [Table] and never change; to alter one, intern a copy.
+type Frame struct {
+	// Address is zero in a frame that stands for no code, such as a placeholder.
+	Address Address
+	// Module is the mapping that held the address, or nil.
+	Module *Module
+	// Region is the code index's handle on what held the address, or nil if nothing ever did.
+	Region any
+	// Lines names the frame: inlined functions first, innermost first, and last the function that
+	// they are all inlined into. It is empty while the frame has no name.
+	Lines []Line
+	// Origin says how the frame was found.
+	Origin Origin
+	// Stale is set if nothing was live at the address at the sample's time, so that Region is
+	// only the nearest in time.
+	Stale bool
+
+	id FrameID
+}
+
+// FrameID numbers the frames of a table from 0, in an order that differs from run to run.
+type FrameID uint32
+
+// Line is a position in one function, inlined or not. Unknown parts are zero.
+type Line struct {
+	// Function is the name to show, and SystemName the linker's or the runtime's.
+	Function, SystemName string
+	File                 string
+	// Line is the position, and StartLine where the function begins.
+	Line, StartLine int
+	// Tier is the compiler tier of generated code, such as "optimized".
+	Tier string
+}
+
+// Module is a file, or a stretch of memory, as it was mapped into a process.
+type Module struct {
+	Path string
+	// BuildID is in lower-case hex, or empty.
+	BuildID string
+	// Start and Size are the mapping's addresses, and Offset is where it starts in the file.
+	Start, Size, Offset uint64
+	// Main is set on the executable of a process.
+	Main bool
+}
+
+// Origin says how a frame came into its stack.
+type Origin uint8
+
+// The origins of frames.
+const (
+	Sampled  Origin = iota // in the sampler's chain
+	Unwound                // read from the stack bytes or the link register
+	Marker                 // named by the pc marker
+	CallSite               // named by its caller's call instruction
+	Gap                    // a placeholder for frames that are not known
+	Label                  // made from one of the sample's labels
+)
+
+// String returns the name that exports use.
+func (o Origin) String() string {
+	return [...]string{"sampled", "unwound", "marker", "call-site", "gap", "label"}[o]
+}
+
+// The names of the two placeholders, whose origin is [Gap].
+const (
+	MissingCaller = "[missing caller]"
+	Truncated     = "[truncated]"
+)
+
+// ID returns the frame's number in its table.
+func (f *Frame) ID() FrameID { return f.id }
+
+// HasAddress reports whether the frame stands for code, unlike a placeholder or a label.
+func (f *Frame) HasAddress() bool { return f.Origin != Gap && f.Origin != Label }
+
+// IsGap reports whether the frame is the placeholder of the given name.
+func (f *Frame) IsGap(name string) bool { return f.Origin == Gap && f.Lines[0].Function == name }
+
+// Offset returns the raw address as an offset in the module's file. The frame must have a module.
+func (f *Frame) Offset() uint64 { return f.Address.Raw - f.Module.Start + f.Module.Offset }
+
+// Shown returns Lines or, for a frame with no name, one line such as "[libfoo.so]".
+func (f *Frame) Shown() []Line {
+	switch {
+	case len(f.Lines) > 0:
+		return f.Lines
+	case f.Module == nil || f.Module.Path == "":
+		return []Line{{Function: "[unknown]"}}
+	case strings.HasPrefix(f.Module.Path, "["):
+		name, _, _ := strings.Cut(f.Module.Path, "]")
+		return []Line{{Function: name + "]"}}
+	}
+	return []Line{{Function: "[" + path.Base(strings.TrimSuffix(f.Module.Path, " (deleted)")) + "]"}}
+}

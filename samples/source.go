@@ -1,0 +1,45 @@
+package samples
+
+// Source describes one input: what all of its samples have in common.
+type Source struct {
+	// Name is the input as the user named it.
+	Name string
+	// Arch is empty if the input does not say.
+	Arch Arch
+	// Events are what was sampled; [Sample.Event] indexes them. No two have the same name.
+	Events []Event
+	// Clock names the clock of the times, such as [Monotonic]. It is empty if unknown.
+	Clock string
+	// WallOffset, if known, is what turns a time into Unix nanoseconds when added to it.
+	WallOffset *int64
+	// LostSamples and LostRecords count what the recorder had to drop. A lost record may have
+	// been a sample or a mapping.
+	LostSamples, LostRecords int64
+}
+
+// Monotonic is the name of CLOCK_MONOTONIC in [Source.Clock].
+const Monotonic = "monotonic"
+
+// Arch is a processor architecture. Others than the two below are read, but not repaired.
+type Arch string
+
+// The architectures whose frames stackmend understands.
+const (
+	AMD64 Arch = "x86_64"
+	ARM64 Arch = "arm64"
+)
+
+// Event is a thing that was sampled. Weights of different events are never added together.
+type Event struct {
+	// Name is the input's own name for the event, such as "cpu-clock" or "cycles".
+	Name string
+	// Unit is the unit of weights: "nanoseconds" for the clock events, else mostly "count".
+	Unit string
+	// Period is the nominal weight of a sample, or 0 if there is none.
+	Period int64
+}
+
+// Names are what a sample's process and thread were called at its time. Either may be empty.
+type Names struct {
+	Process, Thread string
+}
