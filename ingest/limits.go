@@ -10,3 +10,7 @@ const (
 	// MaxStringBytes is the longest name, path or label.
 	MaxStringBytes = 1 << 20
 )
+
+// MaxDecompressedBytes returns the most that compressed data of the given size may expand to:
+// a thousand times as much, or 1 GiB if that is more.
+func MaxDecompressedBytes(compressed int64) int64 { return max(1<<30, 1000*compressed) }

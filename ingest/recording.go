@@ -21,8 +21,9 @@ type Recording struct {
 	// HasJITCode is set if Log already holds what the runtimes' side files announce.
 	HasJITCode bool
 	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
+	// The one for a file that ends too early contains [CutOff].
 	Warnings []string
-	// Close frees what the chunks read from. It may be nil.
+	// Close frees what the chunks read from. A reader may leave it nil; [Open] never does.
 	Close func() error
 }
 
