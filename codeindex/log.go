@@ -1,6 +1,10 @@
 package codeindex
 
-import "math"
+import (
+	"math"
+
+	"github.com/stackmend/stackmend/codeindex/objfile"
+)
 
 // Log is all that an input says of its code and processes. The order of its entries does not
 // matter, except that of two mappings or names with the same time the later entry counts.
@@ -122,10 +126,7 @@ type EmbeddedFile struct {
 }
 
 // EmbeddedSymbol is a function under its linker's name.
-type EmbeddedSymbol struct {
-	Name        string
-	Start, Size uint64
-}
+type EmbeddedSymbol = objfile.Symbol
 
 // Host holds the facts that tell whether this machine's files are the recorded ones. Each may be
 // unknown, and is then zero.

@@ -1,0 +1,175 @@
+package objfile
+
+import (
+	"debug/elf"
+	"sync"
+)
+
+// Slot is what the dynamic linker puts into a slot of the global offset table.
+type Slot struct {
+	// Symbol is the name that it looks up, or empty. Version is such as "GLIBC_2.2.5", or empty.
+	Symbol, Version string
+	// Address is the target in this file, if Symbol is empty.
+	Address uint64
+	// Indirect says that Address is a resolver, which picks the real target at run time.
+	Indirect bool
+}
+
+// Export is a symbol that other files can bind to.
+type Export struct {
+	Address uint64
+	// Indirect says that Address is a resolver (IFUNC), which picks the real target at run time.
+	Indirect bool
+}
+
+// dynamic is what the dynamic linker sees of a binary.
+type dynamic struct {
+	elfSymbols
+	versionOf   []byte // a 16-bit index into versions for each symbol
+	versions    func() map[uint16]string
+	relocations func() map[uint64]relocation // of the global offset table, by slot
+}
+
+type relocation struct {
+	symbol, kind uint32
+	addend       uint64
+}
+
+func newDynamic(im *image) *dynamic {
+	d := &dynamic{elfSymbols: im.symbols(elf.SHT_DYNSYM), versionOf: im.contents(im.SectionByType(elf.SHT_GNU_VERSYM))}
+	d.versions = once(d.readVersions)
+	d.relocations = once(d.readRelocations)
+	return d
+}
+
+// once is [sync.OnceValue] for a table that is read from a mapped file.
+func once[T any](read func() T) func() T {
+	return sync.OnceValue(func() T { return guarded(read) })
+}
+
+func (d *dynamic) slot(address uint64) (Slot, bool) {
+	r, relocated := d.relocations()[address]
+	switch {
+	case !relocated:
+		// The linker has filled the slot in, or its relocation is packed and adds only the base.
+		value := d.bytesAt(address, 8)
+		if len(value) < 8 || !d.offsetTable()(address) || d.word(value) == 0 {
+			return Slot{}, false
+		}
+		return Slot{Address: d.word(value)}, true
+	case r.symbol == 0:
+		indirect := d.Machine == elf.EM_X86_64 && r.kind == uint32(elf.R_X86_64_IRELATIVE) ||
+			d.Machine == elf.EM_AARCH64 && r.kind == uint32(elf.R_AARCH64_IRELATIVE)
+		return Slot{Address: r.addend, Indirect: indirect}, true
+	case int(r.symbol) < d.len():
+		version, _ := d.version(int(r.symbol))
+		return Slot{Symbol: string(d.name(d.at(int(r.symbol)))), Version: version}, true
+	}
+	return Slot{}, false
+}
+
+// offsetTable returns a test for whether an address lies in the global offset table.
+func (d *dynamic) offsetTable() func(address uint64) bool {
+	got, gotPLT := d.Section(".got"), d.Section(".got.plt")
+	return func(address uint64) bool { return inSection(got, address) || inSection(gotPLT, address) }
+}
+
+func inSection(s *elf.Section, address uint64) bool { return s != nil && address-s.Addr < s.Size }
+
+func (d *dynamic) readRelocations() map[uint64]relocation {
+	const entrySize = 24
+	relocations, inTable := map[uint64]relocation{}, d.offsetTable()
+	for _, s := range d.Sections {
+		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 || d.Class != elf.ELFCLASS64 {
+			continue
+		}
+		for b := d.contents(s); len(b) >= entrySize; b = b[entrySize:] {
+			if slot := d.word(b); inTable(slot) {
+				info := d.word(b[8:])
+				relocations[slot] = relocation{elf.R_SYM64(info), elf.R_TYPE64(info), d.word(b[16:])}
+			}
+		}
+	}
+	return relocations
+}
+
+func (d *dynamic) export(name, version string) (Export, bool) {
+	first, end := d.candidates(name)
+	for i := first; i < end; i++ {
+		s := d.at(i)
+		if s.section == elf.SHN_UNDEF || elf.ST_BIND(s.info) == elf.STB_LOCAL || string(d.name(s)) != name {
+			continue
+		}
+		if has, obsolete := d.version(i); has == version || (has == "" || version == "") && !obsolete {
+			return Export{s.value, elf.ST_TYPE(s.info) == elf.STT_GNU_IFUNC}, true
+		}
+	}
+	return Export{}, false
+}
+
+// candidates returns the range of symbols that can have a name: its bucket in .gnu.hash, or all.
+// The section has four words (buckets, first hashed symbol, filter words, filter shift), the
+// filter, each bucket's first symbol, and each symbol's hash, whose low bit ends a bucket.
+func (d *dynamic) candidates(name string) (first, end int) {
+	table := d.contents(d.SectionByType(elf.SHT_GNU_HASH))
+	word := func(i int) int {
+		if b := within(table, 4*uint64(i), 4); len(b) == 4 {
+			return int(d.ByteOrder.Uint32(b))
+		}
+		return 0
+	}
+	bucketCount, firstHashed, buckets := word(0), word(1), 4+word(2)*d.wordSize()/4
+	if bucketCount == 0 {
+		return 0, d.len()
+	}
+	hash := uint32(5381)
+	for _, c := range []byte(name) {
+		hash = hash*33 + uint32(c)
+	}
+	if first = word(buckets + int(hash)%bucketCount); first < firstHashed {
+		return 0, 0
+	}
+	for end = first; end < d.len() && word(buckets+bucketCount+end-firstHashed)&1 == 0; {
+		end++
+	}
+	return first, min(end+1, d.len())
+}
+
+// version returns a symbol's version, and whether only old programs can bind to it.
+func (d *dynamic) version(symbol int) (name string, obsolete bool) {
+	b := within(d.versionOf, 2*uint64(symbol), 2)
+	if len(b) < 2 {
+		return "", false
+	}
+	index := elf.VersionIndex(d.ByteOrder.Uint16(b))
+	if index.Index() < 2 { // local or global, with no version
+		return "", false
+	}
+	return d.versions()[index.Index()], index.IsHidden()
+}
+
+// readVersions reads the versions that the file defines (Verdef) and needs (Verneed, Vernaux).
+func (d *dynamic) readVersions() map[uint16]string {
+	order, versions := d.ByteOrder, map[uint16]string{}
+	follow := func(entry []byte, link int) []byte {
+		if distance := order.Uint32(entry[link:]); distance != 0 {
+			return within(entry, uint64(distance), uint64(len(entry)))
+		}
+		return nil
+	}
+	nameAt := func(b []byte) string { return string(cString(d.names, uint64(order.Uint32(b)))) }
+	for def := d.contents(d.SectionByType(elf.SHT_GNU_VERDEF)); len(def) >= 20; def = follow(def, 16) {
+		if aux := follow(def, 12); len(aux) >= 4 {
+			versions[order.Uint16(def[4:])] = nameAt(aux)
+		}
+	}
+	for need := d.contents(d.SectionByType(elf.SHT_GNU_VERNEED)); len(need) >= 16; need = follow(need, 12) {
+		for aux := follow(need, 8); len(aux) >= 16; aux = follow(aux, 12) {
+			if _, seen := versions[order.Uint16(aux[6:])]; seen {
+				return versions
+			}
+			versions[order.Uint16(aux[6:])] = nameAt(aux[8:])
+		}
+	}
+	return versions
+}

@@ -1,0 +1,144 @@
+package objfile
+
+import (
+	"debug/elf"
+	"slices"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// File is what is known of one binary, from the binary itself, from its debug file and from the
+// recording. Any of the three may be absent.
+type File struct {
+	// binary is nil if only names are at hand.
+	binary *image
+	// headers is the binary's or else the debug file's, or empty.
+	headers *elf.File
+	// segments is nil if addresses are the same as file offsets.
+	segments []elf.ProgHeader
+	dynamic  *dynamic
+	// finders name an address. The first that knows it wins.
+	finders []finder
+	dart    bool
+}
+
+type finder func(address uint64) (Symbol, bool)
+
+// Arch returns the architecture of the code, or "" if it is unknown or another than the two.
+func (f *File) Arch() samples.Arch {
+	switch {
+	case f.headers.Class != elf.ELFCLASS64:
+		return ""
+	case f.headers.Machine == elf.EM_X86_64:
+		return samples.AMD64
+	case f.headers.Machine == elf.EM_AARCH64:
+		return samples.ARM64
+	}
+	return ""
+}
+
+// Address returns the address at which a file offset is loaded.
+func (f *File) Address(offset uint64) (uint64, bool) {
+	for _, s := range f.segments {
+		if offset-s.Off < s.Filesz {
+			return offset - s.Off + s.Vaddr, true
+		}
+	}
+	return offset, f.segments == nil
+}
+
+// Offset returns the file offset from which an address is loaded.
+func (f *File) Offset(address uint64) (uint64, bool) {
+	for _, s := range f.segments {
+		if address-s.Vaddr < s.Filesz {
+			return address - s.Vaddr + s.Off, true
+		}
+	}
+	return address, f.segments == nil
+}
+
+// IsCode reports whether an address lies in an executable segment.
+func (f *File) IsCode(address uint64) bool {
+	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
+		return s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz
+	})
+}
+
+// Entry returns the address at which the program starts, or 0.
+func (f *File) Entry() uint64 { return f.headers.Entry }
+
+// IsStatic reports whether the file is an executable that needs no dynamic linker.
+func (f *File) IsStatic() bool {
+	if slices.ContainsFunc(f.headers.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP }) {
+		return false
+	}
+	return f.headers.Type == elf.ET_EXEC || f.binary != nil && guarded(f.binary.isPIE)
+}
+
+// IsDart reports whether the file is a Dart AOT snapshot.
+func (f *File) IsDart() bool { return f.dart }
+
+// IsGo reports whether Go's linker made the file, or a part of it.
+func (f *File) IsGo() bool { return f.headers.Section(".go.buildinfo") != nil }
+
+// Function returns the symbol that holds an address. An address in a gap has none.
+func (f *File) Function(address uint64) (symbol Symbol, ok bool) {
+	_ = Guard(func() {
+		for _, find := range f.finders {
+			if symbol, ok = find(address); ok {
+				return
+			}
+		}
+	})
+	return symbol, ok
+}
+
+// Lines names an address: with inlines, the inlined functions from the innermost out, and last the
+// function that holds them all. It is empty if the address has no name.
+func (f *File) Lines(address uint64, inlines bool) []samples.Line {
+	symbol, ok := f.Function(address)
+	if !ok {
+		return nil
+	}
+	return []samples.Line{{Function: Demangle(symbol.Name), SystemName: symbol.Name}}
+}
+
+// Bytes returns size bytes from an address on, or fewer if the segment ends before.
+func (f *File) Bytes(address, size uint64) []byte {
+	if f.binary == nil {
+		return nil
+	}
+	return f.binary.bytesAt(address, size)
+}
+
+// Section returns the address and the uncompressed bytes of a section of the binary or, failing
+// that, of its debug file. The bytes are empty if neither has it.
+func (f *File) Section(name string) (address uint64, data []byte) {
+	if f.binary == nil || f.binary.Section(name) == nil {
+		return 0, nil
+	}
+	return f.binary.Section(name).Addr, f.binary.named(name)
+}
+
+// Slot returns what is bound to the slot of the global offset table at an address.
+func (f *File) Slot(address uint64) (slot Slot, ok bool) {
+	if f.dynamic != nil {
+		_ = Guard(func() { slot, ok = f.dynamic.slot(address) })
+	}
+	return slot, ok
+}
+
+// Export returns the symbol to which the dynamic linker would bind a name in this file. An empty
+// version asks for the default one.
+func (f *File) Export(name, version string) (export Export, ok bool) {
+	if f.dynamic != nil {
+		_ = Guard(func() { export, ok = f.dynamic.export(name, version) })
+	}
+	return export, ok
+}
+
+// isPIE tells a position-independent executable from a shared library.
+func (im *image) isPIE() bool {
+	flags, _ := im.DynValue(elf.DT_FLAGS_1)
+	return len(flags) > 0 && elf.DynFlag1(flags[0])&elf.DF_1_PIE != 0
+}
