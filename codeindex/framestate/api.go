@@ -1,52 +1,6 @@
 package framestate
 
-import (
-	"errors"
-
-	"github.com/stackmend/stackmend/samples"
-)
-
-// The ways in which a look-up in call frame information fails. Test for them with [errors.Is].
-var (
-	ErrNoEntry     = errors.New("no call frame information")
-	ErrDamaged     = errors.New("damaged call frame information")
-	ErrUnsupported = errors.New("call frame rule cannot be evaluated")
-)
-
-// Section is a section's bytes and the address of the first. It may be empty.
-type Section struct {
-	Address uint64
-	Data    []byte
-}
-
-// Sections are a binary's call frame information.
-type Sections struct {
-	EHFrame, EHFrameHdr Section
-	// DebugFrame, if not nil, loads .debug_frame. It is called at most once, when .eh_frame
-	// first lacks an address.
-	DebugFrame func() []byte
-}
-
-// Table finds the call frame information for an address.
-type Table struct{}
-
-// NewTable returns the table of a binary. It reads nothing yet.
-func NewTable(arch samples.Arch, sections Sections) *Table { return &Table{} }
-
-// Find returns the entry that covers an attribution address.
-func (t *Table) Find(address uint64) (*FDE, error) { return nil, ErrNoEntry }
-
-// FDE is the call frame information of one function, or of one part of it.
-type FDE struct {
-	// Start and End bound the code; End is exclusive.
-	Start, End uint64
-	// Signal marks a signal trampoline.
-	Signal bool
-}
-
-// State returns the state at an address. Where fp is saved and the CFA is not based on it, the
-// state has [FPAnything]; [Analyze] knows better.
-func (f *FDE) State(at samples.Address) (State, error) { return State{}, ErrNoEntry }
+import "github.com/stackmend/stackmend/samples"
 
 // Code is one function's machine code.
 type Code struct {
@@ -64,6 +18,7 @@ type Code struct {
 
 // Function is what a function's instructions show.
 type Function struct {
+	fde *FDE
 	// Calls are the function's calls and its jumps to other code, in address order.
 	Calls []Call
 	// BuildsFrame reports whether fp points at the function's own frame record anywhere in it.
@@ -72,11 +27,16 @@ type Function struct {
 
 // Analyze follows a function's control flow, in time linear in its size. The result keeps
 // code.Bytes.
-func Analyze(code Code) *Function { return &Function{} }
+func Analyze(code Code) *Function { return &Function{fde: code.FDE} }
 
 // State returns the state at an address. A return address has the state in force during its call.
 // Only an FDE causes errors; what the instructions do not show is a State that is not Known.
-func (f *Function) State(at samples.Address) (State, error) { return State{}, nil }
+func (f *Function) State(at samples.Address) (State, error) {
+	if f.fde != nil {
+		return f.fde.State(at)
+	}
+	return State{}, nil
+}
 
 // CallBefore returns the call that ends at a return address, if one does.
 func (f *Function) CallBefore(returnAddress uint64) (Call, bool) { return Call{}, false }

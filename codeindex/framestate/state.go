@@ -80,7 +80,7 @@ func (u FPUse) String() string {
 type Rule struct {
 	Kind RuleKind
 	Base Register
-	// Addend is added to a [Saved] value after it is loaded. Only a CFA ever has one.
+	// Addend is added to a [Saved] value after it is loaded.
 	Addend int16
 	Offset int32
 }
@@ -114,58 +114,30 @@ func (r Rule) String() string {
 	return "unknown"
 }
 
-// Register is one of the constants below or, for any other register, its DWARF number as in
-// [samples.Registers].
-type Register uint8
-
-// The registers that have a role, under the same name on both architectures.
-const (
-	SP Register = 0x80 + iota
-	FP
-	LR
-	// CFA stands for the result of [State.CFA] in the state's other rules.
-	CFA
-)
-
-func (r Register) String() string {
-	if r >= SP && r <= CFA {
-		return [...]string{"sp", "fp", "lr", "cfa"}[r-SP]
+// newRule returns a rule, which is Unknown if the offset is out of all proportion.
+func newRule(kind RuleKind, base Register, offset int64) Rule {
+	if offset != int64(int32(offset)) {
+		return Rule{}
 	}
-	return fmt.Sprintf("r%d", uint8(r))
+	return Rule{Kind: kind, Base: base, Offset: int32(offset)}
 }
 
-// Preserved lists the registers other than sp and fp that [State.Caller] may know. Do not change
-// the result.
-func Preserved(arch samples.Arch) []Register {
-	if arch == samples.ARM64 {
-		return preservedARM64[:]
+// load returns the rule for the memory that r's value points at.
+func (r Rule) load() Rule {
+	if r.Kind != Value {
+		return Rule{}
 	}
-	return preservedAMD64[:]
+	r.Kind = Saved
+	return r
 }
 
-var (
-	preservedAMD64 = [...]Register{3, 12, 13, 14, 15}
-	preservedARM64 = [...]Register{19, 20, 21, 22, 23, 24, 25, 26, 27, 28, LR}
-)
-
-// savedRegisters packs the rules of the [Preserved] registers. A function saves them all relative
-// to one base.
-type savedRegisters struct {
-	base Register
-	// Bit i of intact and inSlot is about Preserved[i]. With neither, the register is lost.
-	intact, inSlot uint16
-	offsets        [len(preservedARM64)]int16
-}
-
-func (s *savedRegisters) rule(arch samples.Arch, r Register) Rule {
-	for i, preserved := range Preserved(arch) {
-		switch {
-		case preserved != r:
-		case s.intact>>i&1 != 0:
-			return Rule{Kind: Value, Base: r}
-		case s.inSlot>>i&1 != 0:
-			return Rule{Kind: Saved, Base: s.base, Offset: int32(s.offsets[i])}
-		}
+func (r Rule) plus(n int64) Rule {
+	if r.Kind == Value {
+		return newRule(Value, r.Base, int64(r.Offset)+n)
+	}
+	if sum := int64(r.Addend) + n; r.Kind == Saved && sum == int64(int16(sum)) {
+		r.Addend = int16(sum)
+		return r
 	}
 	return Rule{}
 }

@@ -1,0 +1,193 @@
+package framestate
+
+import (
+	"fmt"
+	"math"
+	"sort"
+	"sync"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// FDE is the call frame information of one function, or of one part of it.
+type FDE struct {
+	// Start and End bound the code; End is exclusive.
+	Start, End uint64
+	// Signal marks a signal trampoline.
+	Signal bool
+
+	section *frameSection
+	offset  uint64
+	cie     *cie
+	program cursor
+
+	run  sync.Once
+	rows []cfiRow
+}
+
+// State returns the state at an address. Where fp is saved and the CFA is not based on it, the
+// state has [FPAnything], and Go's entries pretend that fp is never touched: [Analyze] knows better.
+func (f *FDE) State(at samples.Address) (State, error) {
+	address := at.Attribution()
+	if address < f.Start || address >= f.End {
+		return State{}, ErrNoEntry
+	}
+	f.run.Do(func() { f.rows = runProgram(f) })
+	row := &f.rows[sort.Search(len(f.rows), func(i int) bool { return f.rows[i].start > address })-1]
+	if row.err != nil {
+		return State{}, row.err
+	}
+	state := row.state
+	if row.cfaExpression != nil {
+		state.CFA = evaluate(f.section.arch, row.cfaExpression, nil, &at.Raw)
+	}
+	if !state.Known() {
+		return State{}, f.section.errorAt(f.offset, ErrUnsupported, fmt.Sprintf("at address %#x", address))
+	}
+	return state, nil
+}
+
+// frameSection is .eh_frame or .debug_frame: a run of FDEs, and of the CIEs that they share.
+type frameSection struct {
+	Section
+	arch  samples.Arch
+	debug bool
+}
+
+func (s *frameSection) errorAt(offset uint64, kind error, detail string) error {
+	name := ".eh_frame"
+	if s.debug {
+		name = ".debug_frame"
+	}
+	return fmt.Errorf("%s: offset %#x: %w: %s", name, offset, kind, detail)
+}
+
+// record is a CIE, an FDE or a terminator.
+type record struct {
+	offset, next uint64
+	isCIE, isFDE bool
+	cieOffset    uint64
+	body         cursor
+}
+
+func (s *frameSection) record(offset uint64) (record, error) {
+	c := cursor{data: s.Data, address: s.Address}
+	c.take(offset)
+	length, idSize := c.unsigned(4), uint64(4)
+	if length == math.MaxUint32 {
+		length = c.unsigned(8)
+		if s.debug {
+			idSize = 8
+		}
+	}
+	r := record{offset: offset, body: c.take(length)}
+	r.next = c.address - s.Address
+	if length != 0 {
+		idOffset := r.body.address - s.Address
+		id := r.body.unsigned(idSize)
+		if s.debug {
+			r.isCIE, r.cieOffset = signExtend(id, 8*uint(idSize)) == -1, id
+		} else {
+			r.isCIE, r.cieOffset = id == 0, idOffset-id
+		}
+		r.isFDE = !r.isCIE
+	}
+	if r.body.bad {
+		return r, s.errorAt(offset, ErrDamaged, "the entry's length is out of range")
+	}
+	return r, nil
+}
+
+// cie is what FDEs have in common.
+type cie struct {
+	codeAlignment   uint64
+	dataAlignment   int64
+	returnColumn    uint64
+	pointerEncoding byte
+	augmented       bool
+	signal          bool
+	program         cursor
+}
+
+// readFDE fills in fde. cies holds the CIEs that were read so far, by offset.
+func (s *frameSection) readFDE(fde *FDE, r record, cies map[uint64]*cie) error {
+	if !r.isFDE {
+		return s.errorAt(r.offset, ErrDamaged, "not an FDE")
+	}
+	common := cies[r.cieOffset]
+	if common == nil {
+		var err error
+		if common, err = s.readCIE(r.cieOffset); err != nil {
+			return err
+		}
+		cies[r.cieOffset] = common
+	}
+	c := r.body
+	fde.Start = c.pointer(common.pointerEncoding)
+	fde.End = fde.Start + c.pointer(common.pointerEncoding&pointerFormat)
+	if common.augmented {
+		c.block()
+	}
+	if c.bad {
+		return s.errorAt(r.offset, ErrDamaged, "malformed FDE")
+	}
+	fde.Signal, fde.section, fde.offset, fde.cie, fde.program = common.signal, s, r.offset, common, c
+	return nil
+}
+
+func (s *frameSection) readCIE(offset uint64) (*cie, error) {
+	r, err := s.record(offset)
+	if err != nil {
+		return nil, err
+	}
+	c := r.body
+	version, augmentation := c.byte(), c.string()
+	if !r.isCIE || version != 1 && version != 3 && version != 4 {
+		return nil, s.errorAt(offset, ErrDamaged, "not a CIE")
+	}
+	if version == 4 {
+		if addressSize, segmentSize := c.byte(), c.byte(); addressSize != 8 || segmentSize != 0 {
+			return nil, s.errorAt(offset, ErrUnsupported, "addresses are not 64 bits")
+		}
+	}
+	common := &cie{codeAlignment: c.uleb(), dataAlignment: c.sleb()}
+	if version == 1 {
+		common.returnColumn = uint64(c.byte())
+	} else {
+		common.returnColumn = c.uleb()
+	}
+	if !common.augment(augmentation, &c) {
+		return nil, s.errorAt(offset, ErrUnsupported, "unknown augmentation")
+	}
+	if c.bad {
+		return nil, s.errorAt(offset, ErrDamaged, "malformed CIE")
+	}
+	common.program = c
+	return common, nil
+}
+
+// augment reads the fields that the letters announce, and reports whether it knows them all.
+func (e *cie) augment(letters []byte, c *cursor) bool {
+	var data cursor
+	for _, letter := range letters {
+		switch letter {
+		case 'z':
+			e.augmented, data = true, c.block()
+		case 'R':
+			e.pointerEncoding = data.byte()
+		case 'P': // the personality routine
+			data.pointer(data.byte() & pointerFormat)
+		case 'L': // the encoding of the pointer to the exception table
+			data.byte()
+		case 'S':
+			e.signal = true
+		case 'B', 'G': // arm64's second signing key, and its tagged stack frames
+		default:
+			return false
+		}
+	}
+	if data.bad {
+		c.fail()
+	}
+	return true
+}
