@@ -54,7 +54,7 @@ func (p Program) Build(ctx context.Context, dir string, seconds float64) ([]stri
 		if err != nil {
 			return nil, err
 		}
-		if err := run(ctx, dir, slices.Concat(p.Compiler, []string{"-o", output, built})); err != nil {
+		if err := Run(ctx, dir, slices.Concat(p.Compiler, []string{"-o", output, built})); err != nil {
 			return nil, err
 		}
 		built = output
@@ -68,19 +68,22 @@ type Sampling struct {
 	Frequency int
 	// CallGraph is perf's --call-graph, such as "dwarf,16384". The default is "fp", as with -g.
 	CallGraph string
+	// Flags are more options of `perf record`.
+	Flags []string
 }
 
 // Record runs a command under perf and writes the recording to path. The command runs in
 // path's directory.
 func Record(ctx context.Context, path string, how Sampling, command []string) error {
-	return run(ctx, filepath.Dir(path), slices.Concat([]string{
+	return Run(ctx, filepath.Dir(path), slices.Concat([]string{
 		"perf", "record", "--quiet", "--no-buildid-cache", "-e", "cpu-clock", "-k", "mono", "-m", "32M",
 		"-F", strconv.Itoa(how.Frequency), "--call-graph", cmp.Or(how.CallGraph, "fp"),
-		"-o", filepath.Base(path), "--",
-	}, command))
+		"--no-bpf-event", "-o", filepath.Base(path),
+	}, how.Flags, []string{"--"}, command))
 }
 
-func run(ctx context.Context, dir string, command []string) error {
+// Run runs a command in dir. Its error holds what the command printed.
+func Run(ctx context.Context, dir string, command []string) error {
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
 	cmd.Dir, cmd.Env = dir, append(os.Environ(), "DEBUGINFOD_URLS=")
 	if out, err := cmd.CombinedOutput(); err != nil {
