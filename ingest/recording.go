@@ -20,6 +20,9 @@ type Recording struct {
 	HasStackBytes bool
 	// HasJITCode is set if Log already holds what the runtimes' side files announce.
 	HasJITCode bool
+	// TickTime turns a reading of the processor's counter into a time of the recording, as perf's
+	// TIME_CONV record allows. It is nil if the input does not say how.
+	TickTime func(ticks uint64) int64
 	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
 	// The one for a file that ends too early contains [CutOff].
 	Warnings []string

@@ -1,0 +1,74 @@
+package jit
+
+import (
+	"strings"
+	"time"
+
+	"github.com/stackmend/stackmend/codeindex"
+)
+
+// dart is the Dart VM. It joins library, class and function with underscores, writes "::" for no
+// class, puts the library's key after each private name, and marks optimized code with a star:
+// "*dart.core__StringBase@0150898_split". An AOT snapshot would call that "_StringBase.split".
+var dart = runtime{
+	recognizes: func(name string) bool {
+		name = strings.TrimPrefix(name, "*")
+		return name == "JumpToFrame" || strings.HasPrefix(name, "::_") || strings.HasPrefix(name, "dart.core_")
+	},
+	undecorate: func(code *codeindex.Code) {
+		// The line tables point into files of the compiler's comments.
+		code.Lines = nil
+		name, isOptimized := strings.CutPrefix(dropPrivateKeys(code.Name), "*")
+		function, isFunction := dartFunction(name)
+		switch {
+		case isOptimized:
+			code.Name, code.Tier = function, "optimized"
+		case isFunction:
+			code.Name, code.Tier = function, "unoptimized"
+		default:
+			code.Name, code.Tier = name, "stub"
+		}
+		// To deoptimize a frame, the VM puts these in place of a return address.
+		if name == "DeoptimizeLazyFromReturn" || name == "DeoptimizeLazyFromThrow" {
+			code.Kind = codeindex.Trampoline
+		}
+	},
+	// The background compiler installs code, lets the program go on, and only then announces it.
+	lateness: 10 * time.Millisecond,
+}
+
+func dropPrivateKeys(name string) string {
+	parts := strings.Split(name, "@")
+	for i := 1; i < len(parts); i++ {
+		parts[i] = strings.TrimLeft(parts[i], "0123456789")
+	}
+	return strings.Join(parts, "")
+}
+
+// dartFunction drops the library from a function's name, and puts a dot after the class. Names can
+// hold underscores too, so it relies on libraries being in lower case, and classes not.
+func dartFunction(name string) (function string, ok bool) {
+	if strings.Contains(name, "Class: ") || strings.HasPrefix(name, "TypeTestingStub_") {
+		return name, false
+	}
+	if _, function, ok := strings.Cut(name, "::_"); ok {
+		return function, true
+	}
+	capital := strings.IndexFunc(name, func(r rune) bool { return 'A' <= r && r <= 'Z' || r == '$' })
+	if capital < 0 {
+		return name, false
+	}
+	class := len(strings.TrimRight(name[:capital], "_"))
+	if class == capital && class > 0 {
+		return name, strings.Contains(name, "_")
+	} else if class > 0 {
+		class++
+	}
+	// In the name of a mixin application, an underscore after "&" begins a private name.
+	for end := capital + 1; end < len(name)-1; end++ {
+		if name[end] == '_' && name[end-1] != '&' {
+			return name[class:end] + "." + strings.TrimSuffix(name[end+1:], "."), true
+		}
+	}
+	return name, false
+}

@@ -1,0 +1,127 @@
+package jit
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/ingest"
+)
+
+// ambiguous names an address while it may hold either the code before a load or the code after.
+const ambiguous = "[ambiguous]"
+
+// timeline turns the stamps of a claim's code into lives on the recording's clock.
+type timeline struct {
+	claim
+	// cover is nil for a file without times.
+	cover *cover
+	// windows has one entry per code object, or is nil if the stamps are times already.
+	windows []window
+}
+
+func newTimeline(c claim, rec *ingest.Recording) *timeline {
+	t := &timeline{claim: c}
+	t.code = slices.DeleteFunc(t.code, func(code codeindex.Code) bool { return code.Size == 0 })
+	if t.clock == untimed || len(t.code) == 0 {
+		return t
+	}
+	t.cover = newCover(len(t.code), func(i int) (uint64, uint64) { return t.code[i].Start, t.code[i].Size })
+	switch {
+	case t.clock == ticks && rec.TickTime != nil:
+		for i := range t.code {
+			life := &t.code[i].Life
+			life.From = rec.TickTime(uint64(life.From))
+			if life.Until != math.MaxInt64 {
+				life.Until = rec.TickTime(uint64(life.Until))
+			}
+		}
+	case t.clock != ticks && rec.Source.Clock == "":
+		// Whoever gives a jitdump with a buffer that names no clock wrote both on the same one.
+	case string(t.clock) != rec.Source.Clock:
+		t.windows = slices.Repeat([]window{{math.Inf(-1), math.Inf(1)}}, len(t.code))
+	}
+	return t
+}
+
+// appendCode appends the code, and placeholders for the times when an address is in doubt.
+func (t *timeline) appendCode(log []codeindex.Code) []codeindex.Code {
+	log = slices.Grow(log, len(t.code))
+	for i, code := range t.code {
+		code.PID = t.space.pid
+		if t.cover == nil {
+			code.Life = codeindex.Span{From: t.origin(i), Until: math.MaxInt64}
+			log = append(log, code)
+			continue
+		}
+		possible, certain := t.arrival(i)
+		if possible < certain {
+			life := codeindex.Span{From: possible, Until: certain}
+			log = append(log, codeindex.Code{Name: ambiguous, Start: code.Start, Size: code.Size, PID: code.PID, Life: life})
+		}
+		code.Life.From = certain
+		if t.windows != nil {
+			code.Life.Until = math.MaxInt64
+		}
+		// Code that may be overwritten before it has surely arrived is never certain.
+		if next := t.cover.next[i]; next != none {
+			if overwritten, _ := t.arrival(int(next)); overwritten <= certain {
+				continue
+			}
+		}
+		if code.Life.From < code.Life.Until && t.space.life.Contains(certain) {
+			log = append(log, code)
+		}
+	}
+	return log
+}
+
+// arrival returns from when a load's code may be at its address, and from when a sample there can
+// be in no earlier code.
+func (t *timeline) arrival(i int) (possible, certain int64) {
+	// A thread that made code can lose the processor before it announces it, while others run it.
+	const preemption = int64(10 * time.Millisecond)
+	possible, certain = t.code[i].Life.From, t.code[i].Life.From
+	if t.windows != nil {
+		possible, certain = toTime(t.windows[i].earliest), toTime(t.windows[i].latest)
+	}
+	switch {
+	case !t.cover.isFirst[i]:
+		possible = t.before(possible, int64(t.runtime.lateness))
+		return possible, max(possible, certain)
+	case t.fileMapping(i) != nil:
+		possible = t.origin(i)
+	default:
+		possible = t.before(possible, preemption)
+	}
+	return possible, possible
+}
+
+// before goes back in time, but not beyond the start of the address space.
+func (t *timeline) before(time, by int64) int64 {
+	return max(max(time, math.MinInt64+by)-by, t.space.life.From)
+}
+
+// origin returns since when code was there that has no time of its own.
+func (t *timeline) origin(i int) int64 {
+	if m := t.fileMapping(i); m != nil {
+		return max(m.Life.From, t.space.life.From)
+	}
+	return t.space.life.From
+}
+
+// fileMapping returns the mapping of the file that code is part of, as V8's builtins are, or nil.
+func (t *timeline) fileMapping(i int) *codeindex.Mapping {
+	if m := t.space.firstMapping(t.code[i].Start); m != nil && !isAnonymous(m) {
+		return m
+	}
+	return nil
+}
+
+func toTime(bound float64) int64 {
+	if bound >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64(max(bound, math.MinInt64))
+}

@@ -1,0 +1,50 @@
+package jit
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/stackmend/stackmend/codeindex"
+)
+
+// runtimes are those whose ways are known. The code of any other keeps its names as they are.
+var runtimes = []*runtime{
+	&v8,
+	&dotNet,
+	&dart,
+	&hotSpot,
+}
+
+// runtime is what is particular to one writer of side files.
+type runtime struct {
+	// recognizes reports whether a name can only have come from this runtime.
+	recognizes func(name string) bool
+	// undecorate splits code's Name into Name, File, Line and Tier, so that the first three are the
+	// same for all tiers of a function. It sets the kind, and drops lines that are no source's.
+	undecorate func(*codeindex.Code)
+	// lateness is how long code can have run before the runtime stamps its load.
+	lateness time.Duration
+}
+
+// runtimeOf recognizes the writer of a file by the first name that gives it away.
+func runtimeOf(code []codeindex.Code) *runtime {
+	for i := range code {
+		for _, r := range runtimes {
+			if r.recognizes(code[i].Name) {
+				return r
+			}
+		}
+	}
+	return &runtime{undecorate: func(*codeindex.Code) {}}
+}
+
+func (r *runtime) describe(code *codeindex.Code) {
+	announced := code.Name
+	r.undecorate(code)
+	if code.Name = cmp.Or(code.Name, announced, "[unknown]"); code.Name != announced {
+		code.SystemName = announced
+	}
+	if code.File == "" && len(code.Lines) > 0 && code.Lines[0].Offset == 0 {
+		code.File, code.Line = code.Lines[0].File, int(code.Lines[0].Line)
+	}
+}
