@@ -83,6 +83,9 @@ func (s *Stack) Len() int { return len(s.frames) }
 // Frame returns frame i, counted from the innermost.
 func (s *Stack) Frame(i int) *Frame { return s.table.framesByID.Load(uint32(s.frames[i])) }
 
+// FrameIDs returns the numbers of the stack's frames, which the caller must not change.
+func (s *Stack) FrameIDs() []FrameID { return s.frames }
+
 // AppendFrames appends the stack's frames to dst.
 func (s *Stack) AppendFrames(dst []*Frame) []*Frame {
 	for i := range s.frames {

@@ -1,0 +1,62 @@
+package export
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// functionTally is a tally for outputs that show nothing of a frame but the names of its functions.
+type functionTally struct {
+	*tally
+	table *stackTable
+	names numbering[string]
+	// frames are lists of numbers in names, outermost first.
+	frames  [][]uint32
+	frameAt numbering[string]
+
+	wanted string
+	notes  []string
+}
+
+// newFunctionTally returns a tally in which a function is called show(its name).
+func newFunctionTally(o Options, show func(string) string) *functionTally {
+	t := &functionTally{wanted: o.Event}
+	t.table = newStackTable(func(f *samples.Frame) uint32 {
+		var names []uint32
+		for _, line := range slices.Backward(f.Shown()) {
+			name, _ := t.names.number(show(line.Function))
+			names = append(names, name)
+		}
+		number, isNew := t.frameAt.number(string(bytesOf(names)))
+		if isNew {
+			t.frames = append(t.frames, names)
+		}
+		return number
+	})
+	t.tally = newTally(o.grouping(grouping{}), t.table)
+	return t
+}
+
+// chooseEvent returns the one event that the output shows, and its sums.
+func (t *functionTally) chooseEvent() (*event, []sum, error) {
+	chosen, err := t.events.choose(t.wanted)
+	if err != nil {
+		return nil, nil, err
+	}
+	t.notes = t.events.notesOn(chosen)
+	return chosen, slices.DeleteFunc(t.sums, func(s sum) bool { return t.groupOf(s).event != chosen }), nil
+}
+
+// Notes says which event was taken, if there were several.
+func (t *functionTally) Notes() []string { return t.notes }
+
+// appendNames appends the numbers of a stack's functions, root first.
+func (t *functionTally) appendNames(dst []uint32, stack uint32) []uint32 {
+	for _, frame := range slices.Backward(t.table.stacks[stack]) {
+		for _, name := range t.frames[frame] {
+			dst = append(dst, name)
+		}
+	}
+	return dst
+}

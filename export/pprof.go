@@ -1,0 +1,135 @@
+package export
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"io"
+	"slices"
+
+	"github.com/klauspost/pgzip"
+	"google.golang.org/protobuf/encoding/protowire"
+)
+
+// Field numbers in pprof's profile.proto.
+const (
+	profileSample, profileString               = 2, 6
+	sampleLocations, sampleValues, sampleLabel = 1, 2, 3
+	labelKey, labelText                        = 1, 2
+)
+
+// pprofWriter has package profile encode the tables, and appends the samples itself: as
+// profile.Sample values they would cost a pointer for each frame and a map for each sample.
+type pprofWriter struct {
+	*tally
+	tables  *pprofTables
+	table   *stackTable
+	out     io.Writer
+	options Options
+}
+
+func newPprof(out io.Writer, o Options) Writer {
+	w := &pprofWriter{tables: newPprofTables(), out: out, options: o}
+	w.table = newStackTable(w.tables.locationID)
+	w.tally = newTally(o.grouping(grouping{process: true, thread: true, allLabels: true}), w.table)
+	return w
+}
+
+func (w *pprofWriter) Close() error {
+	shown, err := w.events.choose(w.options.Event)
+	if err != nil {
+		return err
+	}
+	held := w.events.sampled()
+	if !shown.sampled {
+		held = append(held, shown)
+	}
+	p := w.tables.finish()
+	p.TimeNanos, p.DurationNanos = w.start, w.duration
+	setSampleTypes(p, held, shown)
+	var tables bytes.Buffer
+	if err := p.WriteUncompressed(&tables); err != nil {
+		return err
+	}
+	head, labels := w.appendLabels(tables.Bytes())
+	return compress(w.out, w.options.cores(), func(out io.Writer) error {
+		if _, err := out.Write(head); err != nil {
+			return err
+		}
+		return w.writeSamples(out, held, labels)
+	})
+}
+
+// appendLabels extends the string table of an encoded profile by the labels' texts, and returns
+// the encoded labels of each group.
+func (w *pprofWriter) appendLabels(encoded []byte) (extended []byte, labels [][]byte) {
+	known := countFields(encoded, profileString)
+	var added numbering[string]
+	appendText := func(label []byte, field protowire.Number, text string) []byte {
+		number, isNew := added.number(text)
+		if isNew {
+			encoded = appendField(encoded, profileString, []byte(validText(text)))
+		}
+		return protowire.AppendVarint(protowire.AppendTag(label, field, protowire.VarintType), known+uint64(number))
+	}
+	labels = make([][]byte, len(w.groups.values))
+	for i, g := range w.groups.values {
+		for key, value := range g.pairs() {
+			labels[i] = appendField(labels[i], sampleLabel, appendText(appendText(nil, labelKey, key), labelText, value))
+		}
+	}
+	return encoded, labels
+}
+
+func (w *pprofWriter) writeSamples(out io.Writer, held events, labels [][]byte) error {
+	var block, sample, packed []byte
+	for i, s := range w.sums {
+		packed = packed[:0]
+		for _, id := range w.table.stacks[s.stack] {
+			packed = binary.AppendUvarint(packed, uint64(id))
+		}
+		sample = appendField(sample[:0], sampleLocations, packed)
+
+		own := slices.Index(held, w.groupOf(s).event)
+		packed = append(packed[:0], make([]byte, 2*own)...)
+		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.count)), uint64(s.weight))
+		packed = append(packed, make([]byte, 2*(len(held)-1-own))...)
+		sample = append(appendField(sample, sampleValues, packed), labels[s.group]...)
+
+		if block = appendField(block, profileSample, sample); len(block) >= 32<<10 || i == len(w.sums)-1 {
+			if _, err := out.Write(block); err != nil {
+				return err
+			}
+			block = block[:0]
+		}
+	}
+	return nil
+}
+
+func appendField(message []byte, field protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, field, protowire.BytesType), value)
+}
+
+func countFields(message []byte, field protowire.Number) (count uint64) {
+	for len(message) > 0 {
+		number, _, size := protowire.ConsumeField(message)
+		if number == field {
+			count++
+		}
+		message = message[size:]
+	}
+	return count
+}
+
+// compress gzips what write produces, in blocks of a fixed size that the cores share.
+func compress(w io.Writer, cores int, write func(io.Writer) error) error {
+	const level, blockSize = 2, 512 << 10
+	zipped, err := pgzip.NewWriterLevel(w, level)
+	if err != nil {
+		return err
+	}
+	if err := zipped.SetConcurrency(blockSize, cores); err != nil {
+		return err
+	}
+	return cmp.Or(write(zipped), zipped.Close())
+}
