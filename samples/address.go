@@ -21,6 +21,9 @@ const (
 	// InCall lies inside a call instruction. It comes from a sampler that does not rely on frame
 	// pointers or adjusts its addresses, so there is nothing to subtract and no caller to repair.
 	InCall
+	// Planted is a return address that equals the first byte of a trampoline. No call pushed it,
+	// so it names the trampoline. Only frames have this kind, as it takes the code to tell.
+	Planted
 )
 
 // Mode is the address space that an address belongs to.

@@ -1,0 +1,80 @@
+package codeindex
+
+import (
+	"path"
+	"strings"
+
+	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Index is the code of one input, by process, address and time. It is safe for concurrent use.
+type Index struct {
+	// Table holds the frames that the index resolves addresses to.
+	Table *samples.Table
+
+	log     *Log
+	source  *samples.Source
+	library *objfile.Library
+
+	processes processes
+	threads   threadNames
+	// modules describes each of log.Mappings to the exports.
+	modules []samples.Module
+
+	regions   memo.Map[regionKey, *Region]
+	ambiguous memo.Map[string, *Code]
+	names     memo.Map[samples.Names, *samples.Names]
+}
+
+// New indexes a log, which must not change afterwards. Binaries come from library.
+func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
+	x := &Index{
+		Table: new(samples.Table), log: log, source: source, library: library,
+		processes: newProcesses(log), threads: newThreadNames(log),
+		modules: make([]samples.Module, len(log.Mappings)),
+	}
+	for i, m := range log.Mappings {
+		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}
+	}
+	x.markExecutable(x.processes.shared)
+	for _, history := range x.processes.byPID {
+		for _, p := range history {
+			if p.parent == nil {
+				x.markExecutable(p)
+			}
+		}
+	}
+	return x
+}
+
+// markExecutable finds a process's main binary: the first file that it mapped and is no library.
+func (x *Index) markExecutable(p *Process) {
+	var first *Mapping
+	for _, t := range p.mappings.tenants {
+		m := &x.log.Mappings[t.index]
+		isProgram := m.HasFile() && !m.Kernel && m.Path[0] != '[' && !strings.Contains(path.Base(m.Path), ".so")
+		if isProgram && (first == nil || m.Life.From < first.Life.From) {
+			first = m
+		}
+	}
+	for _, t := range p.mappings.tenants {
+		if module := &x.modules[t.index]; first != nil && module.Path == first.Path {
+			module.Main = true
+		}
+	}
+}
+
+// HasFile reports whether the mapping shows a file or an image, unlike the memory that runtimes
+// generate code in.
+func (m *Mapping) HasFile() bool {
+	for _, prefix := range [...]string{
+		"//anon", "[heap]", "[stack", "[anon", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:",
+	} {
+		if strings.HasPrefix(m.Path, prefix) {
+			return false
+		}
+	}
+	return m.Path != ""
+}

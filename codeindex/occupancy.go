@@ -1,0 +1,120 @@
+package codeindex
+
+import "iter"
+
+// occupancy says who held an address at a time, among the code objects or among the mappings.
+type occupancy struct {
+	// tenant was live or, failing that, nearest in time. It is nil if none ever held the address.
+	tenant *tenant
+	live   bool
+	// rivals are code objects that were born at the same time as tenant, and are live too.
+	rivals []*tenant
+	// holds is a span around the time for which all of this is true.
+	holds Span
+}
+
+// neighbours are the tenants of an address on either side of a time.
+type neighbours struct {
+	previous, next *tenant
+	// home is where previous lives, and homeUntil the last time that counts of it.
+	home      *timeline
+	homeUntil int64
+}
+
+func codeOf(p *Process) *timeline     { return &p.code }
+func mappingsOf(p *Process) *timeline { return &p.mappings }
+
+func (p *Process) neighbours(of func(*Process) *timeline, address uint64, time int64) (n neighbours) {
+	for layer, until := range p.layers() {
+		previous, next := of(layer).around(address, min(time, until))
+		if previous != nil && (n.previous == nil || previous.life.From > n.previous.life.From) {
+			n.previous, n.home, n.homeUntil = previous, of(layer), until
+		}
+		if next != nil && next.life.From <= until && (n.next == nil || next.life.From < n.next.life.From) {
+			n.next = next
+		}
+	}
+	return n
+}
+
+// mappingAt finds the mapping of an address. A later mapping ends an earlier one only there.
+func (p *Process) mappingAt(address uint64, time int64) occupancy {
+	n := p.neighbours(mappingsOf, address, time)
+	if n.previous == nil {
+		return n.nearest(time, Always.From)
+	}
+	life := Span{n.previous.life.From, unlessAfter(n.previous.life.Until, n.homeUntil)}
+	if n.next != nil {
+		life.Until = min(life.Until, n.next.life.From)
+	}
+	if life.Contains(time) {
+		return occupancy{tenant: n.previous, live: true, holds: life}
+	}
+	return n.nearest(time, life.Until)
+}
+
+// codeAt finds the code of an address. Later code ends all of an object that it overlaps.
+func (p *Process) codeAt(address uint64, time int64) occupancy {
+	n := p.neighbours(codeOf, address, time)
+	if n.previous == nil {
+		return n.nearest(time, Always.From)
+	}
+	found := occupancy{holds: Span{n.previous.life.From, Always.Until}}
+	for candidate, life := range p.lives(n, address) {
+		switch {
+		case !life.Contains(time):
+			if life.Until > found.holds.From {
+				n.previous, found.holds.From = candidate, life.Until
+			}
+			continue
+		case found.live:
+			found.rivals = append(found.rivals, candidate)
+		default:
+			found.tenant, found.live = candidate, true
+		}
+		found.holds.Until = min(found.holds.Until, life.Until)
+	}
+	if found.live {
+		return found
+	}
+	return n.nearest(time, found.holds.From)
+}
+
+// lives yields n.previous and the code of address that was born with it, each with its real life.
+func (p *Process) lives(n neighbours, address uint64) iter.Seq2[*tenant, Span] {
+	return func(yield func(*tenant, Span) bool) {
+		for code := range n.home.bornAt(address, n.previous.life.From) {
+			end := unlessAfter(code.life.Until, n.homeUntil)
+			for layer, until := range p.layers() {
+				end = min(end, unlessAfter(layer.code.overwritten(code), until))
+			}
+			if !yield(code, Span{code.life.From, end}) {
+				return
+			}
+		}
+	}
+}
+
+// unlessAfter leaves an end open if it came after the fork: the child keeps its copy.
+func unlessAfter(end, forkedAt int64) int64 {
+	if end > forkedAt {
+		return Always.Until
+	}
+	return end
+}
+
+// nearest picks the neighbour that is nearer to a time at which neither was live.
+func (n neighbours) nearest(time, previousEnd int64) occupancy {
+	if n.next == nil {
+		return occupancy{tenant: n.previous, holds: Span{previousEnd, Always.Until}}
+	}
+	nextBirth := n.next.life.From
+	if n.previous == nil {
+		return occupancy{tenant: n.next, holds: Span{Always.From, nextBirth}}
+	}
+	middle := previousEnd + int64((uint64(nextBirth-previousEnd)+1)/2)
+	if time < middle {
+		return occupancy{tenant: n.previous, holds: Span{previousEnd, middle}}
+	}
+	return occupancy{tenant: n.next, holds: Span{middle, nextBirth}}
+}

@@ -1,0 +1,110 @@
+package codeindex
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Region is what held a frame's address: a code object, a mapping, or a code object that lies in
+// a mapped file. There is one for each such pair, so regions compare with ==.
+type Region struct {
+	// Code and Mapping may each be nil, but not both.
+	Code    *Code
+	Mapping *Mapping
+
+	index  *Index
+	module *samples.Module
+	binary lazyBinary
+}
+
+type regionKey struct {
+	code    *Code
+	mapping *Mapping
+}
+
+// RegionOf returns what held a frame's address, or nil if nothing did.
+func RegionOf(f *samples.Frame) *Region {
+	region, _ := f.Region.(*Region)
+	return region
+}
+
+// placement is the answer to a look-up, with the span for which it holds.
+type placement struct {
+	region *Region
+	stale  bool
+	holds  Span
+}
+
+// place decides between the code object and the mapping of an address.
+func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64) placement {
+	switch mode {
+	case samples.Guest:
+		return placement{holds: Always}
+	case samples.Kernel:
+		p = x.processes.shared
+	}
+	code, mapped := p.codeAt(address, time), p.mappingAt(address, time)
+	holds := code.holds.intersect(mapped.holds)
+	// Some recorders stretch the kernel's image over all of memory.
+	if mapped.tenant != nil && x.mapping(mapped).Kernel && mode == samples.User {
+		mapped = occupancy{}
+	}
+	hasFile := mapped.tenant != nil && x.mapping(mapped).HasFile()
+	inFile := hasFile && mapped.live
+
+	switch {
+	case inFile && (!code.live || x.mappedOver(p, address, code, mapped)):
+		return placement{x.region(nil, mapped.tenant), false, holds}
+	case inFile:
+		return placement{x.region(x.code(code), mapped.tenant), false, holds}
+	case code.tenant != nil:
+		return placement{x.region(x.code(code), nil), !code.live, holds}
+	case hasFile || mapped.live:
+		return placement{x.region(nil, mapped.tenant), !mapped.live, holds}
+	}
+	return placement{holds: holds}
+}
+
+// mappedOver reports whether a file has replaced the memory that code was announced in.
+func (x *Index) mappedOver(p *Process, address uint64, code, file occupancy) bool {
+	then := p.mappingAt(address, code.tenant.life.From)
+	return then.live && x.mapping(then).Path != x.mapping(file).Path
+}
+
+func (x *Index) mapping(o occupancy) *Mapping { return &x.log.Mappings[o.tenant.index] }
+
+// code returns an occupant or, if rivals of other names claim its address, code that says so.
+func (x *Index) code(o occupancy) *Code {
+	const shownNames = 3
+	code := &x.log.Code[o.tenant.index]
+	names := []string{code.Name}
+	for _, rival := range o.rivals {
+		names = append(names, x.log.Code[rival.index].Name)
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); len(names) == 1 {
+		return code
+	}
+	if len(names) > shownNames {
+		names = append(names[:shownNames], "...")
+	}
+	name := "[ambiguous] " + strings.Join(names, " | ")
+	return x.ambiguous.Intern(name, func() *Code { return &Code{Name: name, Kind: VM, Life: Always} })
+}
+
+func (x *Index) region(code *Code, mapped *tenant) *Region {
+	key := regionKey{code: code}
+	var module *samples.Module
+	if mapped != nil {
+		key.mapping, module = &x.log.Mappings[mapped.index], &x.modules[mapped.index]
+	}
+	return x.regions.Intern(key, func() *Region {
+		return &Region{Code: code, Mapping: key.mapping, index: x, module: module}
+	})
+}
+
+func (s Span) intersect(other Span) Span {
+	return Span{max(s.From, other.From), min(s.Until, other.Until)}
+}

@@ -1,0 +1,128 @@
+package codeindex
+
+import "github.com/stackmend/stackmend/samples"
+
+// View shows the index as one process saw it at one time. It belongs to one goroutine.
+//
+// It keeps track of the span of time for which all its answers hold. Whatever was computed from
+// them holds for as long, which lets callers cache results across most code events.
+type View struct {
+	index   *Index
+	pid     int64
+	process *Process
+	time    int64
+	holds   Span
+
+	// frames is a direct-mapped cache that grows while it misses often.
+	frames []cachedFrame
+	misses int
+	names  [256]cachedNames
+}
+
+type cachedFrame struct {
+	address samples.Address
+	process *Process
+	holds   Span
+	frame   *samples.Frame
+}
+
+type cachedNames struct {
+	thread threadID
+	holds  Span
+	names  *samples.Names
+}
+
+const minCachedFrames, maxCachedFrames = 1 << 9, 1 << 17
+
+// View returns a new view, to be positioned with [View.At].
+func (x *Index) View() *View {
+	return &View{index: x, frames: make([]cachedFrame, minCachedFrames)}
+}
+
+// At moves the view to a sample's process and time. The pid of a sample that has none is
+// [EveryProcess].
+func (v *View) At(pid, time int64) {
+	if v.process == nil || pid != v.pid || !v.process.life.Contains(time) {
+		v.pid, v.process = pid, v.index.processes.at(pid, time)
+	}
+	v.time, v.holds = time, Always
+}
+
+// Process identifies the address space that the view shows.
+func (v *View) Process() *Process { return v.process }
+
+// Holds returns the span of time in which the answers since [View.At] are the same.
+func (v *View) Holds() Span { return v.holds }
+
+// HasMappings reports whether the input says what the process had mapped.
+func (v *View) HasMappings() bool {
+	for layer := range v.process.layers() {
+		for _, t := range layer.mappings.tenants {
+			if !v.index.log.Mappings[t.index].Kernel {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Frame resolves an address to a frame, which has no names yet.
+func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Frame {
+	slot := v.slot(address, origin)
+	if slot.address != address || slot.process != v.process || !slot.holds.Contains(v.time) || slot.frame.Origin != origin {
+		if v.misses++; v.misses > len(v.frames)/2 && len(v.frames) < maxCachedFrames {
+			v.grow()
+			slot = v.slot(address, origin)
+		}
+		*slot = v.resolve(address, origin)
+	}
+	v.holds = v.holds.intersect(slot.holds)
+	return slot.frame
+}
+
+func (v *View) slot(address samples.Address, origin samples.Origin) *cachedFrame {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	hash := (address.Raw ^ uint64(v.pid)<<32 ^ uint64(origin)<<28 ^ uint64(address.Kind)<<26) * goldenRatio
+	return &v.frames[hash>>40&uint64(len(v.frames)-1)]
+}
+
+func (v *View) grow() {
+	old := v.frames
+	v.frames, v.misses = make([]cachedFrame, 4*len(old)), 0
+	for _, cached := range old {
+		if cached.process == v.process {
+			*v.slot(cached.address, cached.frame.Origin) = cached
+		}
+	}
+}
+
+func (v *View) resolve(address samples.Address, origin samples.Origin) cachedFrame {
+	frame := samples.Frame{Address: address, Origin: origin}
+	found := v.index.place(v.process, address.Attribution(), address.Mode, v.time)
+	holds := found.holds
+	if address.Kind == samples.Return {
+		atRaw := v.index.place(v.process, address.Raw, address.Mode, v.time)
+		holds = holds.intersect(atRaw.holds)
+		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(address.Raw) {
+			found, frame.Address.Kind = atRaw, samples.Planted
+		}
+	}
+	if found.region != nil {
+		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
+	}
+	return cachedFrame{address, v.process, holds, v.index.Table.Frame(frame)}
+}
+
+// Names returns what the view's process and one of its threads were called.
+func (v *View) Names(tid int64) *samples.Names {
+	id := threadID{v.pid, tid}
+	slot := &v.names[uint8(tid)]
+	if slot.thread != id || !slot.holds.Contains(v.time) {
+		process, processHolds := v.index.threads.at(threadID{v.pid, v.pid}, v.time)
+		thread, threadHolds := v.index.threads.at(id, v.time)
+		names := samples.Names{Process: process, Thread: thread}
+		interned := v.index.names.Intern(names, func() *samples.Names { return &names })
+		*slot = cachedNames{id, processHolds.intersect(threadHolds), interned}
+	}
+	return slot.names
+}
