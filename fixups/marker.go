@@ -1,0 +1,53 @@
+package fixups
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// InsertMarker applies the Dart VM's rule. Each VM frame stores an address in its own code beside
+// the saved fp. If the one at the sample's fp is not the leaf's, the leaf has no frame, and the
+// marker names the caller that the frame-pointer walk skipped.
+func InsertMarker(frames []*samples.Frame, s *samples.Sample, code *codeindex.View, j Journal) []*samples.Frame {
+	leaf := slices.IndexFunc(frames, func(f *samples.Frame) bool { return f.Address.Mode == samples.User })
+	if leaf < 0 || s.Has&samples.HasMarker == 0 || leaf+1 < len(frames) && isRepair(frames[leaf+1]) {
+		return frames
+	}
+	const spAndFP = samples.HasSP | samples.HasFP
+	marker := code.Frame(samples.Address{Raw: s.Marker, Kind: samples.Exact}, samples.Marker)
+	if j.Explaining() {
+		j.Explain("pc marker %#x, with sp %#x and fp %#x", s.Marker, s.SP, s.FP)
+	}
+	switch leafCode := liveVMCode(frames[leaf]); {
+	case leafCode == nil:
+		j.Decline("marker: the leaf is not live VM code")
+	case s.Has&spAndFP != spAndFP:
+		j.Decline("marker: the sample lacks sp or fp")
+	case s.SP == s.FP:
+		j.Decline("marker: sp equals fp, so it is not pushed yet")
+	case s.Marker-leafCode.Start < leafCode.Size:
+		j.Decline("marker: it lies in the leaf")
+	case liveVMCode(marker) == nil:
+		j.Decline("marker: it is not in live VM code")
+	default:
+		j.Count("inserted the caller that the marker names")
+		return slices.Insert(frames, leaf+1, marker)
+	}
+	return frames
+}
+
+// isRepair reports whether a frame was put in place of a missing caller.
+func isRepair(f *samples.Frame) bool {
+	return f.Origin != samples.Sampled && f.HasAddress() || f.IsGap(samples.MissingCaller)
+}
+
+// liveVMCode returns a frame's code object if it is a VM's, has known bounds and was live.
+func liveVMCode(f *samples.Frame) *codeindex.Code {
+	region := codeindex.RegionOf(f)
+	if region == nil || f.Stale || region.Code == nil || region.Code.Kind != codeindex.VM || region.Code.Size == 0 {
+		return nil
+	}
+	return region.Code
+}

@@ -1,0 +1,24 @@
+package visitors
+
+import (
+	"github.com/stackmend/stackmend/fixups"
+	"github.com/stackmend/stackmend/samples"
+)
+
+var rootTruncationDefinition = Definition{
+	Name:   "root-truncation",
+	Doc:    "Cuts each stack at its thread's root, and marks those that stop short.",
+	New:    func() Visitor { return &rootTruncation{} },
+	Before: []string{"label-frames"},
+}
+
+type rootTruncation struct {
+	Roots []string `yaml:"roots" doc:"function names, added to the built-in ones"`
+}
+
+func (v *rootTruncation) Steps(*Input) []Step {
+	var roots samples.PerFrame[bool]
+	test := func(f *samples.Frame) bool { return fixups.IsRoot(f, v.Roots) }
+	isRoot := func(f *samples.Frame) bool { return *roots.Get(f, test) }
+	return []Step{{Stack: func(s *Stack) { s.Frames = fixups.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
+}

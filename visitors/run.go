@@ -1,0 +1,112 @@
+package visitors
+
+import (
+	"sync"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// NoFrames names the placeholder of a sample that has lost all its frames, and keeps its weight.
+const NoFrames = "[no frames]"
+
+// Run is a chain at work on one input.
+type Run struct {
+	input     *Input
+	steps     []step
+	truncated *samples.Frame
+	results   memo.Map[resultKey, *result]
+	outcomes  outcomes
+
+	mu   sync.Mutex
+	idle []*worker
+}
+
+type step struct {
+	Step
+	// item is the visitor's position in the chain.
+	item int
+}
+
+// segment is a stretch of a run's steps in which no sample step wants the batch at hand, so that
+// its result can be remembered as one.
+type segment struct{ from, to int32 }
+
+// resultKey identifies what went into a segment: a raw chain, or else a stack.
+type resultKey struct {
+	chain   samples.Digest
+	stack   *samples.Stack
+	process *codeindex.Process
+	segment segment
+	cut     bool
+}
+
+// result is what a segment made of a stack.
+type result struct {
+	// stack is nil if the sample is dropped.
+	stack    *samples.Stack
+	outcomes []outcomeID
+	// holds is the span in which all the code that was looked up stays the same.
+	holds codeindex.Span
+}
+
+// Start readies the chain for an input.
+func (c Chain) Start(in *Input) *Run {
+	r := &Run{input: in, truncated: in.Code.Table.Gap(samples.Truncated)}
+	r.outcomes.ids = map[Outcome]outcomeID{}
+	for i, item := range c {
+		for _, s := range item.Visitor.Steps(in) {
+			r.steps = append(r.steps, step{s, i})
+		}
+	}
+	return r
+}
+
+// Visit fills a batch's Stack and Names columns, and removes the rows that visitors drop. Many
+// goroutines may call it at once.
+func (r *Run) Visit(b *samples.Batch) {
+	w := r.takeWorker()
+	defer r.returnWorker(w)
+
+	wanted := func(s step) bool { return s.Sample != nil && (s.Wants == nil || s.Wants(b)) }
+	segmentFrom := func(from int) segment {
+		to := from
+		for to < len(r.steps) && !wanted(r.steps[to]) {
+			to++
+		}
+		return segment{int32(from), int32(to)}
+	}
+	done := segmentFrom(0)
+	w.resolve(b, done)
+	for int(done.to) < len(r.steps) {
+		w.visitSamples(b, r.steps[done.to])
+		done = segmentFrom(int(done.to) + 1)
+		w.visitStacks(b, done)
+	}
+}
+
+func (r *Run) intern(frames []*samples.Frame) *samples.Stack {
+	table := r.input.Code.Table
+	if len(frames) == 0 {
+		frames = []*samples.Frame{table.Gap(NoFrames)}
+	}
+	return table.Stack(frames)
+}
+
+func (r *Run) takeWorker() *worker {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.idle) == 0 {
+		return newWorker(r)
+	}
+	w := r.idle[len(r.idle)-1]
+	r.idle = r.idle[:len(r.idle)-1]
+	return w
+}
+
+func (r *Run) returnWorker(w *worker) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.idle = append(r.idle, w)
+}

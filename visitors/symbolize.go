@@ -1,0 +1,64 @@
+package visitors
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/samples"
+)
+
+var symbolizeDefinition = Definition{
+	Name: "symbolize",
+	Doc:  "Names each frame by its attribution address and the code that was live at the time.",
+	New:  func() Visitor { return &symbolize{Inlines: true} },
+}
+
+// needsNames is the Needs of a visitor that matches on names.
+var needsNames = []string{"symbolize"}
+
+type symbolize struct {
+	Inlines bool `yaml:"inlines" doc:"show inlined functions as frames"`
+}
+
+func (v *symbolize) Steps(in *Input) []Step {
+	var named samples.PerFrame[*samples.Frame]
+	name := func(f *samples.Frame) *samples.Frame {
+		if len(f.Lines) > 0 {
+			return f
+		}
+		frame := *f
+		frame.Lines = v.lines(f)
+		return in.Code.Table.Frame(frame)
+	}
+	return []Step{{Stack: func(s *Stack) {
+		unnamed := false
+		for i, f := range s.Frames {
+			s.Frames[i] = *named.Get(f, name)
+			unnamed = unnamed || len(s.Frames[i].Lines) == 0
+		}
+		if unnamed {
+			s.Decline("a frame has no symbol")
+		} else {
+			s.Count("named every frame")
+		}
+	}}}
+}
+
+func (v *symbolize) lines(f *samples.Frame) []samples.Line {
+	region := codeindex.RegionOf(f)
+	if region == nil {
+		return nil
+	}
+	// A repair names a function, not a call in it.
+	positionKnown := f.Origin != samples.Marker && f.Origin != samples.CallSite
+	lines := slices.Clone(region.Lines(f.Address, v.Inlines && positionKnown))
+	for i := range lines {
+		if !positionKnown {
+			lines[i].Line = 0
+		}
+		if f.Stale {
+			lines[i].Function, lines[i].SystemName = "[stale] "+lines[i].Function, ""
+		}
+	}
+	return lines
+}

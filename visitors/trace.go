@@ -1,0 +1,39 @@
+package visitors
+
+import "github.com/stackmend/stackmend/samples"
+
+// Trace is what one visitor made of one sample.
+type Trace struct {
+	// Item is the visitor's position in the chain.
+	Item int
+	// Before and After are the sample's stacks. After is nil if the visitor dropped the sample.
+	Before, After *samples.Stack
+	Outcomes      []Outcome
+	Evidence      []string
+}
+
+// Trace runs the chain on one sample, step by step, and returns the stack as it was sampled and
+// what each visitor did. It counts nothing.
+func (r *Run) Trace(sample *samples.Sample) (sampled *samples.Stack, traces []Trace) {
+	b := &samples.Batch{Source: r.input.Source}
+	b.Append(sample)
+	w := newWorker(r)
+	w.resolve(b, segment{})
+	sampled = b.Stack[0]
+	for i, s := range r.steps {
+		if len(traces) == 0 || traces[len(traces)-1].Item != s.item {
+			traces = append(traces, Trace{Item: s.item, Before: b.Stack[0]})
+		}
+		w.trace = &traces[len(traces)-1]
+		switch {
+		case s.Stack != nil:
+			b.Stack[0] = w.compute(b, 0, resultKey{stack: b.Stack[0], segment: segment{int32(i), int32(i + 1)}}).stack
+		case s.Wants == nil || s.Wants(b):
+			w.visitSample(b, 0, s)
+		}
+		if w.trace.After = b.Stack[0]; b.Stack[0] == nil {
+			break
+		}
+	}
+	return sampled, traces
+}
