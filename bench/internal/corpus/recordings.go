@@ -3,11 +3,11 @@ package corpus
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 
 	"github.com/stackmend/stackmend/bench/internal/workload"
-	"github.com/stackmend/stackmend/internal/testenv"
 )
 
 // The recordings. The sample counts in their names are aims, which a run only comes near.
@@ -61,6 +61,15 @@ func recordSmallFiles(ctx context.Context, cache Cache, dir string) error {
 	return nil
 }
 
+// dartSource is short, but draws in much of Dart's library.
+const dartSource = `import 'dart:convert';
+
+void main() async {
+  final items = [Uri.parse('a:b?c'), BigInt.two.pow(99), DateTime.now(), RegExp('a+').hasMatch('b')];
+  print(await Stream.fromIterable(items).map((item) => jsonEncode('$item')).transform(utf8.encoder).toList());
+}
+`
+
 // recordDart2JS records the Dart SDK's compiler to JavaScript, an AOT snapshot.
 func recordDart2JS(ctx context.Context, _ Cache, dir string) error {
 	runtime, err := exec.LookPath("dartaotruntime")
@@ -70,11 +79,14 @@ func recordDart2JS(ctx context.Context, _ Cache, dir string) error {
 	if runtime, err = filepath.EvalSymlinks(runtime); err != nil {
 		return err
 	}
+	if err := os.WriteFile(filepath.Join(dir, "main.dart"), []byte(dartSource), 0o644); err != nil {
+		return err
+	}
 	sdk := filepath.Dir(filepath.Dir(runtime))
 	return workload.Record(ctx, filepath.Join(dir, "perf.data"), brisk, []string{
 		runtime, filepath.Join(sdk, "bin", "snapshots", "dart2js_aot.dart.snapshot"),
 		"--invoker=bench", "--platform-binaries=" + filepath.Join(sdk, "lib", "_internal"),
-		"-o", "out.js", testenv.Repo("testdata", "programs", workload.DartAOT.Source),
+		"-o", "out.js", "main.dart",
 	})
 }
 

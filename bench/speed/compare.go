@@ -1,0 +1,155 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/stackmend/stackmend/bench/internal/corpus"
+	"github.com/stackmend/stackmend/bench/internal/measure"
+	"github.com/stackmend/stackmend/bench/internal/workload"
+)
+
+// input is a recording, as perf wrote it or packed into the form that an extension names.
+type input struct {
+	corpus.Recording
+	packedAs string
+}
+
+var inputs = []input{
+	{corpus.CPP2K, ""},
+	{corpus.CPP100K, ""},
+	{corpus.CPP1M, ""},
+	{corpus.CPPCompressed, ""},
+	{corpus.CPPDwarf, ""},
+	{corpus.CPP1M, ".jsonl"},
+	{corpus.CPP1M, ".buffer"},
+	{corpus.Rust, ""},
+	{corpus.Go, ""},
+	{corpus.Dart2JS, ""},
+	{corpus.TypeScript, ""},
+	{corpus.SmallFiles, ""},
+}
+
+func (in input) name() string { return in.Name + in.packedAs }
+
+type output struct {
+	name, extension string
+	// perSample is set if the output holds a row for each sample.
+	perSample bool
+}
+
+var (
+	pprof   = output{"pprof", ".pb.gz", false}
+	outputs = []output{pprof, {"folded", ".folded", false}, {"arrow", ".arrow", true}, {"parquet", ".parquet", true}}
+)
+
+// row is the cost of turning one input into one output.
+type row struct {
+	input  input
+	output output
+	// recorded are perf's files, and files are those that we read.
+	recorded, files []string
+	command, api    measure.Cost
+	peers           []peer
+}
+
+// peer is another tool's nearest job.
+type peer struct {
+	name    string
+	command []string
+	cost    measure.Cost
+}
+
+func (b *bench) compare(ctx context.Context) (rows []row, err error) {
+	for _, in := range inputs {
+		r := row{input: in}
+		for _, r.output = range outputs {
+			name := in.name() + "/" + r.output.name
+			if !b.selected.MatchString(name) {
+				continue
+			}
+			if r.files == nil {
+				if err := b.prepare(ctx, &r); err != nil {
+					return nil, err
+				}
+			}
+			if err := b.measureRow(ctx, &r); err != nil {
+				return nil, err
+			}
+			log.Printf("%s: %v, %.3g s of CPU", name, r.command, r.command.CPU.Seconds())
+			rows = append(rows, r)
+		}
+	}
+	return rows, nil
+}
+
+// prepare finds a row's files, and reads them so that no tool has to wait for the disk.
+func (b *bench) prepare(ctx context.Context, r *row) (err error) {
+	if r.recorded, err = b.cache.Files(ctx, r.input.Recording); err != nil {
+		return err
+	}
+	r.files = r.recorded
+	if r.input.packedAs == "" {
+		return measure.Warm(ctx, r.files)
+	}
+	r.files = []string{filepath.Join(b.scratch, r.input.name())}
+	return workload.Run(ctx, b.scratch, []string{b.command, "pack", r.recorded[0], "-o", r.files[0]})
+}
+
+func (b *bench) measureRow(ctx context.Context, r *row) (err error) {
+	if r.command, err = b.measure(ctx, b.process(r.files, r.output)); err != nil {
+		return err
+	}
+	if r.api, err = b.measure(ctx, slices.Concat([]string{b.viaAPI, b.path(r.output)}, r.files)); err != nil {
+		return err
+	}
+	r.peers = b.peers(r)
+	for i := range r.peers {
+		if r.peers[i].cost, err = b.measure(ctx, r.peers[i].command); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *bench) path(out output) string { return filepath.Join(b.scratch, "out"+out.extension) }
+
+func (b *bench) process(files []string, out output, flags ...string) []string {
+	return slices.Concat([]string{b.command, "process", "-o", b.path(out)}, flags, files)
+}
+
+// scanJSON parses the fields that every sample has, and only counts them.
+const scanJSON = `SELECT count(COLUMNS(*)) FROM read_json('%s', format = 'newline_delimited', columns = {
+	type: 'VARCHAR', time: 'BIGINT', pid: 'BIGINT', tid: 'BIGINT', pc: 'VARCHAR', callers: 'VARCHAR[]'})`
+
+func (b *bench) peers(r *row) []peer {
+	switch {
+	case r.input.packedAs == ".jsonl":
+		return []peer{{name: "DuckDB scan", command: []string{"duckdb", "-c", fmt.Sprintf(scanJSON, r.files[0])}}}
+	case r.input.packedAs == ".buffer":
+		return []peer{{name: "our perf.data", command: b.process(r.recorded, r.output)}}
+	case r.output.perSample:
+		return []peer{{name: "perf script", command: forEach(r.files, "perf", "script", "--no-inline", "-i")}}
+	}
+	return []peer{
+		{name: "perf report", command: forEach(r.files,
+			"perf", "report", "--no-inline", "--stdio", "--no-children", "-g", "folded,0,caller,count", "-s", "comm", "-i")},
+		{name: "samply", command: forEach(r.files,
+			"samply", "import", "--save-only", "-o", filepath.Join(b.scratch, "samply.json"))},
+	}
+}
+
+// forEach runs a tool that takes one file on each of the files, on all cores.
+func forEach(files []string, tool ...string) []string {
+	if len(files) == 1 {
+		return append(tool, files[0])
+	}
+	script := fmt.Sprintf(`printf '%%s\0' "$0"/*.data | xargs -0 -n 1 -P %d "$@"`, runtime.NumCPU())
+	return append([]string{"sh", "-c", script, filepath.Dir(files[0])}, tool...)
+}
