@@ -34,6 +34,7 @@ const (
 	arm64FP       = 29
 	arm64LR       = 30
 	arm64SP       = 31
+	arm64PCColumn = 32
 )
 
 func dwarfNumber(arch samples.Arch, r Register) uint64 {

@@ -1,0 +1,251 @@
+package framestate
+
+import (
+	"slices"
+	"sync"
+)
+
+// analysis follows the control flow of one function. A frame only ever loses facts once it is
+// set, and has few, so each instruction is visited a few times at most.
+type analysis struct {
+	*machine
+	code listing
+	// points go with the instructions in code.
+	points []point
+	// indexes gives, for each byte at which an instruction starts, its index plus one.
+	indexes []int32
+
+	// pending are the instructions whose frames are yet to be passed on.
+	pending []int32
+	// doubtful are the instructions after calls that may not return, as jumps lead there too.
+	doubtful []int32
+	// round counts the places from which flow was followed: the entry, and then each guess.
+	round int32
+	// builder is the call that returns with the function's frame built, or noIndex.
+	builder int32
+
+	// rows and calls collect results, whose number is not known in advance.
+	rows  []frameRow
+	calls []Call
+}
+
+// point is what is known of one instruction.
+type point struct {
+	frame frame
+	// round is the one that first reached the instruction, or 0.
+	round int32
+	// target is the index of the instruction that a direct jump leads to, or noIndex.
+	target   int32
+	isTarget bool
+}
+
+const noIndex = -1
+
+// analyses keeps the working memory, which is many times the size of the code.
+var analyses = sync.Pool{New: func() any { return new(analysis) }}
+
+func zeroed[T any](buffer []T, n int) []T {
+	buffer = slices.Grow(buffer[:0], n)[:n]
+	clear(buffer)
+	return buffer
+}
+
+// read decodes the code and links its jumps.
+func (a *analysis) read(m *machine, code []byte, start uint64) {
+	a.code = m.sweep(a.code[:0], code, start)
+	a.machine, a.builder = m.conventionOf(a.code), noIndex
+	a.points, a.indexes = zeroed(a.points, len(a.code)), zeroed(a.indexes, len(code))
+	for i := range a.code {
+		a.indexes[a.code[i].address-start] = int32(i + 1)
+	}
+	for i := range a.code {
+		a.points[i].target = noIndex
+		if in := &a.code[i]; in.jumpsDirectly() && a.contains(in.operand) {
+			if target := a.indexes[in.operand-start] - 1; target != noIndex {
+				a.points[i].target, a.points[target].isTarget = target, true
+			}
+		}
+	}
+	block := 0
+	for i := range a.code {
+		if a.points[i].isTarget {
+			block = i
+		}
+		a.code[max(block, i-2*lookBehind) : i+1].resolve(a.machine)
+	}
+}
+
+func (a *analysis) contains(address uint64) bool {
+	return address-a.code[0].address < uint64(len(a.indexes))
+}
+
+// solve finds the frames of all instructions, given the one at the function's start.
+func (a *analysis) solve(entry frame) {
+	a.round = 0
+	for i := range a.points {
+		a.points[i].round, a.points[i].frame = 0, unknownFrame
+	}
+	a.followFrom(0, entry)
+	a.guessOrphans(entry)
+	a.retractUnbalanced()
+}
+
+// followFrom starts a new round.
+func (a *analysis) followFrom(root int32, f frame) {
+	a.round++
+	a.reach(root, &f)
+	a.drain()
+	// By now, the jumps that lead behind a call have mostly shown whether it returns.
+	for n := 0; n < len(a.doubtful); n++ {
+		call := a.doubtful[n]
+		e := a.execute(a.points[call].frame)
+		e.run(&a.code[call])
+		if next := &a.points[a.skipPadding(call+1)]; next.round == 0 || !next.frame.contradicts(&e.frame) {
+			a.reach(call+1, &e.frame)
+			a.drain()
+		}
+	}
+	a.doubtful = a.doubtful[:0]
+}
+
+func (a *analysis) drain() {
+	for len(a.pending) > 0 {
+		last := len(a.pending) - 1
+		i := a.pending[last]
+		a.pending = a.pending[:last]
+		a.follow(i)
+	}
+}
+
+func (a *analysis) reach(i int32, f *frame) {
+	if a.merge(i, f) {
+		a.pending = append(a.pending, i)
+	}
+}
+
+// merge adds a path to an instruction, and reports whether its frame changed.
+func (a *analysis) merge(i int32, f *frame) bool {
+	p := &a.points[i]
+	switch {
+	case p.round == 0:
+		p.round, p.frame = a.round, *f
+		return true
+	case i == 0: // a jump to the entry starts the function afresh
+		return false
+	case p.round < a.round && p.frame.contradicts(f): // a guess does not overrule what was known
+		return false
+	}
+	before := p.frame
+	p.frame = before.meet(f)
+	return p.frame != before
+}
+
+// follow passes an instruction's frame on, for as long as that changes anything.
+func (a *analysis) follow(i int32) {
+	e := a.execute(a.points[i].frame)
+	for {
+		in := &a.code[i]
+		e.run(in)
+		if target := a.points[i].target; target != noIndex {
+			a.reach(target, &e.frame)
+		}
+		if !in.flow.fallsThrough() || int(i+1) == len(a.code) {
+			return
+		}
+		if in.flow == flowCall && !a.resume(i, &e) {
+			return
+		}
+		if i++; !a.merge(i, &e.frame) {
+			return
+		}
+		if a.points[i].isTarget {
+			e = a.execute(a.points[i].frame)
+		}
+	}
+}
+
+// resume reports whether flow goes on after a call.
+func (a *analysis) resume(call int32, e *execution) bool {
+	switch {
+	case call == a.builder:
+		e.frame = builtFrame()
+	case e.returnAddress.lost() && a.points[call].frame.returnAddress.registers&a.lr.set() != 0:
+		return false // lr was not worth saving
+	case a.points[a.skipPadding(call+1)].isTarget:
+		a.doubtful = append(a.doubtful, call)
+		return false
+	}
+	return true
+}
+
+// maxPadding is the most instructions that are needed to align code.
+const maxPadding = 16
+
+func (a *analysis) skipPadding(i int32) int32 {
+	for limit := min(i+maxPadding, int32(len(a.code)-1)); i < limit && a.code[i].flow == flowPadding && !a.points[i].isTarget; {
+		i++
+	}
+	return i
+}
+
+// retractUnbalanced forgets the frames that lead straight to a return which they do not fit:
+// something on the way was misunderstood.
+func (a *analysis) retractUnbalanced() {
+	wrong := false
+	for i := len(a.code) - 1; i >= 0; i-- {
+		in, p := &a.code[i], &a.points[i]
+		if in.flow > flowPadding && in.flow != flowBranch {
+			wrong = in.flow == flowReturn && !p.frame.mayLeave(a.machine)
+		}
+		if wrong {
+			p.frame = unknownFrame
+		}
+	}
+}
+
+// borrowedFrame looks, once solved as a function that was called, for signs of code that runs in
+// a frame which it never built: it addresses by the fp that it was entered with, and pops that
+// frame or makes calls from it. It returns the first instruction that needs the frame, or noIndex.
+func (a *analysis) borrowedFrame() int32 {
+	first, owns := int32(noIndex), false
+	for i := range a.code {
+		in, f := &a.code[i], &a.points[i].frame
+		if f.fpUse(a.machine) != FPCallers || f.callerFP.slot != nowhere {
+			if first == noIndex && f.hasRecord() {
+				return noIndex
+			}
+			continue
+		}
+		pops := a.restoresSP(in)
+		if first == noIndex && (in.addressesByFP || pops) {
+			first = int32(i)
+		}
+		owns = owns || pops || in.flow == flowCall
+	}
+	if !owns {
+		return noIndex
+	}
+	return first
+}
+
+// restoresSP reports whether an instruction sets sp from fp.
+func (m *machine) restoresSP(in *instruction) bool {
+	s := in.steps[0]
+	return s.action == move && s.reg == m.sp && s.base == m.fp
+}
+
+// solveUnaided solves a function of which nothing is known but its code.
+func (a *analysis) solveUnaided() {
+	entry := a.calledFrame()
+	a.solve(entry)
+	needed := a.borrowedFrame()
+	if needed == noIndex {
+		return
+	}
+	// V8's baseline code has a builtin build its frame. On-stack replacement starts in one.
+	a.builder = int32(slices.IndexFunc(a.code[:needed], func(in instruction) bool { return in.flow == flowCall }))
+	if a.builder == noIndex {
+		entry = builtFrame()
+	}
+	a.solve(entry)
+}

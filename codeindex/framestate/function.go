@@ -1,0 +1,176 @@
+package framestate
+
+import (
+	"cmp"
+	"slices"
+	"sort"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Code is one function's machine code.
+type Code struct {
+	Arch  samples.Arch
+	Start uint64
+	Bytes []byte
+	// FDE, if not nil, is call frame information that is true of this code. States then come from
+	// it, and the instructions add what it leaves out.
+	FDE *FDE
+}
+
+// maxCodeSize is far above any real function, and bounds the memory that a false size can cost.
+const maxCodeSize = 2 << 20
+
+// Function is what a function's instructions show.
+type Function struct {
+	// Calls are the function's calls and its jumps to other code, in address order.
+	Calls []Call
+	// BuildsFrame reports whether fp points at the function's own frame record anywhere in it.
+	BuildsFrame bool
+
+	machine     *machine
+	start, size uint64
+	rows        []frameRow
+	fde         *FDE
+	// bornOut is set if the FDE agrees with the instructions at every call.
+	bornOut bool
+}
+
+// frameRow is the frame from an offset in the code up to the next row's.
+type frameRow struct {
+	offset uint32
+	frame  frame
+	// guessed marks code that no direct path from the entry reaches.
+	guessed bool
+}
+
+// Analyze follows a function's control flow, in time linear in its size.
+//
+// It recognizes code that runs in a frame which it never built, such as on-stack replacement and
+// V8's baseline code. An interpreter's bytecode handlers are not such code: the interpreter calls
+// them, so they are frameless functions that read their caller's frame.
+func Analyze(code Code) *Function {
+	f := &Function{fde: code.FDE, start: code.Start}
+	m := machineOf(code.Arch)
+	if m == nil || len(code.Bytes) == 0 || len(code.Bytes) > maxCodeSize {
+		return f
+	}
+	a := analyses.Get().(*analysis)
+	defer analyses.Put(a)
+	a.read(m, code.Bytes, code.Start)
+	if code.FDE == nil {
+		a.solveUnaided()
+	} else {
+		// The cold part of a function starts in the frame of its hot part.
+		entry, _ := code.FDE.State(samples.Address{Raw: code.Start, Kind: samples.Exact})
+		a.solve(a.frameOf(entry))
+	}
+	f.machine, f.size = a.machine, uint64(len(code.Bytes))
+	f.keepFrames(a)
+	f.keepCalls(a)
+	return f
+}
+
+func (f *Function) keepFrames(a *analysis) {
+	rows := a.rows[:0]
+	add := func(row frameRow) {
+		if row.frame.hasRecord() {
+			f.BuildsFrame = true
+			if f.fde == nil {
+				row.frame.sp = nowhere // of no use, and it changes with every push
+			}
+		}
+		if n := len(rows); n == 0 || rows[n-1].frame != row.frame || rows[n-1].guessed != row.guessed {
+			rows = append(rows, row)
+		}
+	}
+	for i := range a.code {
+		in, p := &a.code[i], &a.points[i]
+		row := frameRow{uint32(in.address - f.start), p.frame, p.round != 1}
+		add(row)
+		if in.flow == flowCall {
+			e := a.execute(p.frame)
+			e.run(in)
+			add(frameRow{row.offset + 1, e.frame, row.guessed})
+		}
+	}
+	a.rows, f.rows = rows, slices.Clone(rows)
+}
+
+func (f *Function) keepCalls(a *analysis) {
+	calls := a.calls[:0]
+	for i := range a.code {
+		in, frame := &a.code[i], &a.points[i].frame
+		leaves := in.flow == flowJump && in.kind != Direct && (in.kind == ThroughSlot || frame.mayLeave(a.machine)) ||
+			in.jumpsDirectly() && !a.contains(in.operand)
+		if in.flow == flowCall || leaves {
+			call := in.call()
+			call.FP = frame.fpUse(a.machine)
+			calls = append(calls, call)
+		}
+	}
+	a.calls, f.Calls = calls, append([]Call(nil), calls...)
+	if f.fde != nil {
+		f.checkCalls()
+	}
+}
+
+// checkCalls compares the instructions with the FDE at the calls, where every FDE is exact.
+func (f *Function) checkCalls() {
+	f.bornOut = true
+	for i := range f.Calls {
+		call := &f.Calls[i]
+		at := samples.Address{Raw: call.End}
+		told, err := f.fde.State(at)
+		if err != nil {
+			continue
+		}
+		seen := &f.rowAt(at).frame
+		if !call.Tail && seen.compare(f.machine, told) == disagree {
+			f.bornOut = false
+		}
+		call.FP = seen.complete(f.machine, told).FP
+		f.BuildsFrame = f.BuildsFrame || call.FP == FPOwn
+	}
+}
+
+func (f *Function) rowAt(at samples.Address) *frameRow {
+	offset := at.Attribution() - f.start
+	if offset >= f.size {
+		return nil
+	}
+	return &f.rows[sort.Search(len(f.rows), func(i int) bool { return uint64(f.rows[i].offset) > offset })-1]
+}
+
+// State returns the state at an address. A return address has the state in force during its call.
+// Only an FDE causes errors. What the instructions do not show is a State that is not Known,
+// though its FP may be.
+func (f *Function) State(at samples.Address) (State, error) {
+	row := f.rowAt(at)
+	if f.fde == nil {
+		if row == nil {
+			return State{}, nil
+		}
+		return row.frame.state(f.machine), nil
+	}
+	told, err := f.fde.State(at)
+	if err != nil || row == nil {
+		return told, err
+	}
+	if at.Kind == samples.Exact && f.bornOut && !row.guessed && row.frame.compare(f.machine, told) == disagree {
+		// Some compilers describe only the body of a function, not its prologue and epilogues.
+		if seen := row.frame.state(f.machine); seen.Known() {
+			return seen, nil
+		}
+	}
+	return row.frame.complete(f.machine, told), nil
+}
+
+// CallBefore returns the call that ends at a return address, if one does.
+func (f *Function) CallBefore(returnAddress uint64) (Call, bool) {
+	i, found := slices.BinarySearchFunc(f.Calls, returnAddress, func(c Call, end uint64) int { return cmp.Compare(c.End, end) })
+	if !found || f.Calls[i].Tail {
+		return Call{}, false
+	}
+	return f.Calls[i], true
+}
