@@ -30,6 +30,9 @@ type Config struct {
 	KeepGoing bool `yaml:"keep-going" flag:"keep-going" doc:"carry on past damaged records and unreadable inputs, and list them"`
 	Cores     uint `yaml:"cores" flag:"cores" doc:"use this many cores (default: all)"`
 	Quiet     bool `yaml:"quiet" flag:"quiet,q" doc:"print no summary and no progress, only warnings and errors"`
+
+	// File is the chain file that [Load] read, if any.
+	File string
 }
 
 // Default returns the configuration that holds when the user gives none.

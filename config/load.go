@@ -54,6 +54,7 @@ func Load(flags *pflag.FlagSet, own ...visitors.Definition) (*Config, error) {
 		}
 	}
 	c := Default()
+	c.File = v.GetString(fileKey)
 	for _, f := range fieldsOf(reflect.ValueOf(c)) {
 		name, _ := f.flag()
 		if err := bind(v, flags, f.key, name); err != nil {

@@ -1,0 +1,133 @@
+package stackmend
+
+import (
+	"context"
+	"encoding/json"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/atomicfile"
+	"github.com/stackmend/stackmend/internal/parallel"
+)
+
+// Convert runs the chain over the inputs, and writes the outputs and the report that cfg names.
+// Each file appears whole or not at all. A request that cannot be met is a [UsageError].
+func Convert(ctx context.Context, inputs []Input, cfg *config.Config) (*Report, error) {
+	deliveries, err := plan(inputs, cfg)
+	if err != nil {
+		return nil, UsageError{err}
+	}
+	reportFile, err := create(cfg.Report)
+	if err != nil {
+		return nil, err
+	}
+	defer reportFile.abort()
+	library := newLibrary(cfg)
+	defer library.Close()
+
+	report, progress := newReport(cfg.Visitors), progressOf(ctx)
+	if len(deliveries) == 1 {
+		err = deliveries[0].write(ctx, cfg, library, report, progress)
+	} else {
+		err = writeEach(ctx, deliveries, cfg, library, report, progress)
+	}
+	if err != nil {
+		return nil, err
+	}
+	encoder := json.NewEncoder(reportFile)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	if err := encoder.Encode(report); err != nil {
+		return nil, err
+	}
+	return report, commit(reportFile)
+}
+
+// writeEach makes several deliveries at once, as one small input cannot keep the cores busy.
+func writeEach(ctx context.Context, all []delivery, cfg *config.Config, library *objfile.Library, report *Report, progress func(float64)) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	write := func(d delivery) func() error {
+		part := newReport(cfg.Visitors)
+		err := d.write(ctx, cfg, library, part, func(float64) {})
+		return func() error {
+			report.merge(part)
+			return err
+		}
+	}
+	for finish := range parallel.Map(cfg.Workers(), slices.Values(all), write, nil) {
+		if err := finish(); err != nil {
+			cancel()
+			return err
+		}
+		progress(float64(len(report.Inputs)) / float64(len(all)))
+	}
+	report.finish()
+	return nil
+}
+
+func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfile.Library, report *Report, progress func(float64)) error {
+	p := &pipeline{cfg: cfg, library: library, report: report, progress: progress}
+	var files []destination
+	for _, o := range d.outputs {
+		if cfg.OutputDir != "" {
+			if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
+				return err
+			}
+		}
+		file, err := create(o.path)
+		if err != nil {
+			return err
+		}
+		defer file.abort()
+		files, p.writers = append(files, file), append(p.writers, o.format.New(file, exportOptions(cfg)))
+	}
+	if err := p.process(ctx, d.inputs); err != nil {
+		return err
+	}
+	// An empty result must not replace an earlier one only because nothing could be read.
+	if len(d.inputs) > 0 && len(report.Failed()) == len(d.inputs) {
+		return nil
+	}
+	for _, o := range d.outputs {
+		report.Outputs = append(report.Outputs, o.path)
+	}
+	return commit(files...)
+}
+
+// destination is a file in the making, standard output, or nowhere.
+type destination struct {
+	io.Writer
+	file *atomicfile.File
+}
+
+func create(path string) (destination, error) {
+	switch path {
+	case "":
+		return destination{Writer: io.Discard}, nil
+	case Stream:
+		return destination{Writer: os.Stdout}, nil
+	}
+	file, err := atomicfile.Create(path, 0o666)
+	return destination{file, file}, err
+}
+
+func (d destination) abort() {
+	if d.file != nil {
+		d.file.Abort()
+	}
+}
+
+func commit(destinations ...destination) error {
+	var files []*atomicfile.File
+	for _, d := range destinations {
+		if d.file != nil {
+			files = append(files, d.file)
+		}
+	}
+	return atomicfile.Commit(files...)
+}

@@ -1,0 +1,8 @@
+package stackmend
+
+import (
+	"github.com/stackmend/stackmend/ingest"
+)
+
+// formats lists the kinds of input. The first that recognizes a file reads it.
+var formats = []ingest.Format{}

@@ -1,0 +1,58 @@
+package stackmend
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/ingest/jit"
+)
+
+// Stream is the path of standard input or standard output.
+const Stream = "-"
+
+// Input is a source of samples that has not been read yet.
+type Input struct {
+	// Name is what results and messages call the input.
+	Name string
+	// Path is where it lies, or empty if it is no file.
+	Path string
+	// Open makes the first pass.
+	Open func() (*ingest.Recording, error)
+}
+
+// Files returns the inputs at paths. A directory stands for the recordings below it, and [Stream]
+// for standard input.
+func Files(paths []string, cfg *config.Config) ([]Input, error) {
+	paths, err := ingest.Expand(paths, formats)
+	if err != nil {
+		return nil, err
+	}
+	inputs := make([]Input, len(paths))
+	for i, path := range paths {
+		inputs[i] = Input{
+			Name: cmp.Or(cfg.SourceNames[path], path),
+			Path: path,
+			Open: func() (*ingest.Recording, error) { return Open(path, cfg) },
+		}
+	}
+	return inputs, nil
+}
+
+// Open makes the first pass over a file in any format, and adds the code of its jitdumps and perf
+// maps. The caller must close the recording.
+func Open(path string, cfg *config.Config) (*ingest.Recording, error) {
+	rec, err := ingest.Open(path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
+	if err != nil {
+		return nil, err
+	}
+	if path == Stream {
+		path = ""
+	}
+	err = jit.Attach(rec, path, jit.Options{Jitdumps: cfg.Jitdumps, PerfMaps: cfg.PerfMaps, KeepGoing: cfg.KeepGoing})
+	if err != nil {
+		return nil, errors.Join(err, rec.Close())
+	}
+	return rec, nil
+}

@@ -1,0 +1,111 @@
+package stackmend
+
+import (
+	"fmt"
+	"sync"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/parallel"
+	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors"
+)
+
+// job is one input on its way through the chain.
+type job struct {
+	name string
+	// err says why the input could not be opened. The fields below are then unset.
+	err    error
+	rec    *ingest.Recording
+	labels samples.Labels
+	cores  int
+	run    *visitors.Run
+	census census
+}
+
+func newLibrary(cfg *config.Config) *objfile.Library {
+	return objfile.NewLibrary(objfile.Search{
+		DebugDirs: cfg.DebugDirs, Sysroot: cfg.Sysroot, Kallsyms: cfg.Kallsyms, Vmlinux: cfg.Vmlinux,
+	})
+}
+
+func startJob(in Input, cfg *config.Config, library *objfile.Library) *job {
+	j := &job{name: in.Name, labels: samples.NewLabels(cfg.Labels), cores: cfg.Workers()}
+	if j.rec, j.err = in.Open(); j.err != nil {
+		return j
+	}
+	source := &j.rec.Source
+	source.Name = in.Name
+	j.census = make(census, len(source.Events))
+	j.run = cfg.Visitors.Start(&visitors.Input{
+		Source: source, Code: codeindex.New(&j.rec.Log, source, library), Batches: j.readAgain,
+	})
+	return j
+}
+
+func (j *job) close() {
+	if j.err == nil && j.rec.Close != nil {
+		_ = j.rec.Close() // it was only read from
+	}
+}
+
+var batches = sync.Pool{New: func() any { return new(samples.Batch) }}
+
+// read decodes a chunk, which may be nil, and calls use on the batch unless that fails. The batch
+// is valid until free is called.
+func (j *job) read(chunk ingest.Chunk, use func(*samples.Batch)) (free func(), err error) {
+	b := batches.Get().(*samples.Batch)
+	var release func()
+	fault := objfile.Guard(func() {
+		if chunk != nil {
+			release, err = chunk(b)
+		}
+		if err == nil {
+			b.Source = &j.rec.Source
+			j.attachLabels(b)
+			use(b)
+		}
+	})
+	if fault != nil {
+		err = fmt.Errorf("%s: %w", j.name, fault)
+	}
+	return func() {
+		if release != nil {
+			release()
+		}
+		b.Reset()
+		batches.Put(b)
+	}, err
+}
+
+// readAgain serves a visitor's survey. A chunk that fails is left to the main pass to report.
+func (j *job) readAgain(visit func(*samples.Batch)) {
+	visitChunk := func(chunk ingest.Chunk) error {
+		free, err := j.read(chunk, visit)
+		free()
+		return err
+	}
+	for err := range parallel.Map(j.cores, j.rec.Chunks, visitChunk, nil) {
+		if err != nil {
+			return
+		}
+	}
+}
+
+func (j *job) attachLabels(b *samples.Batch) {
+	if j.labels == (samples.Labels{}) {
+		return
+	}
+	joined := map[samples.Labels]samples.Labels{}
+	for row := range b.Len() {
+		own := b.Labels.At(row)
+		labels, ok := joined[own]
+		if !ok {
+			labels = own.With(j.labels)
+			joined[own] = labels
+		}
+		b.Labels.Set(row, labels)
+	}
+}

@@ -1,0 +1,169 @@
+package stackmend
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"slices"
+	"sync"
+
+	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/parallel"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Process runs the chain over the inputs and hands the batches to the writers, in input order.
+// It closes the writers if all went well.
+func Process(ctx context.Context, inputs []Input, cfg *config.Config, writers ...export.Writer) (*Report, error) {
+	library := newLibrary(cfg)
+	defer library.Close()
+	p := &pipeline{cfg: cfg, library: library, writers: writers, report: newReport(cfg.Visitors), progress: progressOf(ctx)}
+	if err := p.process(ctx, inputs); err != nil {
+		return nil, err
+	}
+	return p.report, nil
+}
+
+// pipeline opens inputs ahead, visits and encodes their chunks on all cores, and commits the
+// results in order.
+type pipeline struct {
+	cfg      *config.Config
+	library  *objfile.Library
+	writers  []export.Writer
+	report   *Report
+	progress func(share float64)
+
+	// open holds the jobs that an error would leave unclosed.
+	open sync.Map
+}
+
+// task is a chunk of a job. Each job ends in a task with no chunk.
+type task struct {
+	job   *job
+	chunk ingest.Chunk
+}
+
+// encoded is a task whose batch has passed the chain, and waits for its turn.
+type encoded struct {
+	task
+	batch   *samples.Batch
+	read    []Total
+	commits []func() error
+	free    func()
+	err     error
+}
+
+func (p *pipeline) process(ctx context.Context, inputs []Input) error {
+	defer p.open.Range(func(j, _ any) bool {
+		j.(*job).close()
+		return true
+	})
+	for e := range parallel.Map(p.cfg.Workers(), p.tasks(inputs), p.encode, func(e encoded) { e.free() }) {
+		err := p.commit(e)
+		e.free()
+		if err = errors.Join(context.Cause(ctx), err); err != nil {
+			return err
+		}
+		if e.chunk == nil {
+			p.report.add(e.job)
+			e.job.close()
+			p.open.Delete(e.job)
+		}
+		p.progress((float64(len(p.report.Inputs)) + e.share()) / float64(len(inputs)))
+	}
+	p.report.finish()
+	return p.closeWriters()
+}
+
+func (p *pipeline) tasks(inputs []Input) iter.Seq[task] {
+	start := func(in Input) *job {
+		j := startJob(in, p.cfg, p.library)
+		p.open.Store(j, nil)
+		return j
+	}
+	return func(yield func(task) bool) {
+		for j := range parallel.Map(p.cfg.Workers(), slices.Values(inputs), start, nil) {
+			if j.err == nil {
+				for chunk := range j.rec.Chunks {
+					if !yield(task{j, chunk}) {
+						return
+					}
+				}
+			}
+			if !yield(task{job: j}) {
+				return
+			}
+		}
+	}
+}
+
+func (p *pipeline) encode(t task) encoded {
+	e := encoded{task: t, free: func() {}}
+	if t.job.err != nil {
+		return e
+	}
+	e.free, e.err = t.job.read(t.chunk, func(b *samples.Batch) {
+		e.batch, e.read = b, totalsOf(b)
+		t.job.run.Visit(b)
+		for _, w := range p.writers {
+			e.commits = append(e.commits, w.Encode(b))
+		}
+	})
+	return e
+}
+
+func (p *pipeline) commit(e encoded) error {
+	switch {
+	case e.err != nil:
+		return e.err
+	case e.job.err != nil && p.cfg.KeepGoing:
+		return nil
+	case e.job.err != nil:
+		return e.job.err
+	}
+	e.job.census.add(e.read, e.batch)
+	for _, commit := range e.commits {
+		if err := commit(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// share returns how much of an unfinished job is committed.
+func (e encoded) share() float64 {
+	if e.chunk == nil {
+		return 0
+	}
+	return min(1, float64(e.job.census.samplesRead())/float64(max(1, e.job.rec.SampleCount)))
+}
+
+func (p *pipeline) closeWriters() error {
+	for _, w := range p.writers {
+		if err := w.Close(); err != nil {
+			return err
+		}
+		if noter, ok := w.(interface{ Notes() []string }); ok {
+			p.report.note(noter.Notes())
+		}
+	}
+	return nil
+}
+
+type progressKey struct{}
+
+// WithProgress returns a context under which [Process] and [Convert] report the share of their
+// work that is done, from 0 to 1, one call at a time.
+func WithProgress(ctx context.Context, report func(share float64)) context.Context {
+	return context.WithValue(ctx, progressKey{}, report)
+}
+
+func progressOf(ctx context.Context) func(share float64) {
+	if report, ok := ctx.Value(progressKey{}).(func(float64)); ok {
+		return report
+	}
+	return func(float64) {}
+}
