@@ -152,10 +152,7 @@ func (a *attacher) load(opened openFile, read reader) (*sideFile, error) {
 		}
 		file.flaw = fmt.Sprintf("%v; the rest is left out", err)
 	}
-	file.runtime = runtimeOf(file.code)
-	for i := range file.code {
-		file.runtime.describe(&file.code[i])
-	}
+	file.undecorate()
 	return file, nil
 }
 

@@ -26,7 +26,7 @@ var dart = runtime{
 		case isFunction:
 			code.Name, code.Tier = function, "unoptimized"
 		default:
-			code.Name, code.Tier = name, "stub"
+			code.Name, code.Tier = function, "stub"
 		}
 		// To deoptimize a frame, the VM puts these in place of a return address.
 		if name == "DeoptimizeLazyFromReturn" || name == "DeoptimizeLazyFromThrow" {
@@ -48,8 +48,8 @@ func dropPrivateKeys(name string) string {
 // dartFunction drops the library from a function's name, and puts a dot after the class. Names can
 // hold underscores too, so it relies on libraries being in lower case, and classes not.
 func dartFunction(name string) (function string, ok bool) {
-	if strings.Contains(name, "Class: ") || strings.HasPrefix(name, "TypeTestingStub_") {
-		return name, false
+	if _, class, ok := strings.Cut(name, "' Class: "); ok {
+		return "Allocate " + class, false
 	}
 	if _, function, ok := strings.Cut(name, "::_"); ok {
 		return function, true
@@ -67,7 +67,9 @@ func dartFunction(name string) (function string, ok bool) {
 	// In the name of a mixin application, an underscore after "&" begins a private name.
 	for end := capital + 1; end < len(name)-1; end++ {
 		if name[end] == '_' && name[end-1] != '&' {
-			return name[class:end] + "." + strings.TrimSuffix(name[end+1:], "."), true
+			// A constructor's own name begins with the class and a dot.
+			prefix := name[class:end] + "."
+			return strings.TrimSuffix(prefix+strings.TrimPrefix(name[end+1:], prefix), "."), true
 		}
 	}
 	return name, false

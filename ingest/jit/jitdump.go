@@ -30,7 +30,7 @@ const (
 	maxRecordBytes = 256 << 20
 )
 
-var errCutOff = errors.New("cut off")
+var errCutOff = errors.New(ingest.CutOff)
 
 // dumpReader keeps of a jitdump only names, code bytes and line tables, which are under half of it.
 type dumpReader struct {
@@ -54,7 +54,7 @@ func readJitdump(file *sideFile, r io.Reader, size int64) error {
 	}
 	d.finish()
 	if errors.Is(err, errCutOff) {
-		file.flaw = fmt.Sprintf("offset %#x: cut off; code from then on is unknown", d.offset)
+		file.flaw = fmt.Sprintf("offset %#x: %v; code from then on is unknown", d.offset, err)
 	} else if err != nil {
 		return fmt.Errorf("offset %#x: %w", d.offset, err)
 	}

@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -47,14 +48,12 @@ func newTimeline(c claim, rec *ingest.Recording) *timeline {
 
 // appendCode appends the code, and placeholders for the times when an address is in doubt.
 func (t *timeline) appendCode(log []codeindex.Code) []codeindex.Code {
+	if t.cover == nil {
+		return t.appendUntimed(log)
+	}
 	log = slices.Grow(log, len(t.code))
 	for i, code := range t.code {
 		code.PID = t.space.pid
-		if t.cover == nil {
-			code.Life = codeindex.Span{From: t.origin(i), Until: math.MaxInt64}
-			log = append(log, code)
-			continue
-		}
 		possible, certain := t.arrival(i)
 		if possible < certain {
 			life := codeindex.Span{From: possible, Until: certain}
@@ -75,6 +74,22 @@ func (t *timeline) appendCode(log []codeindex.Code) []codeindex.Code {
 		}
 	}
 	return log
+}
+
+// appendUntimed begins code when its memory was mapped, so that it does not name a library that
+// has the address before or after. Code that overlaps begins together, which makes it ambiguous.
+func (t *timeline) appendUntimed(log []codeindex.Code) []codeindex.Code {
+	slices.SortStableFunc(t.code, func(a, b codeindex.Code) int { return cmp.Compare(a.Start, b.Start) })
+	for i := 0; i < len(t.code); {
+		first, end, life := i, t.code[i].Start+1, codeindex.Span{From: math.MaxInt64, Until: math.MaxInt64}
+		for ; i < len(t.code) && t.code[i].Start < end; i++ {
+			end, life.From = max(end, t.code[i].Start+t.code[i].Size), min(life.From, t.origin(i))
+		}
+		for j := first; j < i; j++ {
+			t.code[j].PID, t.code[j].Life = t.space.pid, life
+		}
+	}
+	return append(log, t.code...)
 }
 
 // arrival returns from when a load's code may be at its address, and from when a sample there can
@@ -103,9 +118,9 @@ func (t *timeline) before(time, by int64) int64 {
 	return max(max(time, math.MinInt64+by)-by, t.space.life.From)
 }
 
-// origin returns since when code was there that has no time of its own.
+// origin returns since when the memory of a code object was there.
 func (t *timeline) origin(i int) int64 {
-	if m := t.fileMapping(i); m != nil {
+	if m := t.space.firstMapping(t.code[i].Start); m != nil {
 		return max(m.Life.From, t.space.life.From)
 	}
 	return t.space.life.From
@@ -113,7 +128,7 @@ func (t *timeline) origin(i int) int64 {
 
 // fileMapping returns the mapping of the file that code is part of, as V8's builtins are, or nil.
 func (t *timeline) fileMapping(i int) *codeindex.Mapping {
-	if m := t.space.firstMapping(t.code[i].Start); m != nil && !isAnonymous(m) {
+	if m := t.space.firstMapping(t.code[i].Start); m != nil && m.HasFile() {
 		return m
 	}
 	return nil

@@ -23,7 +23,7 @@ func fitOf(file *sideFile, s *space) fit {
 		switch m := s.firstMapping(file.code[i].Start); {
 		case m == nil:
 			unmapped++
-		case isAnonymous(m):
+		case !m.HasFile():
 			anonymous++
 		default:
 			inFiles++

@@ -26,6 +26,14 @@ type runtime struct {
 	lateness time.Duration
 }
 
+// undecorate applies the ways of a file's runtime to all its code.
+func (f *sideFile) undecorate() {
+	f.runtime = runtimeOf(f.code)
+	for i := range f.code {
+		f.runtime.describe(&f.code[i])
+	}
+}
+
 // runtimeOf recognizes the writer of a file by the first name that gives it away.
 func runtimeOf(code []codeindex.Code) *runtime {
 	for i := range code {

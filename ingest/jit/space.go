@@ -16,7 +16,8 @@ type space struct {
 	life codeindex.Span
 	// parent is the space that this one began as a copy of, or nil.
 	parent *space
-	// mappings are the space's own, in order of time, and dumps are those of jitdumps.
+	// mappings are the space's own: the anonymous ones and then the files, each in order of time.
+	// dumps are those of jitdumps.
 	mappings, dumps []*codeindex.Mapping
 	mapsAnonymous   bool
 	// source is the best side file that was taken for the space.
@@ -65,24 +66,35 @@ func spacesOf(log *codeindex.Log) *spaces {
 	}
 	slices.SortStableFunc(ss.all, func(a, b *space) int { return cmp.Compare(a.life.From, b.life.From) })
 	for _, s := range ss.all {
-		slices.SortStableFunc(s.mappings, func(a, b *codeindex.Mapping) int { return cmp.Compare(a.Life.From, b.Life.From) })
-		for _, m := range s.mappings {
-			s.mapsAnonymous = s.mapsAnonymous || isAnonymous(m)
-			if isDumpName(livePath(m)) {
-				s.dumps = append(s.dumps, m)
-			}
-		}
+		s.arrangeMappings()
 	}
 	return ss
 }
 
+func (s *space) arrangeMappings() {
+	slices.SortStableFunc(s.mappings, func(a, b *codeindex.Mapping) int { return cmp.Compare(a.Life.From, b.Life.From) })
+	var anonymous, files []*codeindex.Mapping
+	for _, m := range s.mappings {
+		if !m.HasFile() {
+			anonymous = append(anonymous, m)
+			continue
+		}
+		if files = append(files, m); isDumpName(livePath(m)) {
+			s.dumps = append(s.dumps, m)
+		}
+	}
+	s.mappings, s.mapsAnonymous = append(anonymous, files...), len(anonymous) > 0
+}
+
 // at returns the space that a pid had at a time. One that began before the recording is made here.
 func (ss *spaces) at(pid, time int64) *space {
-	list := ss.byPID[pid]
+	// Code with no beginning at all would belong to the later spaces of the pid too.
+	const longAgo = math.MinInt64 + 1
+	list, time := ss.byPID[pid], max(time, longAgo)
 	if n := sort.Search(len(list), func(i int) bool { return list[i].life.From > time }); n > 0 {
 		return list[n-1]
 	}
-	first := &space{pid: pid, life: codeindex.Always}
+	first := &space{pid: pid, life: codeindex.Span{From: longAgo, Until: math.MaxInt64}}
 	if len(list) > 0 {
 		first.life.Until = list[0].life.From
 	}
@@ -113,7 +125,8 @@ func (s *space) lineage(yield func(*space) bool) {
 	}
 }
 
-// firstMapping returns the space's earliest mapping of an address, else an ancestor's, or nil.
+// firstMapping returns the earliest anonymous mapping of an address or, if there never was one,
+// the earliest of a file. It looks in the space and then in its ancestors, and may return nil.
 func (s *space) firstMapping(address uint64) *codeindex.Mapping {
 	for s := range s.lineage {
 		if s.layout == nil {
@@ -138,12 +151,6 @@ func (s *space) hasAnonymous() bool {
 // wasObserved tells the time of an event from the time that a recorder gives to what it found
 // already in place.
 func wasObserved(time int64) bool { return time > 0 }
-
-// isAnonymous reports whether a mapping is memory that a runtime can write code to.
-func isAnonymous(m *codeindex.Mapping) bool {
-	prefixes := []string{"//anon", "[anon", "[heap]", "/anon_hugepage", "/dev/zero", "/dev/shm/", "/memfd:", "/SYSV"}
-	return m.Path == "" || slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(m.Path, prefix) })
-}
 
 // livePath returns a mapping's path as it was while the file existed.
 func livePath(m *codeindex.Mapping) string { return strings.TrimSuffix(m.Path, " (deleted)") }

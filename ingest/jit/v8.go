@@ -11,8 +11,8 @@ import (
 // v8 is the engine of Node, Deno and Chromium. It names code as in "JS:*parse /app/x.js:12:3".
 var v8 = runtime{
 	recognizes: func(name string) bool {
-		tag, _, _ := strings.Cut(name, ":")
-		return (isV8Function(tag) || tag == "Builtin" || tag == "BytecodeHandler") && !strings.HasPrefix(name[len(tag):], "::") && tag != name
+		tag, rest, _ := strings.Cut(name, ":")
+		return (isV8Function(tag) || tag == "Builtin") && rest != "" && rest[0] != ':'
 	},
 	undecorate: func(code *codeindex.Code) {
 		tag, rest, _ := strings.Cut(code.Name, ":")
@@ -25,6 +25,12 @@ var v8 = runtime{
 		name, position := cutV8Position(rest)
 		code.Name = cmp.Or(name, "(anonymous)")
 		code.File, code.Line = splitV8Position(position)
+		// A position in another script is that of an inlined function, whose name is not given.
+		for i, line := range code.Lines {
+			if code.File != "" && line.File != code.File {
+				code.Lines[i] = codeindex.CodeLine{Offset: line.Offset}
+			}
+		}
 	},
 }
 

@@ -1,0 +1,85 @@
+package jit
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/stackmend/stackmend/codeindex"
+)
+
+const (
+	ofV8      = "Builtin:JSEntry"
+	ofDart    = "JumpToFrame"
+	ofHotSpot = "flush_icache_stub"
+	ofDotNet  = "void [System.Private.CoreLib] System.GC::Collect()[PreJIT]"
+	ofOther   = "julia_include_0"
+)
+
+var decoratedNames = []struct {
+	giveaway, announced, name, file string
+	line                            int
+	tier                            string
+}{
+	{ofV8, "JS:~parse /app/x.js:12:3", "parse", "/app/x.js", 12, "interpreted"},
+	{ofV8, "JS:^parse /app/x.js:12:3", "parse", "/app/x.js", 12, "baseline"},
+	{ofV8, "JS:+'parse /app/x.js:12:3", "parse", "/app/x.js", 12, "maglev"},
+	{ofV8, "LazyCompile:*parse /app/x.js:12", "parse", "/app/x.js", 12, "optimized"},
+	{ofV8, "JS:*get size /my app/x.js:1:2", "get size", "/my app/x.js", 1, "optimized"},
+	{ofV8, "JS:*f http://host:80/x.js:1:2", "f", "http://host:80/x.js", 1, "optimized"},
+	{ofV8, "Eval:~ node:internal/errors:1:1", "(anonymous)", "node:internal/errors", 1, "interpreted"},
+	{ofV8, "JS:~f :4:1", "f", "", 4, "interpreted"},
+	{ofV8, "JS:add-0-liftoff", "add-0", "", 0, "baseline"},
+	{ofV8, "RegExp:*a b:1", "RegExp:*a b:1", "", 0, ""},
+	{ofDart, "::_leaf", "leaf", "", 0, "unoptimized"},
+	{ofDart, "*::_leaf", "leaf", "", 0, "optimized"},
+	{ofDart, "dart.core_::__parse@0150898", "_parse", "", 0, "unoptimized"},
+	{ofDart, "*Shop__total@21403391", "Shop._total", "", 0, "optimized"},
+	{ofDart, "dart.core__StringBase@0150898_[]", "_StringBase.[]", "", 0, "unoptimized"},
+	{ofDart, "dart.typed_data_Uint8List_Uint8List.", "Uint8List", "", 0, "unoptimized"},
+	{ofDart, "_Map&Object&_Base@31_get_length", "_Map&Object&_Base.get_length", "", 0, "unoptimized"},
+	{ofDart, "WriteBarrier", "WriteBarrier", "", 0, "stub"},
+	{ofDart, "Library:'dart:core' Class: _List@0150898", "Allocate _List", "", 0, "stub"},
+	{ofHotSpot, "int java.lang.String.indexOf(int, int)", "java.lang.String.indexOf(int, int)", "", 0, "compiled"},
+	{ofHotSpot, "Interpreter", "Interpreter", "", 0, "interpreted"},
+	{ofHotSpot, "StubRoutines (1)", "StubRoutines (1)", "", 0, "stub"},
+	{ofDotNet, "void [A] A.B::Main(string[])[QuickJitted]", "void [A] A.B::Main(string[])", "", 0, "QuickJitted"},
+	{ofOther, "*odd name:1", "*odd name:1", "", 0, ""},
+	{ofOther, "Function::call", "Function::call", "", 0, ""},
+}
+
+func TestDecoratedNames(t *testing.T) {
+	for _, test := range decoratedNames {
+		file := sideFile{code: []codeindex.Code{{Name: test.announced}, {Name: test.giveaway}}}
+		file.undecorate()
+		want := codeindex.Code{Name: test.name, File: test.file, Line: test.line, Tier: test.tier}
+		if test.name != test.announced {
+			want.SystemName = test.announced
+		}
+		if got := file.code[0]; !reflect.DeepEqual(got, want) {
+			t.Errorf("got  %+v\nwant %+v", got, want)
+		}
+	}
+}
+
+func TestWhatLineTablesAreWorth(t *testing.T) {
+	own, other := line{Line: 3, File: "/a.js"}, line{Offset: 8, Line: 9, File: "/b.js"}
+	for name, want := range map[string]codeindex.Code{
+		"plain":           {File: "/a.js", Line: 3, Lines: []line{own, other}},
+		"JS:*f /a.js:2:1": {File: "/a.js", Line: 2, Lines: []line{own, {Offset: 8}}},
+		"::_commentsOnly": {},
+	} {
+		file := sideFile{code: []codeindex.Code{{Name: name, Lines: []line{own, other}}}}
+		file.undecorate()
+		if got := file.code[0]; got.File != want.File || got.Line != want.Line || !reflect.DeepEqual(got.Lines, want.Lines) {
+			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
+func TestDartPlantsItsLazyDeoptimizer(t *testing.T) {
+	file := sideFile{code: []codeindex.Code{{Name: ofDart}, {Name: "DeoptimizeLazyFromReturn"}}}
+	file.undecorate()
+	if file.code[0].Kind != codeindex.VM || file.code[1].Kind != codeindex.Trampoline {
+		t.Errorf("got %+v", file.code)
+	}
+}
