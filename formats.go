@@ -2,7 +2,11 @@ package stackmend
 
 import (
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/ingest/buffer"
 )
 
 // formats lists the kinds of input. The first that recognizes a file reads it.
-var formats = []ingest.Format{}
+var formats = []ingest.Format{
+	buffer.Arrow,
+	buffer.JSONLines,
+}

@@ -1,0 +1,218 @@
+package buffer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/ingest/buffer/internal/arrowipc"
+	"github.com/stackmend/stackmend/internal/parallel"
+)
+
+// Arrow is the columnar form of a sample buffer, as an IPC stream or an IPC file.
+var Arrow = ingest.Format{Name: "sample buffer in Arrow", Recognizes: isArrow, Read: readArrow}
+
+// blockRows is the most rows of a record batch that make one block.
+const blockRows = 8 << 10
+
+// isArrow claims every Arrow table but our own exports, so that it can say what is wrong with it.
+func isArrow(head []byte) bool {
+	if !arrowipc.Recognizes(head) {
+		return false
+	}
+	stream, err := arrowipc.Open(ingest.NewFile(head))
+	return err != nil || hasColumn(stream, typeField) || !hasColumn(stream, "stack_id")
+}
+
+func hasColumn(stream *arrowipc.Stream, name string) bool {
+	return slices.ContainsFunc(stream.Columns(), func(f *arrowipc.Field) bool { return bytes.Equal(f.Name, []byte(name)) })
+}
+
+func readArrow(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	stream, err := arrowipc.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	if !hasColumn(stream, typeField) {
+		return nil, errors.New(`the Arrow table has no "type" column, so it is not a sample buffer`)
+	}
+	var stopped error
+	decode := func(r rowRange) *decoder { return r.decode(options.KeepGoing) }
+	recording, err := read(file, options, parallel.Map(options.Cores, rowRanges(stream, &stopped), decode, (*decoder).free))
+	isCutOff := errors.Is(stopped, arrowipc.ErrCutOff)
+	switch {
+	case stopped == nil || err != nil && !errors.Is(err, errNoHeader):
+		return recording, err
+	case err != nil:
+		return nil, stopped
+	case isCutOff:
+		recording.Warnings = append(recording.Warnings, stopped.Error()+"; read the batches before")
+	case options.KeepGoing:
+		recording.Warnings = append(recording.Warnings, stopped.Error()+"; left out the rest")
+	default:
+		return nil, errors.Join(stopped, recording.Close())
+	}
+	return recording, nil
+}
+
+// rowRange is a part of a record batch.
+type rowRange struct {
+	*sharedBatch
+	start, end int
+}
+
+// sharedBatch is loaded for the first of its ranges, and released after the last.
+type sharedBatch struct {
+	offset   int64
+	columns  func() (*arrowipc.Column, error)
+	release  func()
+	rowsLeft atomic.Int64
+}
+
+// rowRanges cuts the batches into blocks, and sets stopped to what ends them early.
+func rowRanges(stream *arrowipc.Stream, stopped *error) iter.Seq[rowRange] {
+	return func(yield func(rowRange) bool) {
+		for batch, err := range stream.Batches() {
+			if *stopped = err; err != nil {
+				return
+			}
+			shared := &sharedBatch{offset: batch.Offset}
+			shared.rowsLeft.Store(int64(batch.Rows))
+			shared.columns = sync.OnceValues(func() (columns *arrowipc.Column, err error) {
+				columns, shared.release, err = batch.Load()
+				return columns, err
+			})
+			rows := rowsPerBlock(batch)
+			for start := 0; start < batch.Rows; start += rows {
+				end := min(start+rows, batch.Rows)
+				if !yield(rowRange{shared, start, end}) {
+					shared.finish(batch.Rows - end)
+					return
+				}
+			}
+		}
+	}
+}
+
+// rowsPerBlock is smaller where rows are large, as with stack copies.
+func rowsPerBlock(batch *arrowipc.Batch) int {
+	blocks := 1 + int(batch.Size/(2*batchBytes))
+	return max(1, min(blockRows, (batch.Rows+blocks-1)/blocks))
+}
+
+func (b *sharedBatch) finish(rows int) {
+	if rows > 0 && b.rowsLeft.Add(-int64(rows)) == 0 && b.release != nil {
+		b.release()
+	}
+}
+
+func (r rowRange) decode(keepGoing bool) *decoder {
+	d := newDecoder(fmt.Sprintf("offset %#x: row", r.offset), keepGoing)
+	d.first = r.start + 1
+	defer r.finish(r.end - r.start)
+	defer d.forget()
+	columns, err := r.columns()
+	if err == nil {
+		err = arrowipc.Guard(func() error {
+			d.rows(columns, r.start, r.end)
+			return nil
+		})
+	}
+	if err != nil { // the rest of the block is lost
+		d.done(err)
+		d.damageCount += r.end - r.start - d.length
+		d.length = r.end - r.start
+	}
+	return d
+}
+
+func (d *decoder) rows(table *arrowipc.Column, start, end int) {
+	columns := slices.DeleteFunc(slices.Clone(table.Children), func(c *arrowipc.Column) bool { return c == nil })
+	for row := start; row < end; row++ {
+		d.fields = appendCells(d.fields[:0], columns, row)
+		if !d.done(d.record(d.fields)) {
+			return
+		}
+	}
+}
+
+// appendCells appends the values of a row that are not null.
+func appendCells(members []member, columns []*arrowipc.Column, row int) []member {
+	members = slices.Grow(members, len(columns))
+	for _, column := range columns {
+		if holder, i := column.At(row); holder != nil {
+			members = members[:len(members)+1]
+			m := &members[len(members)-1]
+			m.key = column.Name
+			m.setCell(holder, i)
+		}
+	}
+	return members
+}
+
+// setCell takes what [arrowipc.Column.At] returned.
+func (v *value) setCell(c *arrowipc.Column, i int) {
+	*v = value{}
+	if c == nil {
+		return
+	}
+	switch c.Kind {
+	case arrowipc.Unsigned:
+		v.kind, v.bits = unsignedKind, c.Integer(i)
+	case arrowipc.Signed:
+		v.kind, v.bits = signedKind, c.Integer(i)
+	case arrowipc.Time:
+		v.kind, v.bits = signedKind, uint64(c.Nanoseconds(i))
+	case arrowipc.Float, arrowipc.Decimal:
+		v.kind, v.data = numeralKind, c.Numeral(i)
+	case arrowipc.Bool:
+		if v.kind = booleanKind; c.Bool(i) {
+			v.bits = 1
+		}
+	case arrowipc.String:
+		v.kind, v.data = textKind, c.Bytes(i)
+	case arrowipc.Binary:
+		v.kind, v.data = binaryKind, c.Bytes(i)
+	case arrowipc.List:
+		*v = value{listKind, uint64(i), c.Content(i), arrowContainer{c}}
+	case arrowipc.Map, arrowipc.Struct:
+		*v = value{objectKind, uint64(i), nil, arrowContainer{c}}
+	default:
+		v.kind = otherKind
+	}
+}
+
+// arrowContainer opens a value whose bits are its row in a column.
+type arrowContainer struct{ *arrowipc.Column }
+
+func (c arrowContainer) appendMembers(members []member, v *value, limit int) ([]member, error) {
+	if c.Kind == arrowipc.Struct {
+		return appendCells(members, c.Children, int(v.bits)), nil
+	}
+	start, length := c.Range(int(v.bits))
+	if length > limit {
+		return members, errTooMany
+	}
+	for i := start; i < start+length; i++ {
+		var m member
+		item, row := c.Children[0].At(i)
+		if c.Kind == arrowipc.Map {
+			var key value
+			if key.setCell(item.Children[0].At(row)); key.kind != textKind && key.kind != binaryKind {
+				return members, errors.New("must have strings as its keys")
+			}
+			m.key = key.data
+			if item, row = item.Children[1].At(row); item == nil {
+				continue
+			}
+		}
+		m.setCell(item, row)
+		members = append(members, m)
+	}
+	return members, nil
+}

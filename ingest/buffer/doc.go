@@ -1,0 +1,10 @@
+// Package buffer reads and writes sample buffers, the format for anyone with a sampler of their
+// own. A buffer is a sequence of records, as JSON Lines or as the rows of an Arrow table;
+// docs/buffers.md specifies it.
+//
+// The records and their fields are described once, by the tables in records.go and sample.go.
+// A form only supplies values to those tables and takes values from them.
+//
+// The first pass decodes blocks of records on all cores, and finds all damage. It spools the
+// samples in a compact layout of its own, which later passes replay without parsing anything.
+package buffer

@@ -1,0 +1,217 @@
+package arrowipc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/stackmend/stackmend/ingest"
+)
+
+const (
+	fileMagic    = "ARROW1"
+	continuation = "\xff\xff\xff\xff"
+	endOfStream  = continuation + "\x00\x00\x00\x00"
+
+	maxMetadataBytes = 16 << 20
+)
+
+// The members of the union MessageHeader.
+const (
+	schemaMessage = iota + 1
+	dictionaryMessage
+	recordBatchMessage
+)
+
+// ErrCutOff is the error of a stream that ends inside a message.
+var ErrCutOff = errors.New("the file is " + ingest.CutOff + " here")
+
+// Recognizes reports whether head begins an IPC stream or file.
+func Recognizes(head []byte) bool {
+	return bytes.HasPrefix(head, []byte(fileMagic)) || bytes.HasPrefix(head, []byte(continuation))
+}
+
+// Stream reads an IPC stream, or the one that an IPC file holds before its footer.
+type Stream struct {
+	file *ingest.File
+	// offset is where the next message begins.
+	offset       int64
+	isFile       bool
+	schema       *schema
+	dictionaries map[int64][]dictionaryPart
+}
+
+// Open reads the schema.
+func Open(file *ingest.File) (*Stream, error) {
+	s := &Stream{file: file, dictionaries: map[int64][]dictionaryPart{}}
+	if s.isFile = s.hasAt(0, fileMagic); s.isFile {
+		s.offset = 8
+		for s.offset < 64 && !s.hasAt(s.offset, continuation) { // Rust's writer pads to 64 bytes
+			s.offset += 8
+		}
+	}
+	err := s.message(func(kind int, m *Batch) (err error) {
+		if kind != schemaMessage {
+			return errDamaged
+		}
+		s.schema, err = parseSchema(m.header)
+		return err
+	})
+	if errors.Is(err, io.EOF) {
+		err = errors.New("the Arrow stream has no schema")
+	}
+	return s, err
+}
+
+// Columns describes the table.
+func (s *Stream) Columns() []*Field { return s.schema.root.children }
+
+// Batches yields the record batches. An error, which names the offset, ends them.
+func (s *Stream) Batches() iter.Seq2[*Batch, error] {
+	return func(yield func(*Batch, error) bool) {
+		for {
+			var batch *Batch
+			err := s.message(func(kind int, m *Batch) error {
+				switch kind {
+				case dictionaryMessage:
+					return s.addDictionary(m)
+				case recordBatchMessage:
+					batch, m.root = m, &s.schema.root
+					return m.countRows()
+				}
+				return errDamaged
+			})
+			switch {
+			case errors.Is(err, io.EOF):
+				return
+			case err != nil:
+				yield(nil, err)
+				return
+			case batch != nil && !yield(batch, nil):
+				return
+			}
+		}
+	}
+}
+
+// countRows refuses far more rows than the body could hold, even compressed.
+func (b *Batch) countRows() error {
+	rows := b.header.int64(0)
+	if b.Rows = int(rows); rows < 0 || rows > 1<<16+1000*b.Size {
+		return errDamaged
+	}
+	return nil
+}
+
+// addDictionary leaves the dictionaries of earlier batches as they are.
+func (s *Stream) addDictionary(m *Batch) error {
+	id, isDelta := m.header.int64(0), m.header.uint8(2) != 0
+	values := s.schema.dictionaries[id]
+	m.header, m.root = m.header.table(1), &Field{children: []*Field{values}}
+	if err := m.countRows(); err != nil || values == nil {
+		return errDamaged
+	}
+	var parts []dictionaryPart
+	start := 0
+	if isDelta {
+		parts = s.dictionaries[id]
+		start = parts[len(parts)-1].end
+	}
+	if !hasDictionary(values) {
+		m.dictionaries = nil // or each dictionary would keep all earlier ones in memory
+	}
+	s.dictionaries = maps.Clone(s.dictionaries)
+	s.dictionaries[id] = append(parts, dictionaryPart{start, start + m.Rows, sync.OnceValues(m.loadValues)})
+	return nil
+}
+
+func hasDictionary(f *Field) bool {
+	return f.layout == dictionaryIndices || slices.ContainsFunc(f.children, hasDictionary)
+}
+
+// message hands the next message to use. Its error is [io.EOF] if there is none.
+func (s *Stream) message(use func(kind int, m *Batch) error) error {
+	start := s.offset
+	err := Guard(func() error {
+		metadata, err := s.metadata()
+		if err != nil {
+			return err
+		}
+		root := rootTable(metadata)
+		m := &Batch{
+			Offset: start, file: s.file, dictionaries: s.dictionaries,
+			header: root.table(2), body: s.offset, Size: root.int64(3),
+		}
+		if err := s.skip(m.Size); err != nil {
+			return err
+		}
+		return use(root.uint8(1), m)
+	})
+	if err != nil {
+		return fmt.Errorf("offset %#x: %w", start, err)
+	}
+	return nil
+}
+
+func (s *Stream) metadata() ([]byte, error) {
+	if s.offset == s.file.Size {
+		return nil, io.EOF
+	}
+	prefix, err := s.read(8)
+	switch {
+	case err != nil:
+		return nil, err
+	case string(prefix) == endOfStream && (s.isFile || s.offset == s.file.Size):
+		return nil, io.EOF
+	case string(prefix) == endOfStream:
+		return nil, errors.New("data follows the end of the Arrow stream; give each buffer as an input of its own")
+	case load(prefix, 0, 8) == 0 && !s.hasEnd(): // what a file system leaves of an interrupted write
+		return nil, ErrCutOff
+	case string(prefix[:4]) != continuation || load(prefix, 1, 4) > maxMetadataBytes:
+		return nil, errDamaged
+	}
+	return s.read(int64(load(prefix, 1, 4)))
+}
+
+func (s *Stream) read(size int64) ([]byte, error) {
+	start := s.offset
+	if err := s.skip(size); err != nil {
+		return nil, err
+	}
+	data := make([]byte, size)
+	if n, err := s.file.ReadAt(data, start); n < len(data) {
+		return nil, errors.New(err.Error()) // not to be taken for the stream's end
+	}
+	return data, nil
+}
+
+// skip tells a file that is cut off from a damaged length by whether the file has its end.
+func (s *Stream) skip(size int64) error {
+	switch {
+	case size >= 0 && size <= s.file.Size-s.offset:
+		s.offset += size
+		return nil
+	case size < 0 || s.hasEnd():
+		return errDamaged
+	}
+	return ErrCutOff
+}
+
+func (s *Stream) hasEnd() bool {
+	end := endOfStream
+	if s.isFile {
+		end = fileMagic
+	}
+	return s.hasAt(s.file.Size-int64(len(end)), end)
+}
+
+func (s *Stream) hasAt(offset int64, text string) bool {
+	data := make([]byte, len(text))
+	n, _ := s.file.ReadAt(data, offset)
+	return string(data[:n]) == text
+}

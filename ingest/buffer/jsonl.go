@@ -1,0 +1,153 @@
+package buffer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"regexp"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/parallel"
+)
+
+// JSONLines is the text form of a sample buffer.
+var JSONLines = ingest.Format{Name: "sample buffer in JSON Lines", Recognizes: isJSONLines, Read: readJSONLines}
+
+// blockBytes is the length after which a block of lines ends.
+const blockBytes = 2 << 20
+
+func isJSONLines(head []byte) bool {
+	head = bytes.TrimSpace(head)
+	return len(head) > 0 && (head[0] == '{' || head[0] == '[') &&
+		regexp.MustCompile(`(?i)"type"\s*:\s*"(buffer|mapping|sample)"|(?-i)"type"\s*:\s*"code"`).Match(head)
+}
+
+func readJSONLines(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	decode := func(r lineRange) *decoder {
+		d := newDecoder("line", options.KeepGoing)
+		if err := d.lineRange(file, r); err != nil {
+			d.done(err)
+		}
+		return d
+	}
+	return read(file, options, func(yield func(*decoder) bool) {
+		line := 1
+		for d := range parallel.Map(options.Cores, lineRanges(file, options.KeepGoing), decode, (*decoder).free) {
+			d.first, line = line, line+d.length
+			if !yield(d) {
+				return
+			}
+		}
+	})
+}
+
+// lineRange is whole lines of a file. If err is set, it stands for one line that cannot be read.
+type lineRange struct {
+	start, end int64
+	err        error
+}
+
+var errLongLine = errors.New("the line is longer than the limit of 64 MiB")
+
+// lineRanges cuts a file into blocks. It reads only near the cuts.
+func lineRanges(file *ingest.File, keepGoing bool) iter.Seq[lineRange] {
+	return func(yield func(lineRange) bool) {
+		for start := int64(0); start < file.Size; {
+			limit := start + blockBytes + ingest.MaxLineBytes
+			if keepGoing {
+				limit = file.Size
+			}
+			end, err := lineEnd(file, start+blockBytes, limit)
+			if err != nil {
+				yield(lineRange{err: fatalError{err}})
+				return
+			}
+			if !yield(lineRange{start: start, end: end}) {
+				return
+			}
+			start = end
+		}
+	}
+}
+
+// lineEnd returns the end of the line that holds offset, but looks little further than limit.
+func lineEnd(file *ingest.File, offset, limit int64) (int64, error) {
+	var window [16 << 10]byte
+	for offset < min(file.Size, limit+1) {
+		n, err := file.ReadAt(window[:], offset)
+		if i := bytes.IndexByte(window[:n], '\n'); i >= 0 {
+			return offset + int64(i) + 1, nil
+		}
+		if n == 0 {
+			return 0, err
+		}
+		offset += int64(n)
+	}
+	return min(offset, file.Size), nil
+}
+
+func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
+	if r.err != nil {
+		return r.err
+	}
+	// What lies past this length belongs to one line, which is refused unread.
+	text, release, err := file.View(r.start, min(r.end-r.start, blockBytes+ingest.MaxLineBytes+1))
+	if err != nil {
+		return fatalError{err}
+	}
+	defer release()
+	defer d.forget()
+	for line := range bytes.Lines(text) {
+		err := d.line(line)
+		if errors.Is(err, io.ErrUnexpectedEOF) && line[len(line)-1] != '\n' {
+			d.cutOff = located[error]{d.length, fmt.Errorf("the file is %s here; read the lines before", ingest.CutOff)}
+			break
+		}
+		if !d.done(err) {
+			break
+		}
+	}
+	return nil
+}
+
+// line decodes a record. Its error is an [io.ErrUnexpectedEOF] if the line may be a part of one.
+func (d *decoder) line(line []byte) (err error) {
+	if len(line) > ingest.MaxLineBytes {
+		return errLongLine
+	}
+	if line = bytes.TrimSpace(line); len(line) == 0 {
+		return nil
+	}
+	if d.fields, err = appendJSONObject(d.fields[:0], line, maxMembers); err != nil {
+		return explainSyntax(line, err)
+	}
+	return d.record(d.fields)
+}
+
+// syntaxError hides the parser's own message, which quotes the text.
+type syntaxError struct {
+	message string
+	cause   error
+}
+
+func (e syntaxError) Error() string { return e.message }
+func (e syntaxError) Unwrap() error { return e.cause }
+
+func explainSyntax(line []byte, err error) error {
+	const layout = "a buffer has one whole JSON object on each line"
+	switch {
+	case errors.Is(err, errTooMany):
+		return fmt.Errorf("the record has more than the limit of %d fields", maxMembers)
+	case errors.Is(err, errTrailingText):
+		return errors.New("text follows the record; " + layout + ", and nothing else")
+	case line[0] == 0: // what a file system leaves of a write that a crash interrupted
+		return syntaxError{"zero bytes in place of a record", io.ErrUnexpectedEOF}
+	case line[0] != '{':
+		return errors.New("not a JSON object; " + layout)
+	case line[len(line)-1] != '}', errors.Is(err, io.ErrUnexpectedEOF):
+		return syntaxError{"the record is not valid JSON, or does not end; " + layout, io.ErrUnexpectedEOF}
+	}
+	return errors.New("the record is not valid JSON")
+}

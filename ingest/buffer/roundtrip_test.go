@@ -1,0 +1,139 @@
+package buffer
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"reflect"
+	"testing"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/samples"
+	"pgregory.net/rapid"
+)
+
+// fill gives every field below v a value of its own, so that a new field which the format does
+// not know fails the round trip.
+func fill(t testing.TB, v reflect.Value, counter *int) {
+	*counter++
+	switch {
+	case v.Type() == reflect.TypeFor[samples.Labels]():
+		v.Set(reflect.ValueOf(samples.NewLabels(map[string]string{"vm_tag": "Dart", "": "a\"b\n\x00é"})))
+	case v.Type() == reflect.TypeFor[samples.Kind](), v.Type() == reflect.TypeFor[samples.Mode](),
+		v.Type() == reflect.TypeFor[codeindex.CodeKind]():
+		v.SetUint(uint64(1 + *counter%2))
+	case v.Kind() == reflect.Struct:
+		for i := range v.NumField() {
+			fill(t, v.Field(i), counter)
+		}
+	case v.Kind() == reflect.Slice:
+		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
+		fill(t, v.Index(0), counter)
+		fill(t, v.Index(1), counter)
+	case v.Kind() == reflect.Pointer:
+		v.Set(reflect.New(v.Type().Elem()))
+		fill(t, v.Elem(), counter)
+	case v.Kind() == reflect.String:
+		v.SetString(fmt.Sprintf("ab%d", *counter))
+	case v.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt():
+		v.SetInt(int64(*counter))
+	case v.CanUint():
+		v.SetUint(math.MaxUint64 - 1000 + uint64(*counter))
+	default:
+		t.Fatalf("cannot fill a %s", v.Type())
+	}
+}
+
+func everyField(t testing.TB) (c content) {
+	fill(t, reflect.ValueOf(&c).Elem(), new(int))
+	c.Source.Name = ""
+	for i := range c.Samples {
+		s := &c.Samples[i]
+		s.Event, s.Has, s.Registers.Mask = i, samples.HasCutChain<<1-1, 1<<63|1<<i
+	}
+	return c
+}
+
+func TestEveryFieldSurvives(t *testing.T) {
+	want := everyField(t)
+	for _, form := range forms {
+		t.Run(form.name, func(t *testing.T) {
+			checkSame(t, mustLoad(t, form.format, want.encode(t, form.newWriter, 1)), want)
+		})
+	}
+}
+
+func drawSample(t *rapid.T) samples.Sample {
+	few := rapid.SampledFrom([]uint64{0, 1, 0x1000, 1 << 63, math.MaxUint64})
+	address := rapid.Custom(func(t *rapid.T) samples.Address {
+		return samples.Address{
+			Raw:  few.Draw(t, "raw"),
+			Kind: samples.Kind(rapid.IntRange(0, 2).Draw(t, "kind")),
+			Mode: samples.Mode(rapid.IntRange(0, 2).Draw(t, "mode")),
+		}
+	})
+	s := samples.Sample{
+		Time: rapid.Int64().Draw(t, "time"), Event: rapid.IntRange(0, 2).Draw(t, "event"),
+		Weight: rapid.SampledFrom([]int64{0, 1, 7, math.MaxInt64}).Draw(t, "weight"),
+		Chain:  rapid.SliceOfN(address, 1, 4).Draw(t, "chain"),
+	}
+	if rapid.Bool().Draw(t, "registers") {
+		s.Has |= samples.HasPID | samples.HasSP
+		s.PID, s.SP = int64(few.Draw(t, "pid")), few.Draw(t, "sp")
+		s.Registers = samples.Registers{Mask: 8, Values: []uint64{few.Draw(t, "rbx")}}
+		s.StackBytes = rapid.SliceOfN(rapid.Byte(), 1, 9).Draw(t, "stack")
+	}
+	s.Labels = samples.NewLabels(rapid.MapOfN(rapid.String(), rapid.String(), 0, 2).Draw(t, "labels"))
+	return s
+}
+
+func TestAnySamplesSurvive(t *testing.T) {
+	events := []samples.Event{defaultEvent, {Name: "", Unit: "bytes", Period: 0}, {Name: "cpu", Unit: "nanoseconds", Period: 7}}
+	for _, form := range forms {
+		rapid.Check(t, func(r *rapid.T) {
+			want := content{Source: samples.Source{Events: events}, Samples: rapid.SliceOf(rapid.Custom(drawSample)).Draw(r, "samples")}
+			checkSame(t, mustLoad(t, form.format, want.encode(t, form.newWriter, 20)), want)
+		})
+	}
+}
+
+func manySamples(count int) content {
+	c := content{Source: samples.Source{Arch: samples.AMD64, Events: []samples.Event{defaultEvent}}}
+	for i := range uint64(count) {
+		c.Samples = append(c.Samples, samples.Sample{
+			Time: int64(i), Weight: 1,
+			Chain: []samples.Address{{Raw: 0x1000 + i%97, Kind: samples.Exact}, {Raw: 0x2000 + i/1000}, {Raw: 0x3000 + i%3}},
+		})
+	}
+	return c
+}
+
+func TestManyBlocksKeepTheirOrder(t *testing.T) {
+	want := manySamples(200_000)
+	for _, form := range forms {
+		checkSame(t, mustLoad(t, form.format, want.encode(t, form.newWriter, 150_000)), want)
+	}
+}
+
+func TestRecorderAppendsAndIsKilled(t *testing.T) {
+	for _, form := range forms {
+		want := manySamples(3)
+		var out bytes.Buffer
+		w := form.newWriter(&out)
+		_ = w.WriteHeader(&want.Source)
+		for i := range want.Samples {
+			want.Source.LostSamples += 5
+			code := codeindex.Code{Name: "f", Start: uint64(i), Size: 1, Life: codeindex.Always}
+			want.Log.Code = append(want.Log.Code, code)
+			_ = w.WriteBatch(batchOf(want.Samples[i : i+1]))
+			_ = w.WriteLog(&codeindex.Log{Code: []codeindex.Code{code}})
+			_ = w.WriteInfo(&want.Source, false)
+			if err := w.Flush(); err != nil {
+				t.Fatal(err)
+			}
+		}
+		checkSame(t, mustLoad(t, form.format, out.Bytes()), want)
+	}
+}

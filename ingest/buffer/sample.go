@@ -1,0 +1,244 @@
+package buffer
+
+import (
+	"encoding/binary"
+	"fmt"
+	"strings"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// sampleRecord is a sample as the reader spools it, or as the writer is given it.
+type sampleRecord struct {
+	row
+	*outgoing
+}
+
+// outgoing is a sample with the fields that the writer derives from it.
+type outgoing struct {
+	samples.Sample
+	event         string
+	hasEvent      bool
+	hasWeight     bool
+	pcIsReturn    bool
+	kinds, spaces []byte
+}
+
+// The letters of address_kinds and address_spaces, indexed by [samples.Kind] and [samples.Mode].
+const (
+	kindLetters  = "rec"
+	spaceLetters = "ukg"
+)
+
+// maxRegisters is the number of bits in [samples.Registers.Mask].
+const maxRegisters = 64
+
+func sampleTable() *table[sampleRecord] {
+	type s = *outgoing
+	number, addresses := integer[int64](), arrow.ListOf(arrow.PrimitiveTypes.Uint64)
+	return newTable("sample", sampleRecord{},
+		scalar("time", number, timeWord, 0, func(s s) int64 { return s.Time }),
+		scalar("pid", number, pidWord, samples.HasPID, func(s s) int64 { return s.PID }),
+		scalar("tid", number, tidWord, samples.HasTID, func(s s) int64 { return s.TID }),
+		scalar("cpu", number, cpuWord, samples.HasCPU, func(s s) int64 { return s.CPU }),
+		stored("event", dictionaryOf(arrow.BinaryTypes.String), eventWord, storeEvent,
+			func(s s) bool { return s.hasEvent }, func(to sink, s s) { to.text(s.event) }),
+		stored("weight", number.column, weightWord, storeWeight,
+			func(s s) bool { return s.hasWeight }, func(to sink, s s) { to.signed(s.Weight) }),
+		scalar("pc", address(), pcWord, 0, func(s s) uint64 { return s.Chain[0].Raw }),
+		scalar("sp", address(), spWord, samples.HasSP, func(s s) uint64 { return s.SP }),
+		scalar("fp", address(), fpWord, samples.HasFP, func(s s) uint64 { return s.FP }),
+		scalar("lr", address(), lrWord, samples.HasLR, func(s s) uint64 { return s.LR }),
+		scalar("pc_marker", address(), markerWord, samples.HasMarker, func(s s) uint64 { return s.Marker }),
+		stored("callers", dictionaryOf(addresses), callersWord, storeCallers,
+			func(s s) bool { return len(s.Chain) > 1 }, func(to sink, s s) { to.addresses(s.Chain[1:]) }),
+		flag("pc_is_return_address", pcIsReturnFlag, func(s s) bool { return s.pcIsReturn }),
+		flag("callers_truncated", uint64(samples.HasCutChain), func(s s) bool { return s.Has&samples.HasCutChain != 0 }),
+		letters("address_kinds", kindLetters, kindsWord, func(s s) []byte { return s.kinds }),
+		letters("address_spaces", spaceLetters, spacesWord, func(s s) []byte { return s.spaces }),
+		stored("labels", arrow.MapOf(arrow.BinaryTypes.String, arrow.BinaryTypes.String), labelsWord, storeLabels,
+			func(s s) bool { return s.Labels != samples.Labels{} }, func(to sink, s s) { to.labels(s.Labels) }),
+		stored("dwarf_registers", addresses, registersWord, storeRegisters,
+			func(s s) bool { return s.Registers.Mask != 0 }, writeRegisters),
+		stored("stack", arrow.BinaryTypes.Binary, stackWord, storeStack,
+			func(s s) bool { return len(s.StackBytes) > 0 }, func(to sink, s s) { to.binary(s.StackBytes) }),
+	)
+}
+
+// scalar is a number that is spooled as it is. It is required unless has is given.
+func scalar[V int64 | uint64](name string, c codec[V], word int, has samples.Field, get func(*outgoing) V) field[sampleRecord] {
+	f := field[sampleRecord]{
+		name:   name,
+		column: c.column,
+		read: func(d *decoder, r *sampleRecord, v *value) error {
+			n, err := c.read(d, v)
+			r.row[word] = uint64(n)
+			r.row[flagsWord] |= uint64(has)
+			return err
+		},
+		write: func(s sink, r *sampleRecord) { c.write(s, get(r.outgoing)) },
+	}
+	if has != 0 {
+		f.absent = func(r, _ *sampleRecord) bool { return r.Has&has == 0 }
+	}
+	return f
+}
+
+func flag(name string, bit uint64, isSet func(*outgoing) bool) field[sampleRecord] {
+	store := func(d *decoder, v *value) (uint64, error) {
+		if set, err := readBoolean(d, v); !set {
+			return 0, err
+		}
+		return bit, nil
+	}
+	return stored(name, arrow.FixedWidthTypes.Boolean, flagsWord, store, isSet, func(s sink, _ *outgoing) { s.boolean(true) })
+}
+
+// stored is an optional field that store turns into bits of a word, which is zero without it.
+func stored(name string, column arrow.DataType, word int, store func(*decoder, *value) (uint64, error),
+	present func(*outgoing) bool, write func(sink, *outgoing),
+) field[sampleRecord] {
+	return field[sampleRecord]{
+		name:   name,
+		column: column,
+		read: func(d *decoder, r *sampleRecord, v *value) error {
+			bits, err := store(d, v)
+			r.row[word] |= bits
+			return err
+		},
+		write:  func(s sink, r *sampleRecord) { write(s, r.outgoing) },
+		absent: func(r, _ *sampleRecord) bool { return !present(r.outgoing) },
+	}
+}
+
+// letters has a letter for each address of the chain. The last one holds for all that follow.
+func letters(name, alphabet string, word int, get func(*outgoing) []byte) field[sampleRecord] {
+	store := func(d *decoder, v *value) (uint64, error) {
+		text, err := readText(d, v)
+		indexes := d.scratch[:0]
+		for _, letter := range text {
+			index := strings.IndexByte(alphabet, letter)
+			if index < 0 {
+				return 0, fmt.Errorf("must consist of the letters %q", alphabet)
+			}
+			indexes = append(indexes, byte(index))
+		}
+		d.scratch = indexes
+		return uint64(d.samples.intern(indexes)), err
+	}
+	return stored(name, dictionaryOf(arrow.BinaryTypes.String), word, store,
+		func(s *outgoing) bool { return len(get(s)) > 0 }, func(to sink, s *outgoing) { to.text(string(get(s))) })
+}
+
+func storeWeight(d *decoder, v *value) (uint64, error) {
+	weight, err := readInteger[int64](d, v)
+	if weight < 0 {
+		return 0, errNegative
+	}
+	return uint64(weight) | hasWeight, err
+}
+
+func storeEvent(d *decoder, v *value) (uint64, error) {
+	name, err := readText(d, v)
+	at, ok := d.eventAt[string(name)]
+	if !ok && err == nil {
+		at = d.samples.intern(name)
+		d.eventAt[string(name)] = at
+		d.sampledEvents = append(d.sampledEvents, string(name))
+	}
+	return uint64(at), err
+}
+
+// storeCallers parses each distinct list of a block once.
+func storeCallers(d *decoder, v *value) (uint64, error) {
+	if at, ok := d.callersAt[string(v.data)]; ok && v.kind == listKind {
+		return uint64(at), nil
+	}
+	items, err := d.open(&d.items, v, listKind, ingest.MaxStackDepth-1)
+	if err != nil {
+		return 0, err
+	}
+	start := len(d.samples.data)
+	for i := range items {
+		caller, err := readAddress(d, &items[i].value)
+		if err != nil {
+			return 0, fmt.Errorf("item %d %w", i+1, err)
+		}
+		d.samples.data = binary.LittleEndian.AppendUint64(d.samples.data, caller)
+	}
+	at := d.samples.since(start)
+	if len(v.data) > 0 {
+		d.callersAt[borrow(v.data)] = at
+	}
+	return uint64(at), nil
+}
+
+func storeLabels(d *decoder, v *value) (uint64, error) {
+	if v.kind == listKind && v.isEmptyList(d) { // what Lua and PHP make of an empty map
+		return 0, nil
+	}
+	pairs, err := d.open(&d.members, v, objectKind, maxMembers)
+	if err != nil {
+		return 0, err
+	}
+	encoded := d.scratch[:0]
+	for i := range pairs {
+		for _, part := range [...]*value{{kind: textKind, data: pairs[i].key}, &pairs[i].value} {
+			text, err := readText(d, part)
+			if err != nil {
+				return 0, fmt.Errorf("item %d %w", i+1, err)
+			}
+			encoded = append(binary.AppendUvarint(encoded, uint64(len(text))), text...)
+		}
+	}
+	d.scratch = encoded
+	return uint64(d.samples.intern(encoded)), nil
+}
+
+func (v *value) isEmptyList(d *decoder) bool {
+	_, err := d.open(&d.items, v, listKind, 0)
+	return err == nil
+}
+
+// storeRegisters stores the values, and then the mask.
+func storeRegisters(d *decoder, v *value) (uint64, error) {
+	items, err := d.open(&d.items, v, listKind, maxRegisters)
+	if err != nil {
+		return 0, err
+	}
+	start, mask := len(d.samples.data), uint64(0)
+	for n := range items {
+		if items[n].kind == nullKind {
+			continue
+		}
+		register, err := readAddress(d, &items[n].value)
+		if err != nil {
+			return 0, fmt.Errorf("item %d %w", n+1, err)
+		}
+		d.samples.data = binary.LittleEndian.AppendUint64(d.samples.data, register)
+		mask |= 1 << n
+	}
+	d.samples.data = binary.LittleEndian.AppendUint64(d.samples.data, mask)
+	return uint64(d.samples.since(start)), nil
+}
+
+func writeRegisters(to sink, s *outgoing) {
+	items := to.beginList()
+	for n := 0; s.Registers.Mask>>n != 0; n++ {
+		if register, ok := s.Registers.Get(n); ok {
+			items.address(register)
+		} else {
+			items.null()
+		}
+	}
+	to.endList()
+}
+
+func storeStack(d *decoder, v *value) (at uint64, err error) {
+	start := len(d.samples.data)
+	d.samples.data, err = appendBinary(d.samples.data, d, v)
+	d.hasStackBytes = d.hasStackBytes || len(d.samples.data) > start
+	return uint64(d.samples.since(start)), err
+}

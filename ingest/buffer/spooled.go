@@ -1,0 +1,202 @@
+package buffer
+
+import (
+	"encoding/binary"
+	"math/bits"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// row is a sample between the passes. The words from eventWord on are spans of the block's data.
+type row [rowWords]uint64
+
+const (
+	// flagsWord holds a [samples.Field] and pcIsReturnFlag.
+	flagsWord = iota
+	timeWord
+	// weightWord has the bit hasWeight set unless the event's period applies.
+	weightWord
+	pidWord
+	tidWord
+	cpuWord
+	pcWord
+	spWord
+	fpWord
+	lrWord
+	markerWord
+	eventWord
+	callersWord
+	kindsWord
+	spacesWord
+	labelsWord
+	registersWord
+	stackWord
+	rowWords
+
+	pcIsReturnFlag = 1 << 32
+	hasWeight      = 1 << 63
+)
+
+// span locates bytes in a block's data, as start<<32 | length. Zero stands for an absent field.
+type span uint64
+
+func (s span) in(data []byte) []byte { return data[s>>32:][:uint32(s):uint32(s)] }
+
+// packedSamples holds a block's samples. Each row is a mask of the words that differ from the row
+// before, and then those words: mostly the time, the pc and the callers.
+type packedSamples struct {
+	rows, data []byte
+	count      int
+	last       row
+	interned   map[string]span
+}
+
+func (p *packedSamples) reset() {
+	clear(p.interned)
+	// The data's first byte is not used, so that no span is zero.
+	*p = packedSamples{rows: p.rows[:0], data: append(p.data[:0], 0), interned: p.interned}
+}
+
+func (p *packedSamples) add(r *row) {
+	var packed [4 + 8*rowWords]byte
+	size, changed := 4, uint32(0)
+	for i, word := range r {
+		if word != p.last[i] {
+			binary.LittleEndian.PutUint64(packed[size:], word)
+			size, changed, p.last[i] = size+8, changed|1<<i, word
+		}
+	}
+	binary.LittleEndian.PutUint32(packed[:], changed)
+	p.rows = append(p.rows, packed[:size]...)
+	p.count++
+}
+
+// since returns the span of what was appended to the data from start on.
+func (p *packedSamples) since(start int) span { return span(start)<<32 | span(len(p.data)-start) }
+
+func (p *packedSamples) intern(content []byte) span {
+	at, ok := p.interned[string(content)]
+	if !ok {
+		start := len(p.data)
+		p.data = append(p.data, content...)
+		at = p.since(start)
+		p.interned[string(content)] = at
+	}
+	return at
+}
+
+// spooledBlock is where a block's rows, and after them its data, lie in the spool.
+type spooledBlock struct{ offset, rowBytes, dataBytes int64 }
+
+func (b spooledBlock) chunk(spool *ingest.File, events *eventList) ingest.Chunk {
+	return func(batch *samples.Batch) (func(), error) {
+		content, release, err := spool.View(b.offset, b.rowBytes+b.dataBytes)
+		if err != nil {
+			return nil, err
+		}
+		u := unpacker{data: content[b.rowBytes:], events: events, labels: map[span]samples.Labels{0: {}}}
+		for rows := content[:b.rowBytes]; len(rows) > 0; {
+			rows = u.next(rows)
+			batch.Append(&u.sample)
+		}
+		return release, nil
+	}
+}
+
+// unpacker turns rows back into samples.
+type unpacker struct {
+	data   []byte
+	events *eventList
+	labels map[span]samples.Labels
+	row    row
+	sample samples.Sample
+}
+
+// next sets the sample from the first of rows, and returns the others.
+func (u *unpacker) next(rows []byte) []byte {
+	r, s := &u.row, &u.sample
+	changed := binary.LittleEndian.Uint32(rows)
+	rows = rows[4:]
+	for rest := changed; rest != 0; rest &= rest - 1 {
+		r[bits.TrailingZeros32(rest)], rows = binary.LittleEndian.Uint64(rows), rows[8:]
+	}
+	s.Has, s.Time = samples.Field(r[flagsWord]), int64(r[timeWord])
+	s.PID, s.TID, s.CPU = int64(r[pidWord]), int64(r[tidWord]), int64(r[cpuWord])
+	s.SP, s.FP, s.LR, s.Marker = r[spWord], r[fpWord], r[lrWord], r[markerWord]
+	if changed>>eventWord&1 != 0 {
+		s.Event = 0
+		if r[eventWord] != 0 {
+			s.Event = u.events.index[string(u.bytes(eventWord))]
+		}
+	}
+	if s.Weight = int64(r[weightWord] &^ hasWeight); r[weightWord] == 0 {
+		s.Weight = defaultWeight(u.events.all[s.Event])
+	}
+	if changed>>labelsWord&1 != 0 {
+		u.setLabels(span(r[labelsWord]))
+	}
+	if changed>>registersWord&1 != 0 {
+		u.setRegisters(u.bytes(registersWord))
+	}
+	if changed>>stackWord&1 != 0 {
+		s.StackBytes = u.bytes(stackWord)
+	}
+	u.setChain()
+	return rows
+}
+
+func defaultWeight(event samples.Event) int64 { return max(event.Period, 1) }
+
+func (u *unpacker) bytes(word int) []byte { return span(u.row[word]).in(u.data) }
+
+func (u *unpacker) setChain() {
+	chain := append(u.sample.Chain[:0], samples.Address{Raw: u.row[pcWord], Kind: samples.Exact})
+	for callers := u.bytes(callersWord); len(callers) >= 8; callers = callers[8:] {
+		chain = append(chain, samples.Address{Raw: binary.LittleEndian.Uint64(callers)})
+	}
+	if kinds := u.bytes(kindsWord); len(kinds) > 0 {
+		for i := range chain {
+			chain[i].Kind = samples.Kind(kinds[min(i, len(kinds)-1)])
+		}
+	}
+	if spaces := u.bytes(spacesWord); len(spaces) > 0 {
+		for i := range chain {
+			chain[i].Mode = samples.Mode(spaces[min(i, len(spaces)-1)])
+		}
+	}
+	if u.row[flagsWord]&pcIsReturnFlag != 0 {
+		chain[0].Kind = samples.Return
+	}
+	u.sample.Chain = chain
+}
+
+func (u *unpacker) setLabels(at span) {
+	labels, ok := u.labels[at]
+	if !ok {
+		pairs, rest := map[string]string{}, at.in(u.data)
+		next := func() (text string) {
+			length, n := binary.Uvarint(rest)
+			text, rest = string(rest[n:][:length]), rest[n:][length:]
+			return text
+		}
+		for len(rest) > 0 {
+			key := next()
+			pairs[key] = next()
+		}
+		labels = samples.NewLabels(pairs)
+		u.labels[at] = labels
+	}
+	u.sample.Labels = labels
+}
+
+func (u *unpacker) setRegisters(words []byte) {
+	registers := samples.Registers{Values: u.sample.Registers.Values[:0]}
+	for ; len(words) > 8; words = words[8:] {
+		registers.Values = append(registers.Values, binary.LittleEndian.Uint64(words))
+	}
+	if len(words) > 0 {
+		registers.Mask = binary.LittleEndian.Uint64(words)
+	}
+	u.sample.Registers = registers
+}

@@ -1,0 +1,137 @@
+package buffer
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"strconv"
+)
+
+// value is what a field holds in either form. Its data is borrowed from the input.
+type value struct {
+	kind kind
+	// bits is an integer, a boolean, or what tells the container where the value is.
+	bits uint64
+	// data is a text, binary or numeral. Two lists of one field with equal, non-empty data have
+	// equal items.
+	data      []byte
+	container container
+}
+
+type kind uint8
+
+const (
+	nullKind kind = iota
+	booleanKind
+	unsignedKind
+	signedKind
+	// numeralKind is a number in JSON's notation.
+	numeralKind
+	textKind
+	binaryKind
+	listKind
+	objectKind
+	// otherKind is a type that no field has.
+	otherKind
+)
+
+// member is a field of an object or, without a key, an item of a list.
+type member struct {
+	key []byte
+	value
+}
+
+// container opens a form's lists and objects.
+type container interface {
+	// appendMembers fails with errTooMany for a value with more than limit.
+	appendMembers(members []member, v *value, limit int) ([]member, error)
+}
+
+// These errors complete a sentence that begins with a field's name. None quotes the value, which
+// in a damaged record may be stack bytes.
+var (
+	errTooMany    = errors.New("has too many items")
+	errNotInteger = errors.New(`must be a whole number of at most 64 bits, or a string such as "0x1f"`)
+	errInexact    = errors.New("is a floating-point number too large to be exact; write it as an integer or a string")
+	errNegative   = errors.New("must not be negative")
+	errOutOfRange = errors.New("is out of range")
+)
+
+// integer returns a whole number, in two's complement if it is negative.
+func (v *value) integer() (bits uint64, negative bool, err error) {
+	switch v.kind {
+	case unsignedKind:
+		return v.bits, false, nil
+	case signedKind:
+		return v.bits, int64(v.bits) < 0, nil
+	case numeralKind:
+		if bits, ok := parseDecimal(v.data); ok {
+			return bits, false, nil
+		}
+		return parseNumber(string(v.data))
+	case textKind:
+		return parseText(v.data)
+	}
+	return 0, false, errNotInteger
+}
+
+func parseText(text []byte) (bits uint64, negative bool, err error) {
+	if len(text) > 2 && text[0] == '"' { // DuckDB keeps the quotes in a column of strings and numbers
+		text = bytes.Trim(text, `"`)
+	}
+	if len(text) > 2 && text[0] == '0' && text[1]|0x20 == 'x' {
+		if bits, ok := parseHex(text[2:]); ok {
+			return bits, false, nil
+		}
+	} else if len(text) == 1 || len(text) > 1 && text[0] != '0' { // leading zeros suggest hex
+		if bits, ok := parseDecimal(text); ok {
+			return bits, false, nil
+		}
+		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+			return uint64(n), n < 0, nil
+		}
+	}
+	return 0, false, errNotInteger
+}
+
+// parseNumber reads a negative number, or a whole one that is written as 5.0 or 1e6.
+func parseNumber(numeral string) (bits uint64, negative bool, err error) {
+	if n, err := strconv.ParseInt(numeral, 10, 64); err == nil {
+		return uint64(n), n < 0, nil
+	}
+	f, err := strconv.ParseFloat(numeral, 64)
+	switch {
+	case err != nil || f != math.Trunc(f) || math.Abs(f) >= 1<<64:
+		return 0, false, errNotInteger
+	case math.Abs(f) >= 1<<53:
+		return 0, false, errInexact
+	}
+	return uint64(int64(f)), f < 0, nil
+}
+
+// parseDecimal and parseHex take a third of strconv's time, and a buffer is mostly numbers.
+func parseDecimal(digits []byte) (n uint64, ok bool) {
+	for _, c := range digits {
+		digit := uint64(c - '0')
+		if digit > 9 || n > math.MaxUint64/10 || n*10+digit < digit {
+			return 0, false
+		}
+		n = n*10 + digit
+	}
+	return n, true
+}
+
+func parseHex(digits []byte) (n uint64, ok bool) {
+	for _, c := range digits {
+		if !isHexDigit[c] || n>>60 != 0 {
+			return 0, false
+		}
+		n = n<<4 | uint64(c&0xf+9*(c>>6)) // letters have bit 6 set, and count from 1
+	}
+	return n, true
+}
+
+var isHexDigit = [256]bool{
+	'0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
+	'a': true, 'b': true, 'c': true, 'd': true, 'e': true, 'f': true, 'A': true, 'B': true, 'C': true, 'D': true, 'E': true, 'F': true,
+}
