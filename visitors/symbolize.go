@@ -27,7 +27,7 @@ func (v *symbolize) Steps(in *Input) []Step {
 			return f
 		}
 		frame := *f
-		frame.Lines = v.lines(f)
+		frame.Lines = Name(f, v.Inlines)
 		return in.Code.Table.Frame(frame)
 	}
 	return []Step{{Stack: func(s *Stack) {
@@ -44,14 +44,15 @@ func (v *symbolize) Steps(in *Input) []Step {
 	}}}
 }
 
-func (v *symbolize) lines(f *samples.Frame) []samples.Line {
+// Name returns the lines that symbolize gives a frame, if any.
+func Name(f *samples.Frame, inlines bool) []samples.Line {
 	region := codeindex.RegionOf(f)
 	if region == nil {
 		return nil
 	}
 	// A repair names a function, not a call in it.
 	positionKnown := f.Origin != samples.Marker && f.Origin != samples.CallSite
-	lines := slices.Clone(region.Lines(f.Address, v.Inlines && positionKnown))
+	lines := slices.Clone(region.Lines(f.Address, inlines && positionKnown))
 	for i := range lines {
 		if !positionKnown {
 			lines[i].Line = 0

@@ -20,6 +20,7 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		processCommand(),
+		explainCommand(),
 		configCommand(),
 	}
 }
