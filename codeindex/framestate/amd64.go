@@ -12,6 +12,8 @@ const (
 	rsi
 	rdi
 	r11 register = 11
+	// inTransit stands in for a register where an instruction copies from memory to memory.
+	inTransit register = 16
 )
 
 func nameAMD64(r register) Register {
@@ -70,7 +72,7 @@ const impliedRegisters registerSet = 1<<rax | 1<<rcx | 1<<rdx | 1<<rbx | 1<<rsi 
 func decodeAMD64(in *instruction, code []byte) {
 	var e encoding
 	if !e.parse(code) {
-		in.length, in.flow = 1, flowStop
+		in.length, in.flow = 1, flowInvalid
 		return
 	}
 	in.length = uint8(e.length)
@@ -106,9 +108,11 @@ func (e *encoding) describeFlow(in *instruction) bool {
 		}
 	case op == 0xc2, op == 0xc3:
 		in.flow = flowReturn
-	case op == 0xcc, op == 0xf4, op == 0x0f0b, op == 0x0fb9, op == 0x0fff, // int3, hlt, ud
-		op == 0xca, op == 0xcb, op == 0xcf, op == 0xff && e.group() == 5: // far transfers
-		in.flow = flowStop
+	case op == 0xcc, op == 0xf4, op == 0x0f0b, op == 0x0fb9, op == 0x0fff: // int3, hlt, ud
+		in.flow = flowTrap
+	case op == 0xca, op == 0xcb, op == 0xcf, op == 0xff && e.group() == 5, // far transfers
+		op == 0 && e.code[1] == 0: // zeros, which would be a pointless add
+		in.flow = flowInvalid
 	case op == 0x90 && e.rex&rexB == 0, op == 0x0f1f:
 		in.flow, in.addressesByFP = flowPadding, false
 	default:
@@ -131,6 +135,14 @@ func (e *encoding) describeStack(in *instruction) bool {
 		push(e.extend(e.opcode, rexB))
 	case op&^7 == 0x58:
 		pop(e.extend(e.opcode, rexB))
+	case op == 0xff && e.group() == 6 && e.plainMemory():
+		in.do(load, inTransit, e.base, e.displacement)
+		push(inTransit)
+		in.clobbers = inTransit.set()
+	case op == 0x8f && e.plainMemory():
+		pop(inTransit)
+		in.do(store, inTransit, e.base, e.displacement)
+		in.clobbers = inTransit.set()
 	case op == 0x68, op == 0x6a, op == 0x9c, op == 0x0fa0, op == 0x0fa8, op == 0xff && e.group() == 6:
 		push(e.rm)
 	case op == 0x8f, op == 0x9d, op == 0x0fa1, op == 0x0fa9:
@@ -150,7 +162,7 @@ func (e *encoding) describeStack(in *instruction) bool {
 
 // describeMove covers the ways in which whole addresses are copied and offset.
 func (e *encoding) describeMove(in *instruction) bool {
-	op, plainMemory := e.fullOpcode(), e.base != noRegister && !e.indexed
+	op, plainMemory := e.fullOpcode(), e.plainMemory()
 	switch {
 	case !e.wide():
 		return false

@@ -245,6 +245,11 @@ func (e *encoding) wide() bool {
 	return e.rex&rexW != 0
 }
 
+// plainMemory reports whether ModRM's other operand is memory at base+displacement.
+func (e *encoding) plainMemory() bool {
+	return e.base != noRegister && !e.indexed
+}
+
 // group is the part of the opcode that some instructions keep in ModRM.
 func (e *encoding) group() register {
 	return e.reg & 7

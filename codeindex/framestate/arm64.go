@@ -71,7 +71,7 @@ func (w word) register(low uint) register {
 
 func decodeARM64(in *instruction, code []byte) {
 	if len(code) < 4 {
-		in.length, in.flow = uint8(len(code)), flowStop
+		in.length, in.flow = uint8(len(code)), flowInvalid
 		return
 	}
 	in.length = 4
@@ -85,7 +85,7 @@ func decodeARM64(in *instruction, code []byte) {
 	case w.is(0x0e000000, 0x0a000000):
 		w.describeArithmetic(in)
 	case w.is(0xffff0000, 0): // udf
-		in.flow = flowStop
+		in.flow = flowInvalid
 	case w.is(0xff20f000, 0x04205000): // addvl, addpl
 		in.clobbers = w.registerOrSP(0).set()
 	case w.is(0x5f20fc00, 0x1e200000) && !w.is(0x00060000, 0x00020000) && !w.is(0x00070000, 0x00070000), // fcvt*, fmov
@@ -170,7 +170,7 @@ func (w word) describeFlow(in *instruction) {
 	case w.is(0xffe0001f, 0xd4000001): // svc
 		in.clobbers = register(0).set()
 	case !w.is(0xffc00000, 0xd5000000): // brk, hlt, eret, but no other system instruction
-		in.flow = flowStop
+		in.flow = flowTrap
 	}
 }
 

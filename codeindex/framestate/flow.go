@@ -23,6 +23,9 @@ type analysis struct {
 	round int32
 	// builder is the call that returns with the function's frame built, or noIndex.
 	builder int32
+	// newlyReached are the instructions that hints has yet to learn from.
+	newlyReached []int32
+	hints        hints
 
 	// rows and calls collect results, whose number is not known in advance.
 	rows  []frameRow
@@ -81,11 +84,14 @@ func (a *analysis) contains(address uint64) bool {
 
 // solve finds the frames of all instructions, given the one at the function's start.
 func (a *analysis) solve(entry frame) {
-	a.round = 0
+	a.round, a.newlyReached = 0, a.newlyReached[:0]
 	for i := range a.points {
 		a.points[i].round, a.points[i].frame = 0, unknownFrame
 	}
 	a.followFrom(0, entry)
+	if a.builder != noIndex {
+		entry = builtFrame()
+	}
 	a.guessOrphans(entry)
 	a.retractUnbalanced()
 }
@@ -129,10 +135,11 @@ func (a *analysis) merge(i int32, f *frame) bool {
 	switch {
 	case p.round == 0:
 		p.round, p.frame = a.round, *f
+		a.newlyReached = append(a.newlyReached, i)
 		return true
 	case i == 0: // a jump to the entry starts the function afresh
 		return false
-	case p.round < a.round && p.frame.contradicts(f): // a guess does not overrule what was known
+	case p.round < a.round && !p.frame.withstands(f): // a guess does not overrule what was known
 		return false
 	}
 	before := p.frame
@@ -188,64 +195,26 @@ func (a *analysis) skipPadding(i int32) int32 {
 	return i
 }
 
-// retractUnbalanced forgets the frames that lead straight to a return which they do not fit:
-// something on the way was misunderstood.
+// jumpsOut reports whether an instruction may jump to code outside the function.
+func (a *analysis) jumpsOut(in *instruction) bool {
+	if in.jumpsDirectly() {
+		return !a.contains(in.operand)
+	}
+	return in.flow == flowJump
+}
+
+// retractUnbalanced forgets the frames that lead straight to a return or a tail jump which they
+// do not fit. Something on the way was misunderstood, such as a callee that pops its arguments.
 func (a *analysis) retractUnbalanced() {
-	wrong := false
+	var wrong, recordToo bool
 	for i := len(a.code) - 1; i >= 0; i-- {
-		in, p := &a.code[i], &a.points[i]
-		if in.flow > flowPadding && in.flow != flowBranch {
-			wrong = in.flow == flowReturn && !p.frame.mayLeave(a.machine)
-		}
-		if wrong {
-			p.frame = unknownFrame
-		}
-	}
-}
-
-// borrowedFrame looks, once solved as a function that was called, for signs of code that runs in
-// a frame which it never built: it addresses by the fp that it was entered with, and pops that
-// frame or makes calls from it. It returns the first instruction that needs the frame, or noIndex.
-func (a *analysis) borrowedFrame() int32 {
-	first, owns := int32(noIndex), false
-	for i := range a.code {
 		in, f := &a.code[i], &a.points[i].frame
-		if f.fpUse(a.machine) != FPCallers || f.callerFP.slot != nowhere {
-			if first == noIndex && f.hasRecord() {
-				return noIndex
-			}
-			continue
+		if in.flow > flowPadding && in.flow != flowBranch {
+			tail := in.flow == flowJump && a.jumpsOut(in) && f.fpUse(a.machine) == FPCallers && f.droppedRecord
+			wrong, recordToo = (in.flow == flowReturn || tail) && !f.mayLeave(a.machine), f.hasRecord()
 		}
-		pops := a.restoresSP(in)
-		if first == noIndex && (in.addressesByFP || pops) {
-			first = int32(i)
+		if wrong && (recordToo || !f.hasRecord()) {
+			*f = unknownFrame
 		}
-		owns = owns || pops || in.flow == flowCall
 	}
-	if !owns {
-		return noIndex
-	}
-	return first
-}
-
-// restoresSP reports whether an instruction sets sp from fp.
-func (m *machine) restoresSP(in *instruction) bool {
-	s := in.steps[0]
-	return s.action == move && s.reg == m.sp && s.base == m.fp
-}
-
-// solveUnaided solves a function of which nothing is known but its code.
-func (a *analysis) solveUnaided() {
-	entry := a.calledFrame()
-	a.solve(entry)
-	needed := a.borrowedFrame()
-	if needed == noIndex {
-		return
-	}
-	// V8's baseline code has a builtin build its frame. On-stack replacement starts in one.
-	a.builder = int32(slices.IndexFunc(a.code[:needed], func(in instruction) bool { return in.flow == flowCall }))
-	if a.builder == noIndex {
-		entry = builtFrame()
-	}
-	a.solve(entry)
 }

@@ -46,15 +46,20 @@ type frame struct {
 	// sp and fp are where those registers point.
 	sp, fp                  position
 	returnAddress, callerFP whereabouts
+	// returnCopy is a second slot with the return address. VM stubs make one to put arguments or
+	// saved registers beneath it.
+	returnCopy position
 	// ownFP is the slot in which the function keeps its own fp while it uses fp for something
 	// else, as VM code does around a call into C.
 	ownFP  position
 	signed bool
+	// droppedRecord is set once fp has been restored from the record, so the function is leaving.
+	droppedRecord bool
 }
 
 // unknownFrame knows nothing.
 var unknownFrame = frame{
-	sp: nowhere, fp: nowhere, ownFP: nowhere,
+	sp: nowhere, fp: nowhere, returnCopy: nowhere, ownFP: nowhere,
 	returnAddress: whereabouts{slot: nowhere}, callerFP: whereabouts{slot: nowhere},
 }
 
@@ -77,7 +82,11 @@ func builtFrame() frame {
 
 // hasRecord reports whether fp points at the caller's fp, with the return address after it.
 func (f *frame) hasRecord() bool {
-	return f.fp != nowhere && f.callerFP.slot == f.fp && f.returnAddress.slot == f.fp+8
+	return f.fp != nowhere && f.callerFP.slot == f.fp && f.hasReturnAddressAt(f.fp+8)
+}
+
+func (f *frame) hasReturnAddressAt(slot position) bool {
+	return f.returnAddress.slot == slot || f.returnCopy == slot
 }
 
 func (f *frame) fpUse(m *machine) FPUse {
@@ -97,8 +106,10 @@ func (f *frame) meet(g *frame) frame {
 		fp:            f.fp.meet(g.fp),
 		returnAddress: f.returnAddress.meet(g.returnAddress),
 		callerFP:      f.callerFP.meet(g.callerFP),
+		returnCopy:    f.returnCopy.meet(g.returnCopy),
 		ownFP:         f.ownFP.meet(g.ownFP),
 		signed:        f.signed || g.signed,
+		droppedRecord: f.droppedRecord || g.droppedRecord,
 	}
 }
 
@@ -111,6 +122,15 @@ func (f *frame) contradicts(g *frame) bool {
 		return f.sp != g.sp
 	}
 	return f.hasRecord() && g.sp != nowhere || g.hasRecord() && f.sp != nowhere
+}
+
+// withstands reports whether a path with frame g can join and leave the way to the caller known.
+func (f *frame) withstands(g *frame) bool {
+	joined := f.meet(g)
+	if f.hasRecord() {
+		return joined.hasRecord()
+	}
+	return joined.sp == f.sp && !joined.returnAddress.lost() && !joined.callerFP.lost()
 }
 
 // settled returns what stays true throughout the body of a function that has this frame
@@ -135,7 +155,7 @@ func (f *frame) mayLeave(m *machine) bool {
 	case f.sp == nowhere:
 		return true
 	case m.lr == noRegister:
-		return f.returnAddress.slot == f.sp || f.returnAddress.slot == nowhere
+		return f.hasReturnAddressAt(f.sp) || f.returnAddress.slot == nowhere
 	}
 	return f.sp >= 0
 }
@@ -170,156 +190,4 @@ func (w whereabouts) rule(m *machine, home register) Rule {
 		return Rule{Kind: Value, Base: m.name(register(bits.TrailingZeros32(uint32(w.registers))))}
 	}
 	return Rule{}
-}
-
-// execution applies instructions to a frame. It assumes that the saved return address and fp are
-// only ever overwritten through sp or fp.
-type execution struct {
-	*machine
-	frame
-	// alias is one more register that is known to point into the stack, until the next transfer
-	// of control. Go moves sp through one when a frame is large.
-	alias   register
-	aliasAt position
-}
-
-func (m *machine) execute(f frame) execution {
-	return execution{machine: m, frame: f, alias: noRegister, aliasAt: nowhere}
-}
-
-// run applies an instruction. After a call, the frame is the one in force until it has returned.
-func (e *execution) run(in *instruction) {
-	for _, s := range in.steps {
-		if s.action == 0 {
-			break
-		}
-		e.step(s)
-	}
-	if in.clobbers != 0 {
-		e.clobber(in.clobbers)
-	}
-	if in.flow == flowCall {
-		e.clobber(^(e.machine.sp.set() | e.machine.fp.set()))
-	}
-}
-
-func (e *execution) step(s step) {
-	at := e.pointee(s.base).plus(s.offset)
-	switch s.action {
-	case move:
-		copies := func(w whereabouts) bool { return s.offset == 0 && w.registers&s.base.set() != 0 }
-		e.assign(s.reg, at, copies(e.returnAddress), copies(e.callerFP))
-	case load:
-		e.load(s, at)
-	case store:
-		e.store(s.reg, at)
-	case sum, difference:
-		e.clobber(s.reg.set())
-	case sign, authenticate:
-		e.signed = s.action == sign
-	}
-}
-
-func (e *execution) pointee(r register) position {
-	switch r {
-	case e.machine.sp:
-		return e.frame.sp
-	case e.machine.fp:
-		return e.frame.fp
-	case e.alias:
-		return e.aliasAt
-	}
-	return nowhere
-}
-
-// assign gives r a stack address, the return address, the caller's fp, or none of them.
-func (e *execution) assign(r register, at position, isReturnAddress, isCallerFP bool) {
-	if r == e.machine.sp {
-		e.moveSP(at)
-		return
-	}
-	e.clobber(r.set())
-	if r == e.machine.fp {
-		e.frame.fp = at
-	} else if at != nowhere && r != noRegister {
-		e.alias, e.aliasAt = r, at
-	}
-	if isReturnAddress {
-		e.returnAddress.registers |= r.set()
-	}
-	if isCallerFP {
-		e.callerFP.registers |= r.set()
-	}
-}
-
-func (e *execution) clobber(set registerSet) {
-	e.returnAddress.registers &^= set
-	e.callerFP.registers &^= set
-	if set&e.alias.set() != 0 {
-		e.aliasAt = nowhere
-	}
-	if set&e.machine.fp.set() != 0 {
-		e.frame.fp = nowhere
-	}
-	if set&e.machine.sp.set() != 0 {
-		e.moveSP(nowhere)
-	}
-}
-
-// moveSP forgets the slots that are popped.
-func (e *execution) moveSP(to position) {
-	if to > e.frame.sp {
-		for _, slot := range []*position{&e.returnAddress.slot, &e.callerFP.slot, &e.ownFP} {
-			// Go on arm64 keeps its record's first half below sp, and so may a leaf in the red zone.
-			if *slot < to && (*slot >= e.frame.sp || e.frame.fp == nowhere) {
-				*slot = nowhere
-			}
-		}
-	}
-	if e.frame.sp = to; to == nowhere && e.lr == noRegister && e.holdsNothingOnStack() {
-		// V8 drops a varying number of arguments while the return address is in a register. Its
-		// callers go by fp, so the new sp serves as the CFA.
-		e.frame.sp, e.aliasAt = 0, nowhere
-	}
-}
-
-func (e *execution) holdsNothingOnStack() bool {
-	return e.returnAddress.registers != 0 && e.returnAddress.slot == nowhere &&
-		e.callerFP.slot == nowhere && e.frame.fp == nowhere
-}
-
-func (e *execution) load(s step, from position) {
-	if from == nowhere && s.reg == e.machine.fp && s.base == e.machine.sp && e.hasRecord() {
-		// Whatever happened to sp, code that reloads fp has brought it back to the record.
-		from = e.frame.fp
-		e.frame.sp = from.plus(-s.offset)
-	}
-	if from == nowhere {
-		e.clobber(s.reg.set())
-		return
-	}
-	value := nowhere
-	if from == e.ownFP {
-		value = e.callerFP.slot
-	}
-	e.assign(s.reg, value, from == e.returnAddress.slot, from == e.callerFP.slot)
-}
-
-func (e *execution) store(r register, to position) {
-	if to == nowhere {
-		return
-	}
-	if e.ownFP == to {
-		e.ownFP = nowhere
-	}
-	if r == e.machine.fp && e.hasRecord() {
-		e.ownFP = to
-	}
-	for _, w := range []*whereabouts{&e.returnAddress, &e.callerFP} {
-		if holds := w.registers&r.set() != 0; holds && w.slot == nowhere {
-			w.slot = to
-		} else if !holds && w.slot == to {
-			w.slot = nowhere
-		}
-	}
 }

@@ -32,8 +32,8 @@ type Function struct {
 	start, size uint64
 	rows        []frameRow
 	fde         *FDE
-	// bornOut is set if the FDE agrees with the instructions at every call.
-	bornOut bool
+	// borneOut is set if the FDE agrees with the instructions at every call.
+	borneOut bool
 }
 
 // frameRow is the frame from an offset in the code up to the next row's.
@@ -61,8 +61,8 @@ func Analyze(code Code) *Function {
 	if code.FDE == nil {
 		a.solveUnaided()
 	} else {
-		// The cold part of a function starts in the frame of its hot part.
-		entry, _ := code.FDE.State(samples.Address{Raw: code.Start, Kind: samples.Exact})
+		// The cold part of a function starts in the frame of its hot part, perhaps after a nop.
+		entry, _ := code.FDE.State(samples.Address{Raw: a.code[a.skipPadding(0)].address, Kind: samples.Exact})
 		a.solve(a.frameOf(entry))
 	}
 	f.machine, f.size = a.machine, uint64(len(code.Bytes))
@@ -101,9 +101,9 @@ func (f *Function) keepCalls(a *analysis) {
 	calls := a.calls[:0]
 	for i := range a.code {
 		in, frame := &a.code[i], &a.points[i].frame
-		leaves := in.flow == flowJump && in.kind != Direct && (in.kind == ThroughSlot || frame.mayLeave(a.machine)) ||
-			in.jumpsDirectly() && !a.contains(in.operand)
-		if in.flow == flowCall || leaves {
+		leaves := a.jumpsOut(in) && (in.kind != Indirect || frame.mayLeave(a.machine))
+		// An FDE covers only code. Without one, a jump that nothing reaches is most likely data.
+		if in.flow == flowCall || leaves && (f.fde != nil || a.points[i].round != 0) {
 			call := in.call()
 			call.FP = frame.fpUse(a.machine)
 			calls = append(calls, call)
@@ -115,23 +115,29 @@ func (f *Function) keepCalls(a *analysis) {
 	}
 }
 
-// checkCalls compares the instructions with the FDE at the calls, where every FDE is exact.
+// checkCalls compares the instructions with the FDE around the calls, where every FDE is exact.
 func (f *Function) checkCalls() {
-	f.bornOut = true
+	f.borneOut = true
 	for i := range f.Calls {
 		call := &f.Calls[i]
-		at := samples.Address{Raw: call.End}
-		told, err := f.fde.State(at)
-		if err != nil {
-			continue
+		during, after := samples.Address{Raw: call.End}, samples.Address{Raw: call.End, Kind: samples.Exact}
+		if !call.Tail && (f.disagreesAt(during) || f.disagreesAt(after)) {
+			f.borneOut = false
 		}
-		seen := &f.rowAt(at).frame
-		if !call.Tail && seen.compare(f.machine, told) == disagree {
-			f.bornOut = false
+		if s, err := f.State(during); err == nil {
+			call.FP = s.FP
 		}
-		call.FP = seen.complete(f.machine, told).FP
 		f.BuildsFrame = f.BuildsFrame || call.FP == FPOwn
 	}
+}
+
+func (f *Function) disagreesAt(at samples.Address) bool {
+	row := f.rowAt(at)
+	if row == nil {
+		return false
+	}
+	told, _ := f.fde.State(at)
+	return row.frame.compare(f.machine, told) == disagree
 }
 
 func (f *Function) rowAt(at samples.Address) *frameRow {
@@ -157,7 +163,7 @@ func (f *Function) State(at samples.Address) (State, error) {
 	if err != nil || row == nil {
 		return told, err
 	}
-	if at.Kind == samples.Exact && f.bornOut && !row.guessed && row.frame.compare(f.machine, told) == disagree {
+	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.compare(f.machine, told) == disagree {
 		// Some compilers describe only the body of a function, not its prologue and epilogues.
 		if seen := row.frame.state(f.machine); seen.Known() {
 			return seen, nil

@@ -1,6 +1,10 @@
 package framestate
 
-import "github.com/stackmend/stackmend/samples"
+import (
+	"encoding/binary"
+
+	"github.com/stackmend/stackmend/samples"
+)
 
 // instruction is what the analysis needs of a machine instruction, on either architecture.
 type instruction struct {
@@ -33,8 +37,9 @@ const (
 	// flowSwitch is an indirect jump that is known to stay in the function.
 	flowSwitch
 	flowReturn
-	// flowStop is a trap, or bytes that are no instruction.
-	flowStop
+	flowTrap
+	// flowInvalid is data, such as the tables that V8 puts after its code.
+	flowInvalid
 )
 
 func (f flow) fallsThrough() bool {
@@ -131,11 +136,17 @@ func machineOf(arch samples.Arch) *machine {
 type listing []instruction
 
 // sweep appends all instructions in code.
-func (m *machine) sweep(l listing, code []byte, address uint64) listing {
-	for len(code) > 0 {
+func (m *machine) sweep(l listing, code []byte, start uint64) listing {
+	size := uint64(len(code))
+	for address := start; len(code) > 0; {
 		l = append(l, instruction{address: address, through: noRegister})
 		in := &l[len(l)-1]
-		m.decode(in, code)
+		if address%8 == 0 && len(code) >= 8 && binary.LittleEndian.Uint64(code)-start < size {
+			// V8 has jump tables amid its code. Read as instructions, they would blur where it resumes.
+			in.length, in.flow = 8, flowInvalid
+		} else {
+			m.decode(in, code)
+		}
 		code, address = code[in.length:], in.end()
 	}
 	return l

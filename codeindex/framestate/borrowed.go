@@ -1,0 +1,59 @@
+package framestate
+
+import "slices"
+
+// solveUnaided solves a function of which nothing is known but its code. It is taken to have been
+// called, unless that makes it treat its caller's frame as its own.
+func (a *analysis) solveUnaided() {
+	a.solve(a.calledFrame())
+	use := a.useOfCallersFrame()
+	if use.first == noIndex {
+		return
+	}
+	// V8's baseline code starts by calling a builtin that builds its frame.
+	i := slices.IndexFunc(a.code[:use.first], func(in instruction) bool { return in.flow > flowPadding })
+	switch {
+	case i >= 0 && a.code[i].flow == flowCall:
+		a.builder = int32(i)
+		a.solve(a.calledFrame())
+	case use.pops, use.calls && !use.dispatches:
+		// On-stack replacement, or a stub that returns on behalf of the function that jumped to it.
+		a.solve(builtFrame())
+	}
+}
+
+// frameUse is what code does while fp is as it was at the entry, and not saved.
+type frameUse struct {
+	// first is the first instruction that goes by that fp, or noIndex if none does before a
+	// prologue.
+	first       int32
+	pops, calls bool
+	// dispatches marks a jump through a register, which is how a bytecode handler ends.
+	dispatches bool
+}
+
+func (a *analysis) useOfCallersFrame() frameUse {
+	use := frameUse{first: noIndex}
+	for i := range a.code {
+		in, p := &a.code[i], &a.points[i]
+		if use.first == noIndex && p.frame.hasRecord() {
+			break
+		}
+		if p.round != 1 || p.frame.fpUse(a.machine) != FPCallers || p.frame.callerFP.slot != nowhere {
+			continue
+		}
+		use.pops = use.pops || a.restoresSP(in)
+		use.calls = use.calls || in.flow == flowCall
+		use.dispatches = use.dispatches || in.flow == flowJump && in.through != noRegister
+		if use.first == noIndex && (in.addressesByFP || use.pops) {
+			use.first = int32(i)
+		}
+	}
+	return use
+}
+
+// restoresSP reports whether an instruction sets sp from fp.
+func (m *machine) restoresSP(in *instruction) bool {
+	s := in.steps[0]
+	return s.action == move && s.reg == m.sp && s.base == m.fp
+}
