@@ -34,6 +34,17 @@ func ParseKallsyms(text []byte) *Kallsyms {
 // Function returns the function that holds a run-time address.
 func (k *Kallsyms) Function(address uint64) (Symbol, bool) { return k.table.lookup(address) }
 
+// Functions yields the function of each line of the text that has one.
+func (k *Kallsyms) Functions() iter.Seq[Symbol] {
+	return func(yield func(Symbol) bool) {
+		for line := range k.lines() {
+			if function, ok := k.Function(line.address); ok && !yield(function) {
+				return
+			}
+		}
+	}
+}
+
 // Address returns the address of a symbol, such as "_text".
 func (k *Kallsyms) Address(name string) (uint64, bool) {
 	for line := range k.lines() {

@@ -1,0 +1,142 @@
+package perfdata
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// The highest values in a call chain are markers that say whose addresses follow.
+const (
+	contextKernel       = 1<<64 - 128
+	contextUser         = 1<<64 - 512
+	contextUserDeferred = 1<<64 - 640
+	firstContext        = 1<<64 - 4095
+)
+
+const (
+	// defaultMaxChain is the default of kernel.perf_event_max_stack.
+	defaultMaxChain = 127
+	// defaultMaxBranches is the depth of the smallest LBR that can hold a call stack.
+	defaultMaxBranches = 16
+)
+
+// readChain builds the sample's chain from the kernel's chain, the registers and the branch
+// stack. It reports false if the chain is known to stop short.
+func (d *decoder) readChain(mode samples.Mode) (whole bool) {
+	raw, s := &d.raw, &d.sample
+	a := raw.attr
+	pc, hasPC := d.readUserState()
+
+	s.Chain = s.Chain[:0]
+	whole = d.appendCallchain(raw.callchain, mode)
+	// With --user-callchains, a sample in the kernel has a chain that begins in user space.
+	if len(s.Chain) == 0 || mode != samples.User && s.Chain[0].Mode == samples.User && a.has(sampleIP) {
+		leaf := samples.Address{Raw: raw.ip, Kind: samples.Exact, Mode: mode}
+		if mode == samples.User && hasPC {
+			leaf.Raw = pc // the registers go with this pc, from which a precise ip may differ
+		}
+		s.Chain = slices.Insert(s.Chain, 0, leaf)
+	}
+	if hasPC && s.Chain[len(s.Chain)-1].Mode == samples.Kernel && whole {
+		s.Chain = append(s.Chain, samples.Address{Raw: pc, Kind: samples.Exact})
+	}
+
+	switch {
+	case len(raw.branches) > 0 && a.hasBranchCallStack():
+		return d.replaceUserCallers(raw.branches)
+	case !a.has(sampleCallchain):
+		return len(s.StackBytes) > 0
+	case a.flags&flagExcludeCallchainUser != 0 && len(s.StackBytes) == 0:
+		return whole && !d.lacksUserCallers()
+	}
+	return whole
+}
+
+// appendCallchain appends the addresses of a kernel's chain, of which the first in each context
+// is exact. It reports false if they are known to stop short.
+func (d *decoder) appendCallchain(words []byte, mode samples.Mode) (whole bool) {
+	callers := samples.Return
+	if d.simpleperf {
+		callers = samples.InCall
+	}
+	chain := slices.Grow(d.sample.Chain, len(words)/8)
+	start, kind, order := len(chain), samples.Exact, d.order
+	for ; len(words) >= 8; words = words[8:] {
+		word := order.u64(words)
+		if word < firstContext {
+			chain = append(chain, samples.Address{Raw: word, Kind: kind, Mode: mode})
+			kind = callers
+		} else if word == contextUserDeferred {
+			d.sample.Chain = chain
+			return d.appendDeferred(words[8:])
+		} else {
+			kind, mode = samples.Exact, modeOfContext(word)
+		}
+	}
+	d.sample.Chain = chain
+	// Simpleperf's own unwinder is not bound by the kernel's limit.
+	return len(chain)-start != cmp.Or(d.raw.attr.maxStack, d.maxChain) || d.simpleperf && d.raw.attr.has(sampleStackUser)
+}
+
+// appendDeferred appends the user chain that the cookie in words stands for.
+func (d *decoder) appendDeferred(words []byte) (whole bool) {
+	c := d.order.cursor(words)
+	user, ok := d.deferred[deferredKey{d.raw.tid, c.u64()}]
+	return ok && d.appendCallchain(user, samples.User)
+}
+
+func modeOfContext(marker uint64) samples.Mode {
+	switch marker {
+	case contextKernel:
+		return samples.Kernel
+	case contextUser:
+		return samples.User
+	}
+	return samples.Guest
+}
+
+// chainDepth counts the addresses of a kernel's chain.
+func chainDepth(order byteOrder, words []byte) (depth int) {
+	for ; len(words) >= 8; words = words[8:] {
+		if order.u64(words) < firstContext {
+			depth++
+		}
+	}
+	return depth
+}
+
+// firstUser returns the index of the chain's first user address, or its length.
+func firstUser(chain []samples.Address) int {
+	for i, address := range chain {
+		if address.Mode == samples.User {
+			return i
+		}
+	}
+	return len(chain)
+}
+
+// lacksUserCallers reports whether the thread may have user callers, but the chain has none.
+func (d *decoder) lacksUserCallers() bool {
+	chain := d.sample.Chain
+	user := len(chain) - firstUser(chain)
+	isKernelThread := user == 0 && d.raw.attr.has(sampleRegsUser) && d.raw.abi == abiNone
+	return user <= 1 && !isKernelThread
+}
+
+// replaceUserCallers takes the user callers from an LBR call stack, whose entries run from a call
+// instruction to the function that it called. It reports false if the LBR was full.
+func (d *decoder) replaceUserCallers(branches []byte) (whole bool) {
+	chain := d.sample.Chain
+	if user := firstUser(chain); user < len(chain) {
+		chain = chain[:user+1]
+	} else {
+		chain = append(chain, samples.Address{Raw: d.order.u64(branches[8:]), Kind: samples.Exact})
+	}
+	for entry := branches; len(entry) > 0; entry = entry[branchSize:] {
+		chain = append(chain, samples.Address{Raw: d.order.u64(entry), Kind: samples.InCall})
+	}
+	d.sample.Chain = chain
+	return len(branches)/branchSize < d.maxBranches
+}

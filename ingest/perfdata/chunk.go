@@ -1,0 +1,53 @@
+package perfdata
+
+import (
+	"errors"
+	"maps"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// A chunk ends at whichever of these it reaches first. The second bounds the pages in memory.
+const (
+	chunkSamples = 4096
+	chunkBytes   = 2 << 20
+)
+
+// chunk is an unbroken run of records that begins and ends with a sample.
+type chunk struct {
+	section    *section
+	start, end int64
+	samples    int
+	// totals holds the values, before the chunk, of the counters that its samples read.
+	totals totals
+}
+
+// decode appends the chunk's samples. With skipDamage it leaves out those that it cannot read.
+func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (release func(), err error) {
+	data, release, err := c.section.file.View(c.start, c.end-c.start)
+	if err != nil {
+		return nil, c.section.errorAt(c.start, err)
+	}
+	dec := decoder{dialect: d, totals: maps.Clone(c.totals)}
+	r := record{offset: c.start}
+	for len(data) >= headerSize {
+		size := r.readHeader(d.order, data)
+		if size < headerSize || size > int64(len(data)) {
+			release()
+			return nil, c.section.errorAt(r.offset, errors.New("the file changed while it was being read"))
+		}
+		if r.kind == recordSample {
+			r.body = data[headerSize:size]
+			if err := dec.decode(&r, batch); err != nil && !skipDamage {
+				release()
+				return nil, c.section.errorAt(r.offset, err)
+			}
+		}
+		data, r.offset = data[size:], r.offset+size
+	}
+	if len(batch.StackBytes) == 0 {
+		release()
+		return nil, nil
+	}
+	return release, nil
+}

@@ -1,0 +1,226 @@
+package perfdata
+
+import (
+	"cmp"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// The features: facts about the recording, after its data or, in pipe mode, in records.
+const (
+	featureBuildID    = 2
+	featureHostname   = 3
+	featureOSRelease  = 4
+	featureArch       = 6
+	featureEventDesc  = 12
+	featureStat       = 19
+	featureSampleTime = 21
+	featureDirectory  = 24
+	featureCompressed = 27
+	featureClockData  = 29
+)
+
+// featureReaders lists the features that are read, in the order in which that must happen.
+var featureReaders = []struct {
+	number uint64
+	read   func(*reader, *cursor) error
+}{
+	{featureBuildID, (*reader).readBuildIDs},
+	{featureHostname, func(p *reader, c *cursor) error { p.log.Host.Name = c.paddedText(); return nil }},
+	{featureOSRelease, func(p *reader, c *cursor) error { p.log.Host.KernelRelease = c.paddedText(); return nil }},
+	{featureArch, (*reader).readArch},
+	{featureEventDesc, (*reader).readEventNames},
+	{featureClockData, (*reader).readClock},
+	{featureSampleTime, (*reader).readSampleTimes},
+	{featureSimpleperfFiles, (*reader).readSimpleperfFiles},
+	{featureSimpleperfMeta, (*reader).readSimpleperfMeta},
+	{featureSimpleperfFiles2, (*reader).readSimpleperfFiles2},
+}
+
+// listFeatures returns the numbers in a bitmap of features, and notes that they are there.
+func (p *reader) listFeatures(bitmap []byte) (numbers []uint64) {
+	// The bitmap is an array of C longs, so on a big-endian machine their size matters. Like perf,
+	// take the size with which it has the host's name.
+	const hostname = 1 << featureHostname
+	narrow := p.order.big && p.order.u64(bitmap)&hostname == 0 && p.order.u32(bitmap)&hostname != 0
+	for first := 0; first < 8*len(bitmap); first += 64 {
+		word := p.order.u64(bitmap[first/8:])
+		if narrow {
+			word = bits.RotateLeft64(word, 32)
+		}
+		for ; word != 0; word &= word - 1 {
+			number := uint64(first + bits.TrailingZeros64(word))
+			numbers = append(numbers, number)
+			p.features[number] = nil
+			p.simpleperf = p.simpleperf || number >= featureSimpleperfFiles
+		}
+	}
+	return numbers
+}
+
+// loadFeatures reads the table at offset, which has an extent for each feature, and loads those
+// features that are of use.
+func (p *reader) loadFeatures(offset int64, numbers []uint64) error {
+	table, err := p.load(extent{offset, int64(len(numbers)) * extentSize}, "the table of features")
+	if err != nil {
+		return err
+	}
+	c := p.order.cursor(table)
+	for _, number := range numbers {
+		e := c.extent()
+		if e.end() > p.file.Size {
+			p.noteCut(cutOffAt(p.file.Size, false))
+			continue
+		}
+		if number == featureSimpleperfInitMap {
+			p.initialMappings = &section{file: p.file, start: e.offset, end: e.end()}
+		} else if isWanted(number) {
+			p.featureOffsets[number] = e.offset
+			if p.features[number], err = p.load(e, fmt.Sprint("feature ", number)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func isWanted(number uint64) bool {
+	for _, feature := range featureReaders {
+		if feature.number == number {
+			return true
+		}
+	}
+	return number == featureCompressed
+}
+
+func (p *reader) hasFeature(number uint64) bool {
+	_, ok := p.features[number]
+	return ok
+}
+
+// readFeatures runs once all records are read, since pipe mode's come in no fixed order.
+func (p *reader) readFeatures() error {
+	for _, feature := range featureReaders {
+		c := p.order.cursor(p.features[feature.number])
+		if !c.more() {
+			continue
+		}
+		if err := cmp.Or(feature.read(p, &c), c.check("it")); err != nil {
+			err = fmt.Errorf("offset %#x: feature %d: %w", p.featureOffsets[feature.number], feature.number, err)
+			if err := p.tolerate(err); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *reader) readArch(c *cursor) error {
+	p.source.Arch = samples.Arch(c.paddedText())
+	if p.source.Arch == "aarch64" {
+		p.source.Arch = samples.ARM64
+	}
+	return nil
+}
+
+// readEventNames reads u32 count and u32 attr size, and for each event, in the order of the
+// attrs: the attr, u32 number of ids, name, ids.
+func (p *reader) readEventNames(c *cursor) error {
+	count, attrSize := c.u32(), c.u32()
+	for i := 0; i < int(count) && !c.overran(); i++ {
+		c.bytes(uint64(attrSize))
+		idCount, name := c.u32(), c.paddedText()
+		ids := p.order.cursor(c.array(uint64(idCount), 8))
+		a := p.attrs.byID[ids.u64()]
+		if a == nil && int(count) == len(p.attrs.all) {
+			a = p.attrs.all[i]
+		}
+		if a != nil && name != "" {
+			a.name = name
+		}
+	}
+	return nil
+}
+
+// readClock reads u32 version, u32 clock id, and one moment by the wall clock and by the samples'.
+func (p *reader) readClock(c *cursor) error {
+	c.skip(8)
+	wall, own := c.u64(), c.u64()
+	p.source.WallOffset = new(int64(wall - own))
+	return nil
+}
+
+// readSampleTimes reads the times of the first and the last sample.
+func (p *reader) readSampleTimes(c *cursor) error {
+	c.skip(8)
+	if last := int64(c.u64()); last != 0 && p.source.WallOffset != nil {
+		p.log.Host.RecordedAt = last + *p.source.WallOffset
+	}
+	return nil
+}
+
+// readBuildIDs reads a run of BUILD_ID records, whose headers have no type.
+func (p *reader) readBuildIDs(c *cursor) error {
+	for c.more() {
+		c.skip(4)
+		misc, size := c.u16(), c.u16()
+		if size < headerSize {
+			return errors.New("a build id's entry is shorter than its header")
+		}
+		if err := p.noteBuildID(&record{misc: misc, body: c.bytes(uint64(size - headerSize))}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// buildIDSize is the most bytes of a build id that perf keeps.
+const buildIDSize = 20
+
+// noteBuildID reads BUILD_ID: pid, 20 bytes of id, its length, 3 bytes of padding, path.
+func (p *reader) noteBuildID(r *record) error {
+	c := p.order.cursor(r.body)
+	c.skip(4)
+	field, path := c.bytes(buildIDSize+4), c.text()
+	if err := c.check("a build id"); err != nil || r.mode() == samples.Guest {
+		return err
+	}
+	id := field[:buildIDSize]
+	if r.misc&miscBuildIDSize != 0 {
+		id = id[:min(field[buildIDSize], buildIDSize)]
+	}
+	if !slices.ContainsFunc(id, func(b byte) bool { return b != 0 }) {
+		return nil
+	}
+	text := hex.EncodeToString(id)
+	if known, ok := p.buildIDs[path]; ok && known != text {
+		text = "" // the file was replaced, and nothing says which mapping had which
+	}
+	p.buildIDs[path] = text
+	return nil
+}
+
+// kernelPath is what the path of the kernel's mapping begins with.
+const kernelPath = "[kernel.kallsyms]"
+
+// fileName returns the name that a mapping's file has in the features.
+func fileName(path string) string {
+	if strings.HasPrefix(path, kernelPath) {
+		return kernelPath
+	}
+	return path
+}
+
+func (p *reader) attachBuildIDs() {
+	for i := range p.log.Mappings {
+		if m := &p.log.Mappings[i]; m.BuildID == "" {
+			m.BuildID = p.buildIDs[fileName(m.Path)]
+		}
+	}
+}

@@ -1,0 +1,222 @@
+package perfdata
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Format is perf.data. A directory of perf record --threads is read through its file "data".
+var Format = ingest.Format{Name: "perf.data", Recognizes: recognizes, Read: read}
+
+func recognizes(head []byte) bool {
+	return slices.ContainsFunc([]string{magicLittle, magicBig, magicVersion1, magicReportSample}, func(magic string) bool {
+		return bytes.HasPrefix(head, []byte(magic))
+	})
+}
+
+// reader holds the state of the first pass.
+type reader struct {
+	dialect
+	tasks
+	file    *ingest.File
+	options ingest.Options
+	source  samples.Source
+	// opened holds the files that the reader itself has opened.
+	opened []io.Closer
+
+	tickTime func(ticks uint64) int64
+
+	pipe bool
+	// loaded counts the bytes of the header that were read into memory.
+	loaded          int64
+	features        map[uint64][]byte
+	featureOffsets  map[uint64]int64
+	buildIDs        map[string]string
+	namesByConfig   map[uint64]string
+	initialMappings *section
+	android         android
+
+	chunks []*chunk
+	// open is the chunk that the next sample may join, or nil.
+	open           *chunk
+	raw            rawSample
+	largestSample  int
+	totals         totals
+	deferredChains map[string][]byte
+	// payloads are those of the current section's compressed records.
+	payloads    []extent
+	hasAuxTrace bool
+
+	cut, firstDamage error
+	damaged          int
+}
+
+func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	p := &reader{
+		dialect: dialect{maxChain: defaultMaxChain, maxBranches: defaultMaxBranches, deferred: map[deferredKey][]byte{}},
+		file:    file, options: options,
+		features: map[uint64][]byte{}, featureOffsets: map[uint64]int64{},
+		buildIDs: map[string]string{}, namesByConfig: map[uint64]string{},
+		totals: totals{}, deferredChains: map[string][]byte{},
+	}
+	if err := p.firstPass(); err != nil {
+		return nil, errors.Join(err, closeAll(p.opened))
+	}
+	return p.recording(), nil
+}
+
+func (p *reader) firstPass() error {
+	records, err := p.readHeader()
+	if err != nil {
+		return err
+	}
+	if p.initialMappings != nil {
+		if err := p.scan(p.initialMappings); err != nil {
+			return err
+		}
+	}
+	if err := p.scan(records); err != nil {
+		return err
+	}
+	switch {
+	case p.hasFeature(featureStat) && len(p.chunks) == 0:
+		return errors.New("this file holds the counts of perf stat record, and no samples")
+	case len(p.attrs.all) == 0:
+		return fmt.Errorf("offset %#x: the recording ends before it describes any event", records.end)
+	case p.hasFeature(featureDirectory):
+		if err := p.scanDirectory(); err != nil {
+			return err
+		}
+	}
+	return p.readFeatures()
+}
+
+// scanDirectory scans the files of bare records that perf's threads wrote beside the header.
+func (p *reader) scanDirectory() error {
+	const alone = "this is only the header of a perf record --threads directory; give the whole directory"
+	if p.file.Path == "" {
+		return errors.New(alone)
+	}
+	for n := 0; ; n++ {
+		name := fmt.Sprint("data.", n)
+		file, err := p.openBeside(name)
+		switch missing := errors.Is(err, fs.ErrNotExist); {
+		case missing && n == 0:
+			return errors.New(alone)
+		case missing:
+			return nil
+		case err != nil:
+			return err
+		}
+		if err := p.scan(&section{file: file, end: file.Size, name: name, openEnded: true}); err != nil {
+			return err
+		}
+	}
+}
+
+func (p *reader) openBeside(name string) (*ingest.File, error) {
+	path := filepath.Join(filepath.Dir(p.file.Path), name)
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", name)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	p.opened = append(p.opened, file)
+	return &ingest.File{ReaderAt: file, Size: info.Size(), Path: path}, nil
+}
+
+func closeAll(files []io.Closer) (err error) {
+	for _, file := range files {
+		err = errors.Join(err, file.Close())
+	}
+	return err
+}
+
+func (p *reader) recording() *ingest.Recording {
+	p.describeSource()
+	p.log.Code = p.kernelCode()
+	p.attachBuildIDs()
+	p.log.Files = p.android.embeddedFiles(p.log.Mappings)
+	if info, err := os.Stat(p.file.Path); err == nil && p.log.Host.RecordedAt == 0 {
+		p.log.Host.RecordedAt = info.ModTime().UnixNano()
+	}
+
+	// The chunks keep only what they need of the reader alive.
+	d, chunks, opened, skipDamage := new(p.dialect), p.chunks, p.opened, p.options.KeepGoing
+	rec := &ingest.Recording{
+		Source: p.source, Log: p.log, Warnings: p.warnings(), TickTime: p.tickTime,
+		HasStackBytes: slices.ContainsFunc(p.attrs.all, func(a *attr) bool { return a.sampled && a.has(sampleStackUser) }),
+		Close:         func() error { return closeAll(opened) },
+		Chunks: func(yield func(ingest.Chunk) bool) {
+			for _, c := range chunks {
+				if !yield(func(batch *samples.Batch) (func(), error) { return c.decode(d, skipDamage, batch) }) {
+					return
+				}
+			}
+		},
+	}
+	for _, c := range chunks {
+		rec.SampleCount += int64(c.samples)
+	}
+	return rec
+}
+
+func (p *reader) describeSource() {
+	for _, a := range p.attrs.all {
+		a.name = cmp.Or(a.name, p.namesByConfig[a.config])
+		p.source.Arch = cmp.Or(p.source.Arch, archOfRegisters(a.userRegisters))
+	}
+	p.registers = registersOf(p.source.Arch)
+	p.source.Events = p.attrs.events()
+	p.source.Clock = p.attrs.sampledAttrs()[0].clock()
+	if p.source.Clock == "realtime" {
+		p.source.WallOffset = new(int64)
+	}
+	p.countLosses(&p.source)
+}
+
+// fileOrder is the clock of a recording without times, where a record's offset stands in.
+const fileOrder = "file-order"
+
+func (a *attr) clock() string {
+	switch {
+	case !a.has(sampleTime):
+		return fileOrder
+	case a.flags&flagUseClockID == 0:
+		return "perf"
+	}
+	return map[int32]string{0: "realtime", 1: samples.Monotonic, 4: "monotonic_raw", 7: "boottime", 11: "tai"}[a.clockID]
+}
+
+func (p *reader) warnings() (warnings []string) {
+	if p.cut != nil {
+		warnings = append(warnings, p.cut.Error())
+	}
+	if p.damaged == 1 {
+		warnings = append(warnings, fmt.Sprintf("skipped damage at %v", p.firstDamage))
+	} else if p.damaged > 1 {
+		warnings = append(warnings, fmt.Sprintf("skipped damage in %d places, the first at %v", p.damaged, p.firstDamage))
+	}
+	if p.hasAuxTrace {
+		warnings = append(warnings, "the hardware trace in this recording is not decoded; perf inject --itrace turns it into samples")
+	}
+	if p.source.Clock == fileOrder {
+		warnings = append(warnings, "the samples have no times, so their offsets in the file stand in; perf record -T adds them")
+	}
+	return warnings
+}

@@ -1,0 +1,230 @@
+package perfdata
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// scan makes the first pass over a section, and over the records that are compressed in it.
+func (p *reader) scan(s *section) error {
+	w := s.walk(p.order)
+	defer w.close()
+	p.open = nil
+	var r record
+	for {
+		err := w.next(&r)
+		if err == nil && r.kind == recordSample {
+			err = p.noteSample(s, &r)
+		} else if err == nil {
+			err = p.note(w, &r)
+		}
+		if err == nil {
+			continue
+		}
+		if errors.Is(err, errCutOff) {
+			p.noteCut(s.errorAt(r.offset, errors.New("the recording is cut off; all whole records before it were read")))
+		} else if !errors.Is(err, errEnd) {
+			if err := p.recover(w, &r, err); err != nil {
+				return err
+			}
+			continue
+		}
+		w.close()
+		return p.scanCompressed(s)
+	}
+}
+
+// recover gets past a record that could not be read, if the user wants that.
+func (p *reader) recover(w *walker, r *record, cause error) error {
+	isDamage := errors.As(cause, new(damageError))
+	if !isDamage && w.at == r.offset {
+		return w.errorAt(r.offset, cause) // the file itself failed
+	}
+	if err := p.tolerate(w.errorAt(r.offset, cause)); err != nil || !isDamage {
+		return err
+	}
+	p.open = nil
+	return w.resume()
+}
+
+// tolerate returns the error for some damage, or counts it if the user wants to keep going.
+func (p *reader) tolerate(damage error) error {
+	if !p.options.KeepGoing {
+		return damage
+	}
+	if p.damaged++; p.damaged == 1 {
+		p.firstDamage = damage
+	}
+	return nil
+}
+
+// noteCut keeps the first sign that the recording was cut off. The others follow from it.
+func (p *reader) noteCut(sign error) {
+	if p.cut == nil {
+		p.cut = sign
+	}
+}
+
+// noteSample adds a sample to a chunk. It takes the sample apart only if that can tell something.
+func (p *reader) noteSample(s *section, r *record) error {
+	a, err := p.attrs.ofSample(p.order, r.body)
+	if err != nil {
+		return err
+	}
+	inspect := p.options.KeepGoing || len(r.body) > p.largestSample || a.has(sampleRead|sampleBranchStack)
+	if inspect {
+		if err := p.raw.parse(p.order, a, r.body); err != nil {
+			return err
+		}
+	}
+	end := r.offset + headerSize + int64(len(r.body))
+	if c := p.open; c == nil || c.samples == chunkSamples || end-c.start > chunkBytes {
+		p.open = &chunk{section: s, start: r.offset}
+		p.chunks = append(p.chunks, p.open)
+	}
+	p.open.end = end
+	p.open.samples++
+	a.sampled = true
+	if inspect {
+		p.largestSample = max(p.largestSample, len(r.body))
+		p.noteDepth(&p.raw)
+		p.noteCounters(&p.raw)
+	}
+	return nil
+}
+
+// noteDepth raises the depth limits, which the file does not state, to what it shows.
+func (p *reader) noteDepth(s *rawSample) {
+	if len(s.callchain)/8 > p.maxChain {
+		p.maxChain = max(p.maxChain, chainDepth(p.order, s.callchain))
+	}
+	if s.attr.hasBranchCallStack() {
+		p.maxBranches = max(p.maxBranches, len(s.branches)/branchSize)
+	}
+}
+
+// noteCounters lets the open chunk know where the sample's counters stood before it.
+func (p *reader) noteCounters(s *rawSample) {
+	if !s.attr.readsCounters() {
+		return
+	}
+	if p.open.totals == nil {
+		p.open.totals = totals{}
+	}
+	for c, value := range p.countersOf(s) {
+		if _, ok := p.open.totals[c]; !ok {
+			p.open.totals[c] = p.totals[c]
+		}
+		p.totals[c] = value
+		c.attr.sampled = true
+	}
+}
+
+// note reads a record other than a sample.
+func (p *reader) note(w *walker, r *record) error {
+	c := p.order.cursor(r.body)
+	switch r.kind {
+	case recordCallchainDeferred:
+		return p.noteDeferred(r)
+	case recordAttr:
+		return p.noteAttr(r.body)
+	case recordEventType:
+		config := c.u64()
+		p.namesByConfig[config] = c.text()
+	case recordEventUpdate:
+		const updateName = 2
+		if kind, a := c.u64(), p.attrs.byID[c.u64()]; kind == updateName && a != nil {
+			a.name = c.text()
+		}
+	case recordBuildID:
+		return p.noteBuildID(r)
+	case recordFeature:
+		number := c.u64()
+		p.features[number], p.featureOffsets[number] = slices.Clone(c.rest()), r.offset
+	case recordTimeConv:
+		p.tickTime = readTimeConv(&c)
+	case recordCompressed:
+		p.payloads = append(p.payloads, extent{r.offset + headerSize, int64(len(r.body))})
+	case recordCompressed2:
+		payload := c.bytes(c.u64())
+		p.payloads = append(p.payloads, extent{r.offset + headerSize + 8, int64(len(payload))})
+	case recordAuxtrace:
+		p.hasAuxTrace, p.open = true, nil
+		return w.skipPayload(c.u64())
+	case recordTracingData:
+		// Simpleperf and perf's file mode have no payload beyond the record.
+		if p.pipe {
+			p.open = nil
+			return w.skipPayload((uint64(c.u32()) + 7) &^ 7)
+		}
+	default:
+		if r.kind > firstSimpleperfRecord {
+			return p.noteSimpleperf(r)
+		}
+		return p.tasks.note(&p.dialect, r)
+	}
+	if c.overran() {
+		return c.check(fmt.Sprint("a record of type ", r.kind))
+	}
+	return nil
+}
+
+// noteAttr reads pipe mode's ATTR record: an attr, and ids up to the end.
+func (p *reader) noteAttr(body []byte) error {
+	c := p.order.cursor(body)
+	c.skip(4)
+	size := max(c.u32(), firstAttrSize)
+	c = p.order.cursor(body)
+	data := c.bytes(uint64(size))
+	if err := c.check("an event's description"); err != nil {
+		return err
+	}
+	a, err := parseAttr(p.order, data)
+	if err == nil {
+		p.attrs.add(a, c)
+	}
+	return err
+}
+
+// readTimeConv reads how to turn the processor's ticks into times: shift, multiplier and zero and,
+// in the longer form, the base and mask of a counter that wraps, and two bytes of flags.
+func readTimeConv(c *cursor) func(ticks uint64) int64 {
+	shift, multiplier, zero := c.u64()%64, c.u64(), c.u64()
+	base, mask := uint64(0), uint64(math.MaxUint64)
+	if long := c.order.cursor(c.rest()); len(long.data) >= 18 && long.data[17] != 0 {
+		base, mask = long.u64(), long.u64()
+	}
+	if multiplier == 0 {
+		return nil
+	}
+	return func(ticks uint64) int64 {
+		high, low := bits.Mul64(base+(ticks-base)&mask, multiplier)
+		return int64(zero + (high<<(64-shift) | low>>shift))
+	}
+}
+
+// noteDeferred reads CALLCHAIN_DEFERRED: cookie, count, addresses. Equal chains share memory.
+func (p *reader) noteDeferred(r *record) error {
+	c, end := p.attrs.cutTrailer(p.order, r.body)
+	cookie := c.u64()
+	words := c.array(c.u64(), 8)
+	if err := c.check("a deferred call chain"); err != nil {
+		return err
+	}
+	kept, ok := p.deferredChains[string(words)]
+	if !ok {
+		for chain := p.order.cursor(words); chain.more(); {
+			if chain.u64() == contextUserDeferred {
+				return errors.New("a deferred call chain is itself deferred")
+			}
+		}
+		kept = slices.Clone(words)
+		p.deferredChains[string(words)] = kept
+		p.maxChain = max(p.maxChain, chainDepth(p.order, words))
+	}
+	p.deferred[deferredKey{end.tid, cookie}] = kept
+	return nil
+}
