@@ -3,10 +3,12 @@ package stackmend
 import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/ingest/buffer"
+	"github.com/stackmend/stackmend/ingest/perfdata"
 )
 
 // formats lists the kinds of input. The first that recognizes a file reads it.
 var formats = []ingest.Format{
+	perfdata.Format,
 	buffer.Arrow,
 	buffer.JSONLines,
 }
