@@ -21,6 +21,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		processCommand(),
 		explainCommand(),
+		packCommand(),
 		configCommand(),
 	}
 }

@@ -38,7 +38,8 @@ type form interface {
 }
 
 // Writer writes a buffer as a stream. After [Writer.WriteHeader], its other methods may be called
-// in any order and many times. It is not safe for concurrent use.
+// in any order and many times. After an error, each returns that error. A Writer is not safe for
+// concurrent use.
 type Writer struct {
 	form   form
 	tables *tables
@@ -76,7 +77,9 @@ func (w *Writer) WriteHeader(source *samples.Source) error {
 func (w *Writer) WriteInfo(source *samples.Source, hasJITCode bool) error {
 	h := header{info: infoOf(source)}
 	h.hasJITCode = hasJITCode
-	write(w, w.tables.info, h)
+	if h.info != (info{}) {
+		write(w, w.tables.info, h)
+	}
 	return w.err
 }
 
