@@ -3,6 +3,7 @@ package stackmend
 import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/ingest/buffer"
+	"github.com/stackmend/stackmend/ingest/dartprofile"
 	"github.com/stackmend/stackmend/ingest/perfdata"
 )
 
@@ -11,4 +12,6 @@ var formats = []ingest.Format{
 	perfdata.Format,
 	buffer.Arrow,
 	buffer.JSONLines,
+	dartprofile.Service,
+	dartprofile.DevTools,
 }

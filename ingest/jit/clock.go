@@ -1,11 +1,13 @@
 package jit
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
+	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -149,12 +151,13 @@ func eachBatch(rec *ingest.Recording, use func(*samples.Batch)) error {
 	var batch samples.Batch
 	for chunk := range rec.Chunks {
 		batch.Reset()
-		batch.Source = &rec.Source
-		release, err := chunk(&batch)
+		var release func()
+		var err error
+		fault := objfile.Guard(func() { release, err = chunk(&batch) })
 		if release != nil {
 			release()
 		}
-		if err != nil {
+		if err = cmp.Or(fault, err); err != nil {
 			return err
 		}
 		use(&batch)
