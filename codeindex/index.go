@@ -26,6 +26,11 @@ type Index struct {
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
+
+	sites     samples.PerFrame[Site]
+	functions memo.Map[functionKey, *Function]
+	binaries  memo.Once[*Process, []*Region]
+	bindings  memo.Once[bindingKey, []*Function]
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.

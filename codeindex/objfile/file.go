@@ -20,6 +20,8 @@ type File struct {
 	// finders name an address. The first that knows it wins.
 	finders []finder
 	dart    bool
+
+	routines routines
 }
 
 type finder func(address uint64) (Symbol, bool)

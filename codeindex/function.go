@@ -1,0 +1,154 @@
+package codeindex
+
+import (
+	"iter"
+
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/codeindex/objfile"
+)
+
+// Function is a function whose machine code is at hand, at its place in a process. There is one
+// for each, so functions compare with ==. Its addresses are run-time addresses.
+type Function struct {
+	Region *Region
+
+	routine *objfile.Routine
+	// bias turns the routine's addresses into run-time addresses.
+	bias uint64
+}
+
+type functionKey struct {
+	region *Region
+	start  uint64
+}
+
+// function returns the function at an address. An error can come with one: see [Site.Err].
+func (r *Region) function(address uint64) (*Function, error) {
+	x := r.index
+	if r.hasOwnBytes() && x.source.Arch != "" {
+		return x.functions.Intern(functionKey{r, r.Code.Start}, func() *Function {
+			code := framestate.Code{Arch: x.source.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
+			return &Function{Region: r, routine: objfile.NewRoutine(code)}
+		}), nil
+	}
+	file, at, ok := r.Locate(address)
+	if !ok || file.Arch() == "" || len(file.Bytes(at, 1)) == 0 {
+		return nil, ErrNoCode
+	}
+	routine, err := file.Routine(at)
+	if routine == nil {
+		return nil, err
+	}
+	bias := address - at
+	return x.functions.Intern(functionKey{r, routine.Start + bias}, func() *Function {
+		return &Function{r, routine, bias}
+	}), err
+}
+
+// Start returns the function's first address.
+func (f *Function) Start() uint64 { return f.routine.Start + f.bias }
+
+// Calls yields the function's calls and its jumps to other code, in address order.
+func (f *Function) Calls() iter.Seq[framestate.Call] {
+	var calls []framestate.Call
+	_ = objfile.Guard(func() { calls = f.routine.Analysis().Calls })
+	return func(yield func(framestate.Call) bool) {
+		for _, call := range calls {
+			if !yield(f.relocate(call)) {
+				return
+			}
+		}
+	}
+}
+
+func (f *Function) relocate(call framestate.Call) framestate.Call {
+	call.Address, call.End = call.Address+f.bias, call.End+f.bias
+	if call.Kind != framestate.Indirect {
+		call.Target += f.bias
+	}
+	return call
+}
+
+// HasReturn reports whether the function holds a return instruction.
+func (f *Function) HasReturn() (has bool) {
+	_ = objfile.Guard(func() { has = f.routine.HasReturn() })
+	return has
+}
+
+// Mentions returns the functions whose addresses the code takes, or loads from the global offset
+// table. They may be the callees of its indirect calls.
+func (f *Function) Mentions() (mentioned []*Function) {
+	_ = objfile.Guard(func() {
+		mentioned = f.addressesTaken()
+		_, loaded := f.routine.References()
+		for _, slot := range loaded {
+			mentioned = append(mentioned, f.Region.bound(slot+f.bias, f.Start())...)
+		}
+	})
+	return mentioned
+}
+
+func (f *Function) addressesTaken() (functions []*Function) {
+	taken, _ := f.routine.References()
+	for _, address := range taken {
+		if g := f.Region.functionSeenAt(address + f.bias); g != nil && g.Start() == address+f.bias {
+			functions = append(functions, g)
+		}
+	}
+	return functions
+}
+
+// Callees returns the functions that a call in the region may enter, or none if the code does not
+// say. There are several where the dynamic linker or a resolver had a choice.
+func (r *Region) Callees(call framestate.Call) (callees []*Function) {
+	_ = objfile.Guard(func() {
+		switch call.Kind {
+		case framestate.Direct:
+			callees = r.entered(call.Target)
+		case framestate.ThroughSlot:
+			callees = r.bound(call.Target, call.Address)
+		}
+	})
+	return callees
+}
+
+// entered returns the function at a call's target or, for a stub with no symbol, the one behind.
+func (r *Region) entered(target uint64) []*Function {
+	const longestStub = 32
+	f := r.functionSeenAt(target)
+	if r.Code == nil && (f == nil || f.Start() != target) {
+		jump, isStub := framestate.StubJump(r.arch(), r.bytes(target, longestStub), target)
+		if isStub && jump.Kind == framestate.ThroughSlot {
+			return r.bound(jump.Target, target)
+		}
+	}
+	if f == nil {
+		return nil
+	}
+	return []*Function{f}
+}
+
+// home returns the process that the region first belonged to, and since when.
+func (r *Region) home() (*Process, int64) {
+	if r.Code != nil {
+		return r.index.processes.at(r.Code.PID, r.Code.Life.From), r.Code.Life.From
+	}
+	return r.index.processes.at(r.Mapping.PID, r.Mapping.Life.From), r.Mapping.Life.From
+}
+
+// functionSeenAt returns the function that the region's code means by an address, or nil. That is
+// the one of the region's own time, though a VM may announce its built-in code in any order.
+func (r *Region) functionSeenAt(address uint64) *Function {
+	p, birth := r.home()
+	holder := r.index.userRegion(p, address, birth)
+	if holder != nil && holder.Code == nil && len(r.index.log.Code) > 0 {
+		if later := r.index.userRegion(p, address, Always.Until); later != nil && later.Mapping == holder.Mapping {
+			holder = later
+		}
+	}
+	if holder == nil {
+		return nil
+	}
+	f, _ := holder.function(address)
+	return f
+}

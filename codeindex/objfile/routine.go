@@ -1,0 +1,94 @@
+package objfile
+
+import (
+	"errors"
+	"sync"
+
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Routine is one function's machine code, which is analysed when it first has to be. Like other
+// mapped bytes, it is read under [Guard].
+type Routine struct {
+	framestate.Code
+	// Analysis returns what the instructions show.
+	Analysis func() *framestate.Function
+	// omitsFP marks call frame information that says nothing true of fp.
+	omitsFP bool
+}
+
+// NewRoutine returns the routine of some code.
+func NewRoutine(code framestate.Code) *Routine {
+	return &Routine{Code: code, Analysis: sync.OnceValue(func() *framestate.Function { return framestate.Analyze(code) })}
+}
+
+// State returns the frame state at an address. Most addresses in compiled code need no more than
+// the call frame information.
+func (r *Routine) State(at samples.Address) (framestate.State, error) {
+	if r.FDE != nil && at.Kind != samples.Exact && !r.omitsFP {
+		if state, err := r.FDE.State(at); err != nil || state.FP == framestate.FPOwn {
+			return state, err
+		}
+	}
+	return r.Analysis().State(at)
+}
+
+// routines holds a file's call frame information, and the routines that were asked for.
+type routines struct {
+	read    sync.Once
+	table   *framestate.Table
+	byStart memo.Map[uint64, *Routine]
+}
+
+// Routine returns the function that holds an address, as its symbol or its call frame information
+// bounds it. If that information is damaged there is an error, and perhaps a routine too.
+func (f *File) Routine(address uint64) (*Routine, error) {
+	if len(f.Bytes(address, 1)) == 0 {
+		return nil, framestate.ErrNoEntry
+	}
+	fde, err := f.frameTable().Find(address)
+	symbol, named := f.Function(address)
+	start, size := symbol.Start, symbol.Size
+	switch {
+	case err != nil && !named:
+		return nil, err
+	case errors.Is(err, framestate.ErrNoEntry):
+		err = nil
+	case err != nil:
+	case !named || start < fde.Start || start+size > fde.End:
+		start, size = fde.Start, fde.End-fde.Start
+	case start > fde.Start && isBlanket(fde):
+		fde = nil
+	}
+	return f.routines.byStart.Intern(start, func() *Routine {
+		r := NewRoutine(framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde})
+		r.omitsFP = f.IsGo()
+		return r
+	}), err
+}
+
+// isBlanket reports whether an entry that spans several functions claims a frame from its first
+// byte on. Some VMs describe all their built-in code so, which is untrue of prologues and leaves.
+func isBlanket(fde *framestate.FDE) bool {
+	state, _ := fde.State(samples.Address{Raw: fde.Start, Kind: samples.Exact})
+	return state.FP == framestate.FPOwn
+}
+
+func (f *File) frameTable() *framestate.Table {
+	f.routines.read.Do(func() {
+		var sections framestate.Sections
+		// A Dart snapshot has one blanket rule for all its code.
+		if !f.IsDart() {
+			sections.EHFrame.Address, sections.EHFrame.Data = f.Section(".eh_frame")
+			sections.EHFrameHdr.Address, sections.EHFrameHdr.Data = f.Section(".eh_frame_hdr")
+			sections.DebugFrame = func() []byte {
+				_, data := f.Section(".debug_frame")
+				return data
+			}
+		}
+		f.routines.table = framestate.NewTable(f.Arch(), sections)
+	})
+	return f.routines.table
+}

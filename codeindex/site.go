@@ -1,0 +1,101 @@
+package codeindex
+
+import (
+	"errors"
+
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Site is what the machine code says of one frame's address.
+type Site struct {
+	// State is zero if nothing is known.
+	State framestate.State
+	// Function holds the address. It is nil if its code or its bounds are not at hand.
+	Function *Function
+	// Err says why State is unknown, or that the unwind data was damaged. It is nil for an
+	// instruction that analysis could not follow.
+	Err error
+}
+
+// ErrNoCode is the [Site.Err] where neither the binary nor a code object's bytes are at hand.
+var ErrNoCode = errors.New("the code is not at hand")
+
+// Site returns what is known at a frame of the index's table. Only frames in live user code have
+// states.
+func (x *Index) Site(f *samples.Frame) *Site { return x.sites.Get(f, siteOf) }
+
+func siteOf(f *samples.Frame) (site Site) {
+	r := RegionOf(f)
+	if r == nil || f.Stale || f.Address.Mode != samples.User {
+		return Site{Err: ErrNoCode}
+	}
+	if err := objfile.Guard(func() { site = r.site(f.Address) }); err != nil {
+		return Site{Err: ErrNoCode}
+	}
+	return site
+}
+
+func (r *Region) site(at samples.Address) (site Site) {
+	const longestSignalReturn = 16
+	site.Function, site.Err = r.function(at.Attribution())
+	if state, ok := framestate.SignalReturn(r.arch(), r.bytes(at.Raw, longestSignalReturn)); ok {
+		return Site{State: state, Function: site.Function}
+	}
+	if f := site.Function; f != nil {
+		if at.Raw -= f.bias; at.Kind == samples.Planted {
+			// The trampoline is not entered by a call, so only call frame information can tell.
+			if f.routine.FDE != nil {
+				site.State, site.Err = f.routine.FDE.State(at)
+			}
+			return site
+		}
+		state, err := f.routine.State(at)
+		site.State, site.Err = state, errors.Join(site.Err, err)
+	}
+	return site
+}
+
+// CallBefore returns the call instruction that a frame's address returns from. Known is false if
+// the code is not at hand.
+func (x *Index) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
+	const longestCall = 8
+	site, r, address := x.Site(f), RegionOf(f), f.Address.Raw
+	if errors.Is(site.Err, ErrNoCode) {
+		return call, false, false
+	}
+	_ = objfile.Guard(func() {
+		if function := site.Function; function != nil {
+			call, found = function.routine.Analysis().CallBefore(address - function.bias)
+			call, known = function.relocate(call), true
+		} else if before := r.bytes(address-longestCall, longestCall); len(before) == longestCall {
+			call, found = framestate.CallBefore(r.arch(), before, address)
+			known = true
+		}
+	})
+	return call, found, known
+}
+
+func (r *Region) hasOwnBytes() bool { return r.Code != nil && len(r.Code.Bytes) > 0 }
+
+func (r *Region) arch() samples.Arch {
+	if !r.hasOwnBytes() {
+		if file, err := r.File(); err == nil {
+			return file.Arch()
+		}
+	}
+	return r.index.source.Arch
+}
+
+// bytes returns up to size bytes of code from an address on.
+func (r *Region) bytes(address, size uint64) []byte {
+	if r.hasOwnBytes() {
+		code := r.Code.Bytes[min(address-r.Code.Start, uint64(len(r.Code.Bytes))):]
+		return code[:min(size, uint64(len(code)))]
+	}
+	if file, at, ok := r.Locate(address); ok {
+		return file.Bytes(at, size)
+	}
+	return nil
+}
