@@ -1,6 +1,7 @@
 package codeindex
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
@@ -98,4 +99,16 @@ func (r *Region) bytes(address, size uint64) []byte {
 		return file.Bytes(at, size)
 	}
 	return nil
+}
+
+// SymbolName returns the linker's or the runtime's name for the function at an address, or "".
+func (r *Region) SymbolName(address uint64) string {
+	if r.Code != nil {
+		return cmp.Or(r.Code.SystemName, r.Code.Name)
+	}
+	if file, at, ok := r.Locate(address); ok {
+		symbol, _ := file.Function(at)
+		return symbol.Name
+	}
+	return ""
 }

@@ -11,7 +11,7 @@ import (
 // the saved fp. If the one at the sample's fp is not the leaf's, the leaf has no frame, and the
 // marker names the caller that the frame-pointer walk skipped.
 func InsertMarker(frames []*samples.Frame, s *samples.Sample, code *codeindex.View, j Journal) []*samples.Frame {
-	leaf := slices.IndexFunc(frames, func(f *samples.Frame) bool { return f.Address.Mode == samples.User })
+	leaf := firstUserFrame(frames)
 	if leaf < 0 || s.Has&samples.HasMarker == 0 || leaf+1 < len(frames) && isRepair(frames[leaf+1]) {
 		return frames
 	}

@@ -4,31 +4,29 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/samples"
 )
 
-var threadRoots = []string{"_start", "start_thread", "_thread_start", "thread_start", "_ZL19thread_native_entryP6Thread"}
-
 // IsRoot reports whether a frame lies in a function where threads begin, or in one of the given
 // names.
-func IsRoot(f *samples.Frame, names []string) bool {
+func (m *Mender) IsRoot(f *samples.Frame, names []string) bool {
 	region := codeindex.RegionOf(f)
-	if region == nil || f.Stale || len(names) == 0 && f.Address.Mode != samples.User {
+	if region == nil || f.Stale {
 		return false
 	}
-	for _, l := range region.Lines(f.Address, false) {
-		if slices.Contains(names, l.Function) || slices.Contains(names, l.SystemName) {
-			return true
-		}
-		native := region.Code == nil || region.Code.Kind == codeindex.Native
-		return native && (slices.Contains(threadRoots, l.Function) || slices.Contains(threadRoots, l.SystemName))
+	named := func(lines []samples.Line) bool {
+		n := len(lines)
+		return n > 0 && (slices.Contains(names, lines[n-1].Function) || slices.Contains(names, lines[n-1].SystemName))
 	}
-	return false
+	return m.role(f) == root || len(names) > 0 && (named(f.Lines) || named(region.Lines(f.Address, false)))
 }
 
 // TruncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops
-// the outermost run of callers that lie in no code, if the process's mappings are known.
-func TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Frame) bool, code *codeindex.View, j Journal) []*samples.Frame {
+// the outermost run of callers that lie in no code, and sees to it that the stack ends in
+// [samples.Truncated] if, and only if, it is known to stop short.
+func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Frame) bool, view *codeindex.View, j Journal) []*samples.Frame {
+	frames, cut := m.withoutMark(frames)
 	if root := slices.IndexFunc(frames, isRoot); root >= 0 {
 		if root+1 < len(frames) {
 			j.Count("cut frames beyond the root")
@@ -36,13 +34,38 @@ func TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Frame) bool, c
 		return frames[:root+1]
 	}
 	end := len(frames)
-	for end > 1 && frames[end-1].HasAddress() && frames[end-1].Region == nil {
+	for end > 1 && isUserCode(frames[end-1]) && isUserCode(frames[end-2]) && liesInNoCode(frames[end-1], view) {
 		end--
 	}
-	if end < len(frames) && code.HasMappings() {
+	if end < len(frames) {
 		j.Count("cut callers that lie in no code")
-		return frames[:end]
 	}
-	j.Decline("no root on the stack")
-	return frames
+	frames = frames[:end]
+	switch broken := end > 0 && m.breaksChain(frames[end-1]); {
+	case m.isWhole(frames):
+		return frames
+	case !cut && !broken:
+		j.Decline("no root on the stack")
+		return frames
+	case !cut:
+		j.Count("marked a chain that ends in a function with no frame record")
+	}
+	return append(frames, m.truncated)
+}
+
+// breaksChain reports whether a frame has a caller that a frame-pointer walk cannot have found.
+func (m *Mender) breaksChain(f *samples.Frame) bool {
+	state := &m.code.Site(f).State
+	placed := f.Origin == samples.Sampled || f.Origin == samples.Unwound
+	return placed && f.Address.Kind != samples.InCall && state.Known() && state.FP != framestate.FPOwn
+}
+
+// isWhole reports whether a stack reaches the code that starts its thread.
+func (m *Mender) isWhole(frames []*samples.Frame) bool {
+	for i, f := range slices.Backward(frames) {
+		if role := m.role(f); role > lookalikeStart || role == lookalikeStart && i == len(frames)-1 {
+			return true
+		}
+	}
+	return false
 }

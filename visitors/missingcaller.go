@@ -17,13 +17,27 @@ type missingCaller struct {
 	Placeholder bool     `yaml:"placeholder" doc:"show [missing caller] where no source answers"`
 }
 
-func (v *missingCaller) Steps(*Input) (steps []Step) {
-	for _, source := range v.Sources {
-		if source == "marker" {
+func (v *missingCaller) Steps(in *Input) (steps []Step) {
+	mender := fixups.NewMender(in.Code)
+	mendGaps := func(with fixups.Filling) Step {
+		return Step{Stack: func(s *Stack) { s.Frames = mender.MendGaps(s.Frames, with, s.Code, s) }}
+	}
+	survey := func(visit func([]*samples.Frame)) { in.Survey(func(s *Stack) { visit(s.Frames) }) }
+
+	// A placeholder would leave no gap for a later source, so only the last step sets one.
+	var last fixups.Filling
+	for i, source := range v.Sources {
+		switch {
+		case source == "marker":
 			steps = append(steps, markerStep)
+		case i == len(v.Sources)-1:
+			last.CallSites = fixups.NewCallSites(in.Code, survey)
+		default:
+			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(in.Code, survey)}))
 		}
 	}
-	return steps
+	last.Placeholder = v.Placeholder
+	return append(steps, mendGaps(last))
 }
 
 var markerStep = Step{

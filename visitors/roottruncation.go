@@ -16,9 +16,10 @@ type rootTruncation struct {
 	Roots []string `yaml:"roots" doc:"function names, added to the built-in ones"`
 }
 
-func (v *rootTruncation) Steps(*Input) []Step {
+func (v *rootTruncation) Steps(in *Input) []Step {
 	var roots samples.PerFrame[bool]
-	test := func(f *samples.Frame) bool { return fixups.IsRoot(f, v.Roots) }
+	mender := fixups.NewMender(in.Code)
+	test := func(f *samples.Frame) bool { return mender.IsRoot(f, v.Roots) }
 	isRoot := func(f *samples.Frame) bool { return *roots.Get(f, test) }
-	return []Step{{Stack: func(s *Stack) { s.Frames = fixups.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
+	return []Step{{Stack: func(s *Stack) { s.Frames = mender.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
 }

@@ -104,6 +104,7 @@ type Chain []Item
 
 // repairs is the default chain.
 var repairs = []Definition{
+	unwindDefinition,
 	missingCallerDefinition,
 	symbolizeDefinition,
 	rootTruncationDefinition,

@@ -1,0 +1,165 @@
+package fixups
+
+import (
+	"slices"
+	"sync"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// CallSites names the functions that a frame-pointer walk skipped, from the call instruction
+// before the next return address. It serves one input, and is safe for concurrent use.
+type CallSites struct {
+	graph  callGraph
+	routes memo.Once[routeKey, *route]
+}
+
+// NewCallSites returns the source for an input. It runs the survey once, if it needs one.
+func NewCallSites(code *codeindex.Index, survey Survey) *CallSites {
+	return &CallSites{graph: callGraph{seen: sync.OnceValue(func() *sightings { return gatherSightings(code, survey) })}}
+}
+
+type routeKey struct {
+	inner    *function
+	outer    *samples.Frame
+	doubtful bool
+}
+
+// route is how control got from the outer side of a gap to the inner.
+type route struct {
+	// owners are the versions that a JIT has made of the function whose frame record the walk
+	// used, youngest first. Via are the frameless functions below it, innermost first.
+	owners, via []*function
+	// partial is set if the inner function's own caller is not known.
+	partial bool
+	// noGap is set if the outer side calls the inner itself.
+	noGap bool
+	// refusal says why there is no route.
+	refusal string
+}
+
+// frames returns the route's frames, innermost first, if their code is live.
+func (r *route) frames(view *codeindex.View) (frames []*samples.Frame, live bool) {
+	add := func(f *function) bool {
+		frame := view.Frame(samples.Address{Raw: f.Start(), Kind: samples.Exact}, samples.CallSite)
+		if frame.Stale || codeindex.RegionOf(frame) != f.Region {
+			return false
+		}
+		frames = append(frames, frame)
+		return true
+	}
+	for _, f := range r.via {
+		if !add(f) {
+			return nil, false
+		}
+	}
+	live = slices.ContainsFunc(r.owners, add)
+	return frames, live
+}
+
+func (c *CallSites) route(g gap, before *callBefore, j Journal) *route {
+	region := codeindex.RegionOf(g.outer)
+	switch {
+	case g.site.State.Signal:
+		return &route{refusal: "a signal interrupted the caller"}
+	case region == nil || g.outer.Stale:
+		return &route{refusal: "the call's code is not known"}
+	}
+	call := before.Call
+	if !before.found {
+		call = framestate.Call{End: g.outer.Address.Raw}
+	} else if j.Explaining() {
+		explainCall(call, j)
+	}
+	key := routeKey{g.site.Function, g.outer, g.doubtful()}
+	return c.routes.Get(key, func() *route { return c.find(key, region, call) })
+}
+
+func explainCall(call framestate.Call, j Journal) {
+	switch call.Kind {
+	case framestate.Direct:
+		j.Explain("the instruction at %#x calls %#x", call.Address, call.Target)
+	case framestate.ThroughSlot:
+		j.Explain("the instruction at %#x calls through the slot at %#x", call.Address, call.Target)
+	default:
+		j.Explain("the call at %#x is indirect, so other samples must show its callees", call.Address)
+	}
+}
+
+// find picks, among the functions that a call may enter, the one that can lead to the inner
+// function without changing fp. One that is known to call it beats those that only might.
+func (c *CallSites) find(key routeKey, region *codeindex.Region, call framestate.Call) *route {
+	candidates, open := c.graph.entered(region, c.graph.edge(region, call))
+	var sure, possible []*function
+	for _, f := range candidates {
+		if s := c.graph.shadowOf(f); s.callers[key.inner] != nil {
+			sure = append(sure, f)
+		} else if len(s.open) > 0 {
+			possible = append(possible, f)
+		}
+	}
+	if len(sure) > 1 {
+		sure = c.preferSeen(sure)
+	}
+	switch {
+	case len(sure) == 0 && !open && slices.Contains(candidates, key.inner):
+		return &route{noGap: true}
+	case len(sure) > 0 && allOneFunction(sure):
+		return c.trace(sure, key.inner)
+	case len(sure) > 0 || !allOneFunction(possible):
+		return &route{refusal: "the code allows several callers"}
+	case len(possible) == 0 || key.doubtful:
+		return &route{refusal: "no callee of the call is known to lead to the frame"}
+	}
+	return &route{owners: possible, partial: !c.callsItself(possible[0], key.inner)}
+}
+
+// trace follows the calls back from inner to the owner of the frame record, while there is one way.
+func (c *CallSites) trace(owners []*function, inner *function) *route {
+	r, s := &route{owners: owners}, c.graph.shadowOf(owners[0])
+	for {
+		callers := s.callers[inner]
+		if len(callers) > 1 {
+			callers = c.preferSeen(callers)
+		}
+		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
+			return &route{owners: owners, partial: true}
+		}
+		if inner == nil {
+			return r
+		}
+		r.via = append(r.via, inner)
+	}
+}
+
+// preferSeen leaves out the functions that no sample shows, such as those that report errors,
+// unless that leaves none. It keeps nil.
+func (c *CallSites) preferSeen(functions []*function) []*function {
+	running := c.graph.seen().running
+	seen := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !running[f] })
+	if len(seen) == 0 {
+		return functions
+	}
+	return seen
+}
+
+// callsItself reports whether an indirect call of owner's own must be the one that led to inner.
+// A call into another binary may well pass through functions there that have no frame.
+func (c *CallSites) callsItself(owner, inner *function) bool {
+	open := c.graph.shadowOf(owner).open
+	if len(open) > 1 {
+		open = c.preferSeen(open)
+	}
+	return len(open) == 1 && open[0] == nil && inner != nil && (inner.Region == owner.Region || inner.Region.Code != nil)
+}
+
+// allOneFunction reports whether the functions are at most versions of the same source.
+func allOneFunction(functions []*function) bool {
+	return !slices.ContainsFunc(functions, func(f *function) bool {
+		a, b := f.Region.Code, functions[0].Region.Code
+		return f != functions[0] && (a == nil || b == nil || a.Name != b.Name || a.File != b.File || a.Line != b.Line)
+	})
+}

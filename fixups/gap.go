@@ -1,0 +1,122 @@
+package fixups
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Filling says what may go into a gap.
+type Filling struct {
+	// CallSites, if not nil, names the functions that were skipped.
+	CallSites *CallSites
+	// Placeholder lets [samples.MissingCaller] stand for those that it cannot name.
+	Placeholder bool
+}
+
+// gap is a place where a frame-pointer walk went through a function with no frame record, and so
+// skipped its caller at least.
+type gap struct {
+	// inner is that function's frame, and outer the return address that the walk found next.
+	inner, outer *samples.Frame
+	site         *codeindex.Site
+}
+
+// doubtful reports whether fp may have held anything, so that outer may be junk.
+func (g gap) doubtful() bool { return g.site.State.FP == framestate.FPAnything && !g.site.State.Signal }
+
+// MendGaps fills the gaps in a frame-pointer chain, at any depth, and cuts it where it turns to
+// junk.
+func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex.View, j Journal) []*samples.Frame {
+	doubted := false
+	for i := 0; i+1 < len(frames); i++ {
+		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}
+		if g.site.State.FP == framestate.FPOwn && !doubted || !isChained(g.outer) || !isUserCode(g.inner) {
+			continue
+		}
+		isGap := m.isGap(g, i == 0 || !isUserCode(frames[i-1]), j)
+		if (isGap || doubted) && m.isJunk(g, view) {
+			if j.Explaining() {
+				j.Explain("%#x, found behind %#x (%v), follows no call", g.outer.Address.Raw, g.inner.Address.Raw, g.site.State)
+			}
+			return m.endBroken(frames[:i+1], j)
+		}
+		if isGap {
+			filling, bornOut := m.fill(g, with, view, j)
+			doubted = doubted || g.doubtful() && !bornOut
+			frames, i = slices.Insert(frames, i+1, filling...), i+len(filling)
+		}
+	}
+	if doubted {
+		return m.endBroken(frames, j)
+	}
+	return frames
+}
+
+func (m *Mender) isGap(g gap, innermost bool, j Journal) bool {
+	state := &g.site.State
+	switch {
+	case g.inner.Origin == samples.Marker || g.inner.Origin == samples.CallSite:
+		return false // its address only names the function
+	case state.FP == framestate.FPOwn || state.Return.Kind == framestate.Undefined:
+		return false
+	case !state.Known() && state.FP != framestate.FPCallers:
+		if innermost || g.site.Function != nil && g.site.Err != nil {
+			j.Decline("frame state unknown: " + whyUnknown(g.site))
+		}
+		return false
+	}
+	return true
+}
+
+// isJunk reports whether the outer frame can be shown to be no return address. VMs rewrite return
+// addresses, so in their code that takes a reason to doubt fp.
+func (m *Mender) isJunk(g gap, view *codeindex.View) bool {
+	region := codeindex.RegionOf(g.outer)
+	if region == nil {
+		return view.HasMappings()
+	}
+	return m.callBefore(g.outer).absent && (g.doubtful() || region.Code == nil || region.Code.Kind != codeindex.VM)
+}
+
+func (m *Mender) endBroken(frames []*samples.Frame, j Journal) []*samples.Frame {
+	frames, marked := m.endShort(frames)
+	if marked {
+		j.Count("cut the chain where fp was no frame pointer")
+	}
+	return frames
+}
+
+// fill returns the frames that go into a gap, and whether the code links its two sides.
+func (m *Mender) fill(g gap, with Filling, view *codeindex.View, j Journal) (filling []*samples.Frame, bornOut bool) {
+	if j.Explaining() {
+		j.Explain("%#x has no frame record (%v), so the chain skips its caller", g.inner.Address.Raw, g.site.State)
+	}
+	if with.CallSites != nil {
+		r := with.CallSites.route(g, m.callBefore(g.outer), j)
+		if r.noGap {
+			j.Decline("call-site: the chain already has the caller")
+			return nil, true
+		}
+		skipped, live := r.frames(view)
+		switch {
+		case r.refusal != "":
+			j.Decline("call-site: " + r.refusal)
+		case !live:
+			j.Decline("call-site: the function was not live at the time")
+		case !r.partial:
+			j.Count("inserted the caller that the call site names")
+			return skipped, true
+		case with.Placeholder:
+			j.Count("inserted " + samples.MissingCaller + ", and the function that the call site names")
+			return slices.Insert(skipped, 0, m.missing), true
+		}
+	}
+	if !with.Placeholder {
+		return nil, false
+	}
+	j.Count("inserted " + samples.MissingCaller)
+	return []*samples.Frame{m.missing}, false
+}

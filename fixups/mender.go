@@ -1,0 +1,85 @@
+package fixups
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Mender applies the rules that rest on machine code to the stacks of one input. It only
+// remembers facts about that code, and is safe for concurrent use.
+type Mender struct {
+	code               *codeindex.Index
+	missing, truncated *samples.Frame
+
+	roles samples.PerFrame[role]
+	calls samples.PerFrame[callBefore]
+}
+
+// NewMender returns the mender for the input that code indexes.
+func NewMender(code *codeindex.Index) *Mender {
+	return &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
+}
+
+// callBefore is what the code shows before a return address.
+type callBefore struct {
+	framestate.Call
+	// found and absent are both false where the code is not at hand.
+	found, absent bool
+}
+
+func (m *Mender) callBefore(f *samples.Frame) *callBefore {
+	return m.calls.Get(f, func(f *samples.Frame) callBefore {
+		if f.Address.Kind == samples.Planted || m.code.Site(f).State.Signal || m.role(f) == plantedStart {
+			return callBefore{}
+		}
+		call, found, known := m.code.CallBefore(f)
+		return callBefore{call, found, known && !found}
+	})
+}
+
+// firstUserFrame returns the index of the frame that a sample's registers belong to, or -1.
+func firstUserFrame(frames []*samples.Frame) int {
+	return slices.IndexFunc(frames, isUserCode)
+}
+
+func isUserCode(f *samples.Frame) bool { return f.HasAddress() && f.Address.Mode == samples.User }
+
+// liesInNoCode reports whether the input shows that nothing was ever at a frame's address.
+func liesInNoCode(f *samples.Frame, view *codeindex.View) bool {
+	return f.HasAddress() && f.Region == nil && view.HasMappings()
+}
+
+// withoutMark takes [samples.Truncated] off the end of a stack.
+func (m *Mender) withoutMark(frames []*samples.Frame) (rest []*samples.Frame, marked bool) {
+	if n := len(frames); n > 0 && frames[n-1] == m.truncated {
+		return frames[:n-1], true
+	}
+	return frames, false
+}
+
+// endShort marks a stack that lacks its outer frames, unless those only start the thread.
+func (m *Mender) endShort(frames []*samples.Frame) (ended []*samples.Frame, marked bool) {
+	if frames, _ = m.withoutMark(frames); m.isWhole(frames) {
+		return frames, false
+	}
+	return append(frames, m.truncated), true
+}
+
+// whyUnknown says why a site has no state.
+func whyUnknown(site *codeindex.Site) string {
+	switch {
+	case errors.Is(site.Err, codeindex.ErrNoCode):
+		return "the code is not at hand"
+	case errors.Is(site.Err, framestate.ErrDamaged):
+		return "the unwind data is damaged"
+	case errors.Is(site.Err, framestate.ErrNoEntry):
+		return "the code has no unwind data and no symbol"
+	case site.Err != nil:
+		return "an unwind rule cannot be evaluated"
+	}
+	return "the instructions do not show the frame"
+}

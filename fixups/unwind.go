@@ -1,0 +1,145 @@
+package fixups
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// Unwind reads a sample's callers from its stack copy and link register, as far as they go, and
+// goes on with the sampler's chain if the two meet.
+func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.Sample, view *codeindex.View, j Journal) []*samples.Frame {
+	leaf := firstUserFrame(frames)
+	if leaf < 0 || len(s.StackBytes) == 0 && s.Has&samples.HasLR == 0 {
+		return frames
+	}
+	uncut, cut := m.withoutMark(frames)
+	if slices.ContainsFunc(uncut[leaf+1:], func(f *samples.Frame) bool { return !isChained(f) }) {
+		return frames // unwound already, or by a sampler that needs no frame pointers
+	}
+	if site := m.code.Site(frames[leaf]); !site.State.Known() {
+		j.Decline(whyUnknown(site))
+		return frames
+	}
+
+	var buffer [128]*samples.Frame
+	w := walk{Mender: m, cursor: newCursor(arch, s, frames[leaf].Address), view: view, journal: j}
+	rest := chain{frames: append(buffer[:0], uncut[leaf+1:]...), record: w.fp}
+	frames, stop := w.run(frames[:leaf+1], &rest)
+	if w.found {
+		j.Count("found callers that the sampler had not")
+	}
+	if j.Explaining() {
+		j.Explain("the walk ends at %#x: %s", w.pc.Raw, stop)
+	}
+
+	// The chain has its say unless the walk has seen the thread's end, or has left the chain.
+	short := len(s.StackBytes) > 0 && m.code.Site(frames[len(frames)-1]).State.Known()
+	switch {
+	case stop == outermost:
+		return frames
+	case rest.meets(&w.cursor) && len(rest.frames) > 0:
+		frames, short = append(frames, rest.frames...), false
+	case len(rest.frames) > 0:
+		short = true
+	}
+	if short || cut {
+		if frames, short = m.endShort(frames); short {
+			j.Decline("stopped short: " + string(stop))
+		}
+	}
+	return frames
+}
+
+// isChained reports whether a frame is a return address that a frame-pointer walk has found.
+func isChained(f *samples.Frame) bool {
+	return f.Origin == samples.Sampled && f.Address.Mode == samples.User &&
+		(f.Address.Kind == samples.Return || f.Address.Kind == samples.Planted)
+}
+
+// chain is what the walk has not passed yet of the sampler's chain.
+type chain struct {
+	frames []*samples.Frame
+	// record is the frame record in which the sampler found frames[0].
+	record word
+	// lost is set once that record cannot be told.
+	lost bool
+}
+
+// meets reports whether a frame-pointer walk from the cursor would yield the chain. In a sample
+// with no fp, that is so for as long as no frame changes fp.
+func (ch *chain) meets(c *cursor) bool { return !ch.lost && ch.record == c.fp }
+
+// follow drops the frames whose records the cursor has left behind.
+func (ch *chain) follow(c *cursor) {
+	for !ch.lost && !ch.meets(c) && len(ch.frames) > 0 && ch.record.value < c.sp.value {
+		ch.frames, ch.record = ch.frames[1:], c.load(ch.record)
+		ch.lost = !ch.record.known
+	}
+}
+
+// walk is the unwinding of one sample.
+type walk struct {
+	*Mender
+	cursor
+	view    *codeindex.View
+	journal Journal
+	found   bool
+}
+
+// run appends callers to frames, whose last is the cursor's, until something stops it.
+func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obstacle) {
+	// Signal frames may move sp anywhere, but each frame takes a slot or a register.
+	for range len(w.sample.StackBytes)/wordSize + 2 {
+		site := w.code.Site(frames[len(frames)-1])
+		if !site.State.Known() {
+			return frames, obstacle(whyUnknown(site))
+		}
+		caller, stop := w.caller(&site.State, rest)
+		if stop != "" {
+			return frames, stop
+		}
+		frames = append(frames, caller)
+	}
+	return frames, noProgress
+}
+
+// caller makes one step. Where it cannot, the cursor stays where it was.
+func (w *walk) caller(state *framestate.State, rest *chain) (*samples.Frame, obstacle) {
+	before := w.cursor
+	chained := state.FP == framestate.FPOwn && rest.meets(&before) && len(rest.frames) > 0
+	slot, stop := w.step(state)
+	switch {
+	case stop != "":
+		return nil, stop
+	case chained && !w.fp.known:
+		w.cursor = before
+		return nil, endOfCopy
+	case chained:
+		caller := rest.frames[0]
+		rest.frames, rest.record = rest.frames[1:], w.fp
+		return caller, ""
+	}
+	caller := w.view.Frame(w.pc, samples.Unwound)
+	if liesInNoCode(caller, w.view) {
+		w.cursor = before
+		return nil, returnToJunk
+	}
+	if w.journal.Explaining() {
+		w.explain(before.pc, state, slot)
+	}
+	w.found = true
+	rest.lost = rest.lost || state.FP != framestate.FPCallers && !w.fp.known
+	rest.follow(&w.cursor)
+	return caller, ""
+}
+
+func (w *walk) explain(callee samples.Address, state *framestate.State, slot word) {
+	if slot.known {
+		w.journal.Explain("at %#x (%v), the slot at sp+%d holds %#x", callee.Raw, *state, slot.value-w.sample.SP, w.pc.Raw)
+	} else {
+		w.journal.Explain("at %#x (%v), %v holds %#x", callee.Raw, *state, state.Return, w.pc.Raw)
+	}
+}
