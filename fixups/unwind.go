@@ -19,14 +19,10 @@ func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.S
 	if slices.ContainsFunc(uncut[leaf+1:], func(f *samples.Frame) bool { return !isChained(f) }) {
 		return frames // unwound already, or by a sampler that needs no frame pointers
 	}
-	if site := m.code.Site(frames[leaf]); !site.State.Known() {
-		j.Decline(whyUnknown(site))
-		return frames
-	}
-
 	var buffer [128]*samples.Frame
 	w := walk{Mender: m, cursor: newCursor(arch, s, frames[leaf].Address), view: view, journal: j}
 	rest := chain{frames: append(buffer[:0], uncut[leaf+1:]...), record: w.fp}
+	onlyWalk := len(rest.frames) == 0
 	frames, stop := w.run(frames[:leaf+1], &rest)
 	if w.found {
 		j.Count("found callers that the sampler had not")
@@ -35,18 +31,20 @@ func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.S
 		j.Explain("the walk ends at %#x: %s", w.pc.Raw, stop)
 	}
 
-	// The chain has its say unless the walk has seen the thread's end, or has left the chain.
-	short := len(s.StackBytes) > 0 && m.code.Site(frames[len(frames)-1]).State.Known()
+	last := m.code.Site(frames[len(frames)-1])
 	switch {
 	case stop == outermost:
 		return frames
-	case rest.meets(&w.cursor) && len(rest.frames) > 0:
-		frames, short = append(frames, rest.frames...), false
-	case len(rest.frames) > 0:
-		short = true
-	}
-	if short || cut {
-		if frames, short = m.endShort(frames); short {
+	case len(rest.frames) > 0 && rest.meets(&w.cursor):
+		if !last.State.Known() {
+			j.Decline("left to the sampler's chain: " + string(stop))
+		}
+		if frames = append(frames, rest.frames...); cut {
+			frames = append(frames, m.truncated)
+		}
+	case cut || len(rest.frames) > 0 || len(s.StackBytes) > 0 && (onlyWalk || last.State.Known()):
+		var marked bool
+		if frames, marked = m.endShort(frames); marked {
 			j.Decline("stopped short: " + string(stop))
 		}
 	}
