@@ -20,6 +20,9 @@ type Source struct {
 // Monotonic is the name of CLOCK_MONOTONIC in [Source.Clock].
 const Monotonic = "monotonic"
 
+// FileOrder is the clock of a recording without times, where a record's offset stands in.
+const FileOrder = "file-order"
+
 // Arch is a processor architecture. Others than the two below are read, but not repaired.
 type Arch string
 

@@ -132,6 +132,8 @@ func (a *attacher) follow(lead lead) error {
 		case fit > 0 || place.isCopy || lead.isMapped:
 			a.take(file, owner, foundMap, foundDump)
 			return nil
+		case !place.isGuess && len(file.code) > 0:
+			refusals = append(refusals, fmt.Sprintf("%s is not used: nothing shows that it is this run's; name it with --perf-map to use it", place.path))
 		}
 	}
 	if lead.isMapped && len(refusals) == 0 {

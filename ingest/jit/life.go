@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // ambiguous names an address while it may hold either the code before a load or the code after.
@@ -16,7 +17,7 @@ const ambiguous = "[ambiguous]"
 // timeline turns the stamps of a claim's code into lives on the recording's clock.
 type timeline struct {
 	claim
-	// cover is nil for a file without times.
+	// cover is nil if the file or the recording has no times.
 	cover *cover
 	// windows has one entry per code object, or is nil if the stamps are times already.
 	windows []window
@@ -25,7 +26,7 @@ type timeline struct {
 func newTimeline(c claim, rec *ingest.Recording) *timeline {
 	t := &timeline{claim: c}
 	t.code = slices.DeleteFunc(t.code, func(code codeindex.Code) bool { return code.Size == 0 })
-	if t.clock == untimed || len(t.code) == 0 {
+	if t.clock == untimed || rec.Source.Clock == samples.FileOrder || len(t.code) == 0 {
 		return t
 	}
 	t.cover = newCover(len(t.code), func(i int) (uint64, uint64) { return t.code[i].Start, t.code[i].Size })

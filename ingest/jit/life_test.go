@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/stackmend/stackmend/samples"
 )
 
 func TestNamesFollowTime(t *testing.T) {
@@ -70,6 +72,14 @@ func TestPerfMapHasNoTimes(t *testing.T) {
 	r.wantName(pid, 1150*ms, 0x500000, "")
 	r.wantName(pid, 1250*ms, 0x500000, "d")
 	r.wantName(pid, 2500*ms, heap, "")
+}
+
+func TestRecordingWithoutTimes(t *testing.T) {
+	r := newRun(t)
+	r.Source.Clock = samples.FileOrder
+	r.announce(newDump(pid).load(1100*ms, heap, 64, "old").load(1200*ms, heap, 64, "new"))
+	r.attach(Options{})
+	r.wantName(pid, 1500*ms, heap, "[ambiguous] new | old")
 }
 
 func TestCounterTicksAreConverted(t *testing.T) {

@@ -190,13 +190,10 @@ func (p *reader) describeSource() {
 	p.countLosses(&p.source)
 }
 
-// fileOrder is the clock of a recording without times, where a record's offset stands in.
-const fileOrder = "file-order"
-
 func (a *attr) clock() string {
 	switch {
 	case !a.has(sampleTime):
-		return fileOrder
+		return samples.FileOrder
 	case a.flags&flagUseClockID == 0:
 		return "perf"
 	}
@@ -215,7 +212,7 @@ func (p *reader) warnings() (warnings []string) {
 	if p.hasAuxTrace {
 		warnings = append(warnings, "the hardware trace in this recording is not decoded; perf inject --itrace turns it into samples")
 	}
-	if p.source.Clock == fileOrder {
+	if p.source.Clock == samples.FileOrder {
 		warnings = append(warnings, "the samples have no times, so their offsets in the file stand in; perf record -T adds them")
 	}
 	return warnings
