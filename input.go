@@ -56,3 +56,12 @@ func Open(path string, cfg *config.Config) (*ingest.Recording, error) {
 	}
 	return rec, nil
 }
+
+// SideFileNames lists the jitdumps and perf maps that [Open] would look for beside a file.
+func SideFileNames(path string, cfg *config.Config) ([]string, error) {
+	rec, err := ingest.Open(path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
+	if err != nil {
+		return nil, err
+	}
+	return jit.WantedNames(rec), rec.Close()
+}

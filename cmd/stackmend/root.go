@@ -23,6 +23,8 @@ func commands() []*cobra.Command {
 		explainCommand(),
 		packCommand(),
 		configCommand(),
+		demoCommand(),
+		sideFilesCommand(),
 	}
 }
 

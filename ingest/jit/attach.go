@@ -2,6 +2,7 @@ package jit
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -51,6 +52,20 @@ func SideFiles(rec *ingest.Recording, inputPath string) []string {
 		return nil
 	}
 	return newFinder(inputPath).existing(spacesOf(&rec.Log))
+}
+
+// WantedNames lists the names that [Attach] would look for beside the input, there or not.
+func WantedNames(rec *ingest.Recording) (names []string) {
+	if rec.HasJITCode {
+		return nil
+	}
+	for _, lead := range newFinder(".").leads(spacesOf(&rec.Log)) {
+		for _, place := range lead.places {
+			names = append(names, filepath.Base(place.path))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // sideFile is the content of a jitdump or a perf map.

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-enum { HEAP_SIZE = 4096, PLUGIN_SIZE = 256, MAX_FUNCTIONS = 32 };
+enum { HEAP_SIZE = 4096, PLUGIN_SIZE = 256, MAX_FUNCTIONS = 32, TURNS_PER_WORK = 5000000 };
 
 static uint8_t *heap;     // begins with the plugins' place
 static uint8_t *heap_top; // functions follow each other with no gap
@@ -71,7 +71,7 @@ static void emit_function(struct function *f, uint8_t *address) {
   if (f->kind != STUB) emit_prologue();
 
   uint8_t *body = cursor;
-  emit_work(f->work * 1000000);
+  emit_work(f->work * TURNS_PER_WORK);
   for (struct function **callee = f->calls; *callee; callee++) emit_guest_call(*callee);
 
   switch (f->kind) {

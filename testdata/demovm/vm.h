@@ -27,7 +27,7 @@ struct function {
   const char *file;
   int line;
   enum kind kind;
-  int work;                  // millions of turns of an empty loop
+  int work;                  // how long it spins, in units of about 2 ms
   struct function *calls[4]; // ends at the first NULL
 
   uint8_t *code; // NULL until it is compiled
