@@ -160,10 +160,10 @@ func (f *Function) State(at samples.Address) (State, error) {
 		return row.frame.state(f.machine), nil
 	}
 	told, err := f.fde.State(at)
-	if err != nil || row == nil {
+	if err != nil || row == nil || told.Signal || told.Return.Kind == Undefined {
 		return told, err
 	}
-	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.compare(f.machine, told) == disagree {
+	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.compare(f.machine, told) != agree {
 		// Some compilers describe only the body of a function, not its prologue and epilogues.
 		if seen := row.frame.state(f.machine); seen.Known() {
 			return seen, nil

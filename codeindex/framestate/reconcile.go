@@ -49,7 +49,7 @@ func (f *frame) compare(m *machine, s State) agreement {
 
 // complete adds to a state what the frame knows of fp and lr, unless the two disagree.
 func (f *frame) complete(m *machine, s State) State {
-	if s.Signal || s.Return.Kind == Undefined || f.compare(m, s) == disagree {
+	if f.compare(m, s) == disagree {
 		return s
 	}
 	seen := f.state(m)

@@ -82,7 +82,8 @@ type savedRegisters struct {
 	base Register
 	// Bit i of intact and inSlot is about Preserved[i]. With neither, the register is lost.
 	intact, inSlot uint16
-	offsets        [len(preservedARM64)]int16
+	// words are the slots' distances from base, in units of 8 bytes.
+	words [len(preservedARM64)]int16
 }
 
 func (s *savedRegisters) rule(arch samples.Arch, r Register) Rule {
@@ -92,7 +93,7 @@ func (s *savedRegisters) rule(arch samples.Arch, r Register) Rule {
 		case s.intact>>i&1 != 0:
 			return Rule{Kind: Value, Base: r}
 		case s.inSlot>>i&1 != 0:
-			return Rule{Kind: Saved, Base: s.base, Offset: int32(s.offsets[i])}
+			return Rule{Kind: Saved, Base: s.base, Offset: 8 * int32(s.words[i])}
 		}
 	}
 	return Rule{}
@@ -100,11 +101,12 @@ func (s *savedRegisters) rule(arch samples.Arch, r Register) Rule {
 
 // set records the rule of r, which is Preserved[i]. A rule that does not fit loses the register.
 func (s *savedRegisters) set(i int, r Register, rule Rule) {
+	words := int16(rule.Offset / 8)
 	switch {
 	case rule == Rule{Kind: Value, Base: r}:
 		s.intact |= 1 << i
-	case rule == Rule{Kind: Saved, Base: rule.Base, Offset: int32(int16(rule.Offset))} && (s.inSlot == 0 || s.base == rule.Base):
+	case rule == Rule{Kind: Saved, Base: rule.Base, Offset: 8 * int32(words)} && (s.inSlot == 0 || s.base == rule.Base):
 		s.inSlot |= 1 << i
-		s.base, s.offsets[i] = rule.Base, int16(rule.Offset)
+		s.base, s.words[i] = rule.Base, words
 	}
 }
