@@ -52,6 +52,8 @@ func (all *events) intern(e samples.Event) *event {
 	return added
 }
 
+func (all *events) internAll(declared []samples.Event) []*event { return mapped(declared, all.intern) }
+
 // sampled returns the events that have samples.
 func (all events) sampled() events {
 	return slices.DeleteFunc(slices.Clone(all), func(e *event) bool { return !e.sampled })
@@ -92,5 +94,5 @@ func (all events) notesOn(chosen *event) []string {
 	if len(others) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("holds the event %q; --event picks another: %s", all.nameOf(chosen), all.list(others))}
+	return []string{fmt.Sprintf("took the event %q; --event picks another: %s", all.nameOf(chosen), all.list(others))}
 }

@@ -21,6 +21,8 @@ type Format struct {
 func Formats() []Format {
 	return []Format{
 		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, newPprof},
+		{"arrow", []string{".arrow", ".feather"}, newArrow},
+		{"parquet", []string{".parquet"}, newParquet},
 		{"folded", []string{".folded"}, newFolded},
 	}
 }

@@ -40,10 +40,7 @@ func (w *pprofWriter) Close() error {
 	if err != nil {
 		return err
 	}
-	held := w.events.sampled()
-	if !shown.sampled {
-		held = append(held, shown)
-	}
+	held := w.events.heldWith(shown)
 	p := w.tables.finish()
 	p.TimeNanos, p.DurationNanos = w.start, w.duration
 	setSampleTypes(p, held, shown)

@@ -10,6 +10,14 @@ import (
 // renamedEvent joins the name of a sample type and its event's own in a comment of the profile.
 const renamedEvent = " is the event "
 
+// heldWith returns the events of a profile that opens on shown.
+func (all events) heldWith(shown *event) events {
+	if shown.sampled {
+		return all.sampled()
+	}
+	return append(all.sampled(), shown)
+}
+
 // setSampleTypes gives a profile a count and a weight for each event, and opens it on shown.
 func setSampleTypes(p *profile.Profile, all events, shown *event) {
 	p.SampleType = nil

@@ -112,10 +112,7 @@ func (s *subtotal) release() {
 
 func (t *tally) beginInput(source *samples.Source) {
 	t.stacks.nextInput()
-	t.input = tallyInput{source: source, first: math.MaxInt64, last: math.MinInt64}
-	for _, e := range source.Events {
-		t.input.events = append(t.input.events, t.events.intern(e))
-	}
+	t.input = tallyInput{source: source, events: t.events.internAll(source.Events), first: math.MaxInt64, last: math.MinInt64}
 }
 
 func (t *tally) add(s *subtotal) error {

@@ -1,0 +1,183 @@
+package export
+
+import (
+	"io"
+	"sync"
+
+	"github.com/apache/arrow/go/v15/arrow"
+	"github.com/apache/arrow/go/v15/arrow/array"
+	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/apache/arrow/go/v15/arrow/memory"
+)
+
+// arrowFile writes an IPC file. The texts of frames are dictionary-encoded, for they would
+// otherwise be most of the file and of its readers' memory.
+type arrowFile struct {
+	container ipcContainer
+	columns   []column
+	schema    *arrow.Schema
+	// dictionaries are by field name, and grow until the file is closed.
+	dictionaries map[string]*numbering[cell]
+	encoders     sync.Pool
+}
+
+func newArrow(w io.Writer, o Options) Writer {
+	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
+		f := &arrowFile{container: ipcContainer{out: out}, columns: columns, dictionaries: map[string]*numbering[cell]{}}
+		var fields []arrow.Field
+		for _, c := range columns {
+			fields = append(fields, f.arrowField(c))
+		}
+		f.schema = arrow.NewSchema(fields, nil)
+		f.encoders.New = func() any { return newArrowEncoder(f.schema) }
+		return f
+	})
+}
+
+func (f *arrowFile) arrowField(c column) arrow.Field {
+	types := [...]arrow.DataType{
+		textKind: arrow.BinaryTypes.String, signedKind: arrow.PrimitiveTypes.Int64,
+		unsignedKind: arrow.PrimitiveTypes.Uint64, flagKind: arrow.FixedWidthTypes.Boolean,
+	}
+	var members []arrow.Field
+	for _, field := range c.fields {
+		member := arrow.Field{Name: field.name, Type: types[field.kind], Nullable: field.optional}
+		if c.shape == frameList && field.kind == textKind {
+			member.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: member.Type}
+			f.dictionaries[field.name] = new(numbering[cell])
+		}
+		members = append(members, member)
+	}
+	switch c.shape {
+	case frameList:
+		return arrow.Field{Name: c.name, Type: arrow.ListOf(arrow.StructOf(members...))}
+	case labelMap:
+		return arrow.Field{Name: c.name, Type: arrow.MapOf(members[0].Type, members[1].Type)}
+	}
+	return members[0]
+}
+
+// arrowJob makes a record batch of a chunk.
+type arrowJob struct {
+	file  *arrowFile
+	chunk *chunk
+	// indexes has, by field name, the place of each entry's text in its dictionary.
+	indexes map[string][]uint32
+	// dictionaries are left empty in a batch, whose message does not hold them.
+	dictionaries map[string]*numbering[cell]
+	messages     []ipcMessage
+}
+
+func (f *arrowFile) begin(c *chunk) chunkJob {
+	job := &arrowJob{file: f, chunk: c, indexes: map[string][]uint32{}}
+	var cells []cell
+	for _, column := range f.columns {
+		for _, field := range column.fields {
+			if dictionary := f.dictionaries[field.name]; dictionary != nil {
+				cells = field.cells(cells[:0], c)
+				job.indexes[field.name] = dictionaryIndexes(dictionary, cells)
+			}
+		}
+	}
+	return job
+}
+
+func (j *arrowJob) encode() (err error) {
+	e := j.file.encoders.Get().(*arrowEncoder)
+	defer j.file.encoders.Put(e)
+	j.messages, err = e.encode(j)
+	return err
+}
+
+func (j *arrowJob) write() error {
+	j.file.container.addBatch(j.messages[0], j.messages[len(j.messages)-1])
+	return nil
+}
+
+// close gets the dictionaries' messages by encoding an empty batch that has them.
+func (f *arrowFile) close() error {
+	job := &arrowJob{file: f, chunk: new(chunk), dictionaries: f.dictionaries}
+	job.chunk.reset(0)
+	messages, err := newArrowEncoder(f.schema).encode(job)
+	if err != nil {
+		return err
+	}
+	f.container.close(messages[0], messages[1:len(messages)-1])
+	return nil
+}
+
+// arrowEncoder turns chunks into messages, and keeps its memory from one to the next.
+type arrowEncoder struct {
+	*ipcEncoder
+	cells  []cell
+	memory arena
+}
+
+func newArrowEncoder(schema *arrow.Schema) *arrowEncoder {
+	return &arrowEncoder{ipcEncoder: newIPCEncoder(schema)}
+}
+
+func (e *arrowEncoder) encode(j *arrowJob) ([]ipcMessage, error) {
+	e.memory.reset()
+	var arrays []arrow.Array
+	for i, c := range j.file.columns {
+		arrays = append(arrays, array.MakeFromData(e.column(j, c, j.file.schema.Field(i).Type)))
+	}
+	return e.messagesOf(array.NewRecord(j.file.schema, arrays, int64(len(j.chunk.rows))))
+}
+
+func (e *arrowEncoder) column(j *arrowJob, c column, dataType arrow.DataType) arrow.ArrayData {
+	if c.shape == scalar {
+		return e.field(j, c.fields[0], dataType, firstNumbers(len(j.chunk.rows)))
+	}
+	lists := j.chunk.listsOf(c.shape)
+	itemType := dataType.(arrow.ListLikeType).Elem().(*arrow.StructType)
+	var members []arrow.ArrayData
+	for i, field := range c.fields {
+		members = append(members, e.field(j, field, itemType.Field(i).Type, lists.items))
+	}
+	items := array.NewData(itemType, len(lists.items), buffers(nil), members, 0, 0)
+	return array.NewData(dataType, len(j.chunk.rows), buffers(nil, bytesOf(lists.offsets)), []arrow.ArrayData{items}, 0, 0)
+}
+
+// field returns an array of a field's cells, in the order of items.
+func (e *arrowEncoder) field(j *arrowJob, f field, dataType arrow.DataType, items []uint32) arrow.ArrayData {
+	e.cells = f.cells(e.cells[:0], j.chunk)
+	var validity []byte
+	nulls := 0
+	if f.optional {
+		validity = packBits(e.cells, items, func(c cell) bool { return c.present })
+		nulls = len(items) - bitutil.CountSetBits(validity, 0, len(items))
+	}
+	var values [][]byte
+	switch {
+	case dataType.ID() == arrow.DICTIONARY:
+		indexes := buffers(validity, gather(&e.memory, j.indexes[f.name], items))
+		return array.NewDataWithDictionary(dataType, len(items), indexes, nulls, 0, dictionaryData(j.dictionaries[f.name]))
+	case f.kind == textKind:
+		values = e.memory.texts(e.cells, items)
+	case f.kind == flagKind:
+		values = [][]byte{packBits(e.cells, items, func(c cell) bool { return c.number != 0 })}
+	default:
+		values = [][]byte{gather(&e.memory, mapped(e.cells, func(c cell) uint64 { return c.number }), items)}
+	}
+	return array.NewData(dataType, len(items), buffers(append([][]byte{validity}, values...)...), nil, nulls, 0)
+}
+
+func dictionaryData(dictionary *numbering[cell]) *array.Data {
+	var cells []cell
+	if dictionary != nil {
+		cells = dictionary.values
+	}
+	values := new(arena).texts(cells, firstNumbers(len(cells)))
+	return array.NewData(arrow.BinaryTypes.String, len(cells), buffers(nil, values[0], values[1]), nil, 0, 0)
+}
+
+func buffers(contents ...[]byte) []*memory.Buffer {
+	return mapped(contents, func(content []byte) *memory.Buffer {
+		if content == nil {
+			return nil
+		}
+		return memory.NewBufferBytes(content)
+	})
+}

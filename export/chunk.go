@@ -1,0 +1,154 @@
+package export
+
+import (
+	"cmp"
+	"encoding/binary"
+
+	"github.com/stackmend/stackmend/samples"
+	"github.com/zeebo/xxh3"
+)
+
+// chunk holds the rows of one record batch or row group, with each distinct frame and label once.
+type chunk struct {
+	// number counts the chunks of a file from 1.
+	number  int
+	rows    []row
+	entries []entry
+	labels  numbering[label]
+	// frameLists index entries, and labelLists labels.
+	frameLists, labelLists lists
+	// textSize counts the bytes of text that the rows repeat.
+	textSize int
+}
+
+// lists has a list of items for each row: row i's runs from offsets[i] to offsets[i+1].
+type lists struct{ offsets, items []uint32 }
+
+type row struct {
+	group
+	time, wall, weight, count int64
+	pc, sp, fp, marker        uint64
+	stackID                   int64
+	leaf                      string
+	hasWall, truncated        bool
+}
+
+type label struct{ key, value string }
+
+// entry is an item of the frames column: one function of a frame, inlined or not.
+type entry struct {
+	samples.Line
+	module, buildID                string
+	address, offset                uint64
+	hasAddress, hasOffset, inlined bool
+	origin                         samples.Origin
+}
+
+// frameEntries is a frame as the frames column shows it. It points to nothing of its input.
+type frameEntries struct {
+	entries []entry
+	// hashes are the entries' shares in a stack_id.
+	hashes []uint64
+	// In the chunk of this number, the entries begin at first.
+	chunk int
+	first uint32
+}
+
+func newFrameEntries(f *samples.Frame) *frameEntries {
+	shared := entry{address: f.Address.Raw, hasAddress: f.HasAddress(), origin: f.Origin}
+	if f.Module != nil && f.HasAddress() {
+		shared.module, shared.buildID = f.Module.Path, f.Module.BuildID
+		shared.offset, shared.hasOffset = f.Offset(), true
+	}
+	lines := f.Shown()
+	frame := &frameEntries{entries: make([]entry, len(lines)), hashes: make([]uint64, len(lines))}
+	for i, line := range lines {
+		e := shared
+		e.Line, e.inlined = line, i < len(lines)-1
+		frame.entries[i], frame.hashes[i] = e, e.hash(len(f.Lines) > 0)
+	}
+	return frame
+}
+
+// hash covers only what stays the same from run to run and from host to host. Stored stack_ids
+// depend on it.
+func (e *entry) hash(named bool) uint64 {
+	identity := make([]byte, 0, 512)
+	if named {
+		identity = append(append(append(identity, e.Function...), 0), e.File...)
+		return xxh3.Hash(binary.LittleEndian.AppendUint64(identity, uint64(e.Line.Line)))
+	}
+	identity = append(append(identity, 0), cmp.Or(e.buildID, e.module)...)
+	return xxh3.Hash(binary.LittleEndian.AppendUint64(identity, e.offset))
+}
+
+func stackID(frames []*frameEntries) int64 {
+	hashes := make([]uint64, 0, 256)
+	for _, f := range frames {
+		hashes = append(hashes, f.hashes...)
+	}
+	return int64(xxh3.Hash(bytesOf(hashes)))
+}
+
+// inputFrames has the entries of one input's frames, by FrameID.
+type inputFrames []*frameEntries
+
+func (known *inputFrames) appendStack(dst []*frameEntries, stack *samples.Stack) []*frameEntries {
+	for i, id := range stack.FrameIDs() {
+		frame := slot((*[]*frameEntries)(known), id)
+		if *frame == nil {
+			*frame = newFrameEntries(stack.Frame(i))
+		}
+		dst = append(dst, *frame)
+	}
+	return dst
+}
+
+// reset empties the chunk and keeps its memory.
+func (c *chunk) reset(number int) {
+	*c = chunk{
+		number: number, rows: c.rows[:0], entries: c.entries[:0],
+		frameLists: lists{append(c.frameLists.offsets[:0], 0), c.frameLists.items[:0]},
+		labelLists: lists{append(c.labelLists.offsets[:0], 0), c.labelLists.items[:0]},
+	}
+}
+
+// add appends a row, whose leaf and truncated flag it takes from the frames.
+func (c *chunk) add(r row, frames []*frameEntries) {
+	for _, f := range frames {
+		if f.chunk != c.number {
+			f.chunk, f.first = c.number, uint32(len(c.entries))
+			c.entries = append(c.entries, f.entries...)
+		}
+		for i := range uint32(len(f.entries)) {
+			c.frameLists.items = append(c.frameLists.items, f.first+i)
+		}
+	}
+	c.frameLists.endRow()
+	for key, value := range r.labels.All() {
+		number, _ := c.labels.number(label{key, value})
+		c.labelLists.items = append(c.labelLists.items, number)
+		c.textSize += len(key) + len(value)
+	}
+	c.labelLists.endRow()
+
+	root := &frames[len(frames)-1].entries[0]
+	r.leaf, r.truncated = frames[0].entries[0].Function, root.origin == samples.Gap && root.Function == samples.Truncated
+	c.rows = append(c.rows, r)
+	c.textSize += len(r.source) + len(r.process) + len(r.thread) + len(r.event.Name) + len(r.event.Unit) + len(r.leaf)
+}
+
+// isFull bounds the memory of a chunk, and keeps its sizes far within 32 bits.
+func (c *chunk) isFull() bool {
+	return len(c.rows) >= 64<<10 || len(c.frameLists.items)+len(c.labelLists.items) >= 512<<10 || c.textSize >= 16<<20
+}
+
+// listsOf returns the lists of a column that is no scalar.
+func (c *chunk) listsOf(s shape) lists {
+	if s == labelMap {
+		return c.labelLists
+	}
+	return c.frameLists
+}
+
+func (l *lists) endRow() { l.offsets = append(l.offsets, uint32(len(l.items))) }

@@ -1,0 +1,77 @@
+package export
+
+import "unsafe"
+
+// A chunk has each distinct frame once, and a file repeats it in every row. The functions here do
+// that repeating, and are where the time of Arrow and Parquet goes.
+
+// arena hands out memory that is valid until reset. It soon grows to fit a whole chunk.
+type arena struct {
+	words []uint64
+	used  int
+}
+
+func (a *arena) reset() {
+	if a.used > len(a.words) {
+		a.words = make([]uint64, a.used+a.used/8)
+	}
+	a.used = 0
+}
+
+// allocate returns n numbers of any value.
+func allocate[T uint8 | uint16 | uint32 | uint64](a *arena, n int) []T {
+	start := a.used
+	if a.used += n*int(unsafe.Sizeof(T(0)))/8 + 1; a.used > len(a.words) {
+		return make([]T, n)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(&a.words[start])), n)
+}
+
+// gather returns the memory of values[item] for each item.
+func gather[T uint32 | uint64](a *arena, values []T, items []uint32) []byte {
+	gathered := allocate[T](a, len(items))
+	for i, item := range items {
+		gathered[i] = values[item]
+	}
+	return bytesOf(gathered)
+}
+
+// texts returns the offsets and the bytes of the items' texts.
+func (a *arena) texts(cells []cell, items []uint32) [][]byte {
+	offsets := append(allocate[uint32](a, len(items)+1)[:0], 0)
+	for i, item := range items {
+		offsets = append(offsets, offsets[i]+uint32(len(cells[item].text)))
+	}
+	text := allocate[byte](a, int(offsets[len(items)]))[:0]
+	for _, item := range items {
+		text = append(text, cells[item].text...)
+	}
+	return [][]byte{bytesOf(offsets), text}
+}
+
+// packBits returns a bit for each item's cell, lowest first.
+func packBits(cells []cell, items []uint32, isSet func(cell) bool) []byte {
+	bits := mapped(cells, func(c cell) byte { return bit(isSet(c)) })
+	packed := make([]byte, (len(items)+7)/8)
+	for i, item := range items {
+		packed[uint(i)/8] |= bits[item] << (uint(i) % 8)
+	}
+	return packed
+}
+
+func mapped[In, Out any](values []In, convert func(In) Out) []Out {
+	converted := make([]Out, len(values))
+	for i, value := range values {
+		converted[i] = convert(value)
+	}
+	return converted
+}
+
+// firstNumbers returns 0 to n-1: the items of a column that repeats nothing.
+func firstNumbers(n int) []uint32 {
+	numbers := make([]uint32, n)
+	for i := range numbers {
+		numbers[i] = uint32(i)
+	}
+	return numbers
+}

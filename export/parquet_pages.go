@@ -1,0 +1,161 @@
+package export
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// page holds a field's values in one row group, as a data page of version 1: repetition levels,
+// definition levels and values, compressed together.
+type page struct {
+	compressed []byte
+	// size is that before compression, and count includes nulls and empty lists.
+	size, count int
+	// dictionary is in the plain encoding, and not compressed. Without one, the values are plain.
+	dictionary      []byte
+	dictionaryCount int
+}
+
+// pageEncoder keeps its memory from one chunk to the next.
+type pageEncoder struct {
+	zstd    *zstd.Encoder
+	cells   []cell
+	present []uint32
+	content []byte
+}
+
+func newPageEncoder() *pageEncoder {
+	// Only a wrong option could fail.
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+	return &pageEncoder{zstd: encoder}
+}
+
+// appendPages appends a page for each field of a column.
+func (e *pageEncoder) appendPages(pages []page, c *chunk, col column) []page {
+	rows := lists{firstNumbers(len(c.rows) + 1), firstNumbers(len(c.rows))}
+	var repetitions []byte
+	if col.shape != scalar {
+		rows = c.listsOf(col.shape)
+		repetitions = repetitionLevels(rows)
+	}
+	for _, f := range col.fields {
+		e.cells, e.content = f.cells(e.cells[:0], c), append(e.content[:0], repetitions...)
+		p := page{count: len(rows.items)}
+		present := rows.items
+		if col.shape != scalar || f.optional {
+			p.count, present = e.appendDefinitionLevels(rows, col.shape != scalar, f.optional)
+		}
+		switch {
+		case f.kind == flagKind:
+			e.content = append(e.content, packBits(e.cells, present, func(c cell) bool { return c.number != 0 })...)
+		case f.kind == textKind || col.shape != scalar:
+			p.dictionary, p.dictionaryCount = e.appendIndexes(f.kind, present)
+		default:
+			for _, item := range present {
+				e.content = appendPlain(e.content, f.kind, e.cells[item])
+			}
+		}
+		p.compressed, p.size = e.zstd.EncodeAll(e.content, nil), len(e.content)
+		pages = append(pages, p)
+	}
+	return pages
+}
+
+// repetitionLevels mark the first item of each row with 0, and the others with 1.
+func repetitionLevels(rows lists) []byte {
+	levels := beginLevels(nil)
+	for i, end := range rows.offsets[1:] {
+		levels.add(0, 1)
+		if length := end - rows.offsets[i]; length > 1 {
+			levels.add(1, int(length-1))
+		}
+	}
+	return levels.end()
+}
+
+// appendDefinitionLevels says how much of each value exists: its list's item, and then the value
+// itself. It returns the number of levels, and the items that have a value.
+func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) (count int, present []uint32) {
+	nullLevel := bit(inList)
+	fullLevel := nullLevel + bit(optional)
+	levelOf := mapped(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
+	levels := beginLevels(e.content)
+	present = e.present[:0]
+	for i, end := range rows.offsets[1:] {
+		items := rows.items[rows.offsets[i]:end]
+		if len(items) == 0 {
+			levels.add(0, 1)
+		}
+		for _, item := range items {
+			levels.add(levelOf[item], 1)
+			if levelOf[item] == fullLevel {
+				present = append(present, item)
+			}
+		}
+		count += max(len(items), 1)
+	}
+	e.content, e.present = levels.end(), present
+	return count, present
+}
+
+// appendIndexes appends the items' places in a dictionary, which it returns. They are bit-packed
+// to whole bytes, so that a stack is the same bytes wherever it recurs, and zstd finds it.
+func (e *pageEncoder) appendIndexes(k kind, items []uint32) (dictionary []byte, count int) {
+	if len(items) == 0 {
+		return nil, 0
+	}
+	var values numbering[cell]
+	indexes := dictionaryIndexes(&values, e.cells)
+	for _, value := range values.values {
+		dictionary = appendPlain(dictionary, k, value)
+	}
+	width, groupsOfEight := (bits.Len(uint(len(values.values)))+7)/8, (len(items)+7)/8
+	content := binary.AppendUvarint(append(e.content, byte(8*width)), uint64(groupsOfEight)<<1|1)
+	content = slices.Grow(content, width*len(items)+4)
+	for _, item := range items {
+		content = binary.LittleEndian.AppendUint32(content, indexes[item])[:len(content)+width]
+	}
+	e.content = append(content, make([]byte, width*(8*groupsOfEight-len(items)))...)
+	return dictionary, len(values.values)
+}
+
+func appendPlain(dst []byte, k kind, c cell) []byte {
+	if k == textKind {
+		return append(binary.LittleEndian.AppendUint32(dst, uint32(len(c.text))), c.text...)
+	}
+	return binary.LittleEndian.AppendUint64(dst, c.number)
+}
+
+// levelRuns appends levels as the runs of Parquet's RLE encoding, behind their size.
+type levelRuns struct {
+	encoded       []byte
+	start, length int
+	level         byte
+}
+
+func beginLevels(dst []byte) levelRuns {
+	return levelRuns{encoded: append(dst, 0, 0, 0, 0), start: len(dst)}
+}
+
+func (r *levelRuns) add(level byte, count int) {
+	if level != r.level {
+		r.endRun(level)
+	}
+	r.length += count
+}
+
+func (r *levelRuns) endRun(next byte) {
+	if r.length > 0 {
+		r.encoded = append(binary.AppendUvarint(r.encoded, uint64(r.length)<<1), r.level)
+	}
+	r.level, r.length = next, 0
+}
+
+func (r *levelRuns) end() []byte {
+	r.endRun(0)
+	binary.LittleEndian.PutUint32(r.encoded[r.start:], uint32(len(r.encoded)-r.start-4))
+	return r.encoded
+}

@@ -1,0 +1,200 @@
+package export
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// tableFile is what differs between Arrow and Parquet. Its methods are called in order.
+type tableFile interface {
+	begin(*chunk) chunkJob
+	close() error
+}
+
+// chunkJob takes a chunk into the file.
+type chunkJob interface {
+	// encode does the heavy work, beside that of other chunks.
+	encode() error
+	// write is called in the order of the chunks.
+	write() error
+}
+
+func newTableWriter(out io.Writer, o Options, open func(*sink, []column) tableFile) Writer {
+	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
+	const maxJobs = 8
+	t := &table{sink: newSink(out), jobLimit: min(o.cores(), maxJobs), chunk: new(chunk), wanted: o.Event}
+	t.chunk.reset(1)
+	if len(o.GroupBy) == 0 {
+		t.file = open(t.sink, sampleColumns())
+		return &sampleTable{table: t}
+	}
+	g := o.grouping(grouping{})
+	t.file = open(t.sink, groupColumns(g))
+	w := &groupTable{table: t}
+	w.tally = newTally(g, w)
+	return w
+}
+
+// table streams rows into a file, a chunk at a time.
+type table struct {
+	file     tableFile
+	sink     *sink
+	chunk    *chunk
+	jobs     []runningJob
+	jobLimit int
+
+	wanted string
+	notes  []string
+}
+
+type runningJob struct {
+	chunkJob
+	chunk   *chunk
+	encoded chan error
+}
+
+func (t *table) addRow(r row, frames []*frameEntries) error {
+	if t.chunk.add(r, frames); !t.chunk.isFull() {
+		return nil
+	}
+	number := t.chunk.number + 1
+	t.startJob()
+	t.chunk = new(chunk)
+	var err error
+	if len(t.jobs) > t.jobLimit {
+		t.chunk, err = t.finishJob()
+	}
+	t.chunk.reset(number)
+	return err
+}
+
+func (t *table) startJob() {
+	job := runningJob{t.file.begin(t.chunk), t.chunk, make(chan error, 1)}
+	go func() { job.encoded <- job.encode() }()
+	t.jobs = append(t.jobs, job)
+}
+
+// finishJob writes the oldest chunk, and returns it for reuse.
+func (t *table) finishJob() (*chunk, error) {
+	job := t.jobs[0]
+	t.jobs = slices.Delete(t.jobs, 0, 1)
+	if err := <-job.encoded; err != nil {
+		return job.chunk, err
+	}
+	return job.chunk, t.sink.blame(job.write())
+}
+
+func (t *table) finish(all events) error {
+	if _, err := all.choose(t.wanted); err != nil {
+		return err
+	}
+	if t.wanted != "" && len(all.sampled()) > 1 {
+		t.notes = []string{"Arrow and Parquet hold every event, whatever --event says"}
+	}
+	if len(t.chunk.rows) > 0 {
+		t.startJob()
+	}
+	for len(t.jobs) > 0 {
+		if _, err := t.finishJob(); err != nil {
+			return err
+		}
+	}
+	if err := t.file.close(); err != nil {
+		return t.sink.blame(err)
+	}
+	return t.sink.Flush()
+}
+
+// Notes says so if the choice of an event had no bearing.
+func (t *table) Notes() []string { return t.notes }
+
+// sampleTable writes a row for each sample.
+type sampleTable struct {
+	*table
+	events events
+	input  sampleInput
+	frames []*frameEntries
+}
+
+type sampleInput struct {
+	source *samples.Source
+	events []*event
+	frames inputFrames
+	// stackIDs are by StackID, and zero until they are known.
+	stackIDs []int64
+}
+
+// Encode leaves all to the commit, which only lays out rows: the heavy work is the chunks'.
+func (w *sampleTable) Encode(b *samples.Batch) func() error {
+	return func() error {
+		if w.input.source != b.Source {
+			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events)}
+		}
+		for i, stack := range b.Stack {
+			w.frames = w.input.frames.appendStack(w.frames[:0], stack)
+			id := slot(&w.input.stackIDs, stack.ID())
+			if *id == 0 {
+				*id = stackID(w.frames)
+			}
+			r := sampleRow(b, i)
+			r.event, r.stackID = w.input.events[b.Event[i]], *id
+			if err := r.event.weigh(magnitude(r.weight)); err != nil {
+				return fmt.Errorf("%s: %w", b.Source.Name, err)
+			}
+			if err := w.addRow(r, w.frames); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+func sampleRow(b *samples.Batch, i int) row {
+	everything := grouping{source: true, process: true, thread: true, ids: allIDs, allLabels: true}
+	r := row{
+		group: everything.of(b, i), time: b.Time[i], weight: b.Weight[i],
+		pc: b.Chains.Addresses(b.Chain[i])[0].Raw, sp: b.SP.At(i), fp: b.FP.At(i), marker: b.Marker.At(i),
+	}
+	r.has = b.Has[i]
+	if offset := b.Source.WallOffset; offset != nil {
+		r.wall, r.hasWall = r.time+*offset, true
+	}
+	return r
+}
+
+func (w *sampleTable) Close() error { return w.finish(w.events) }
+
+// groupTable writes a row for each stack_id and group.
+type groupTable struct {
+	*table
+	*tally
+	stackIDs numbering[int64]
+	// firstFrames has, for each of stackIDs, the frames of its first sample.
+	firstFrames [][]*frameEntries
+	known       inputFrames
+	frames      []*frameEntries
+}
+
+func (w *groupTable) nextInput() { w.known = nil }
+
+func (w *groupTable) number(stack *samples.Stack) uint32 {
+	w.frames = w.known.appendStack(w.frames[:0], stack)
+	number, isNew := w.stackIDs.number(stackID(w.frames))
+	if isNew {
+		w.firstFrames = append(w.firstFrames, slices.Clone(w.frames))
+	}
+	return number
+}
+
+func (w *groupTable) Close() error {
+	for _, s := range w.sums {
+		r := row{group: *w.groupOf(s), weight: s.weight, count: s.count, stackID: w.stackIDs.values[s.stack]}
+		if err := w.addRow(r, w.firstFrames[s.stack]); err != nil {
+			return err
+		}
+	}
+	return w.finish(w.events)
+}
