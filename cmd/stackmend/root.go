@@ -20,7 +20,10 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		processCommand(),
+		topCommand(),
+		viewCommand(),
 		explainCommand(),
+		mergeCommand(),
 		packCommand(),
 		configCommand(),
 		demoCommand(),
