@@ -1,7 +1,6 @@
 package perfdata
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/stackmend/stackmend/samples"
@@ -61,23 +60,23 @@ func (d *decoder) appendCallchain(words []byte, mode samples.Mode) (whole bool) 
 	if d.simpleperf {
 		callers = samples.InCall
 	}
-	chain := slices.Grow(d.sample.Chain, len(words)/8)
-	start, kind, order := len(chain), samples.Exact, d.order
+	start, order := len(d.sample.Chain), d.order
+	chain := slices.Grow(d.sample.Chain, len(words)/8)[:start+len(words)/8]
+	end, kind := start, samples.Exact
 	for ; len(words) >= 8; words = words[8:] {
-		word := order.u64(words)
-		if word < firstContext {
-			chain = append(chain, samples.Address{Raw: word, Kind: kind, Mode: mode})
-			kind = callers
-		} else if word == contextUserDeferred {
-			d.sample.Chain = chain
+		switch word := order.u64(words); {
+		case word < firstContext:
+			chain[end] = samples.Address{Raw: word, Kind: kind, Mode: mode}
+			end, kind = end+1, callers
+		case word == contextUserDeferred:
+			d.sample.Chain = chain[:end]
 			return d.appendDeferred(words[8:])
-		} else {
+		default:
 			kind, mode = samples.Exact, modeOfContext(word)
 		}
 	}
-	d.sample.Chain = chain
-	// Simpleperf's own unwinder is not bound by the kernel's limit.
-	return len(chain)-start != cmp.Or(d.raw.attr.maxStack, d.maxChain) || d.simpleperf && d.raw.attr.has(sampleStackUser)
+	d.sample.Chain = chain[:end]
+	return end-start != d.raw.attr.maxStack
 }
 
 // appendDeferred appends the user chain that the cookie in words stands for.

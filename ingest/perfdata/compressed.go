@@ -5,11 +5,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"strings"
+	"sync"
 
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/parallel"
 )
 
 // maxZstdWindow is the window of zstd's highest level.
@@ -32,24 +35,51 @@ func (p *reader) scanCompressed(outer *section) error {
 		return err
 	}
 	defer decoder.Close()
-	inflated := &untilError{reader: decoder}
 	spool, limit := new(ingest.Spool), ingest.MaxDecompressedBytes(outer.file.Size)
 	p.opened = append(p.opened, spool)
-	if size, err := io.CopyBuffer(spool, io.LimitReader(inflated, limit+1), make([]byte, 256<<10)); err != nil {
-		return err
-	} else if size > limit {
-		return outer.errorAt(source.offset, fmt.Errorf("records decompress to more than the limit of %d MiB for a file of this size", limit>>20))
+	var ending error
+	for block, err := range readAhead(decoder) {
+		if ending = err; spool.Len()+int64(len(block)) > limit {
+			return outer.errorAt(payloads[0].offset, fmt.Errorf("records decompress to more than the limit of %d MiB for a file of this size", limit>>20))
+		} else if _, err := spool.Write(block); err != nil {
+			return err
+		}
 	}
-	file := spool.File()
 	// Perf flushes the stream but never finishes it.
-	if !errors.Is(inflated.err, io.EOF) && !errors.Is(inflated.err, io.ErrUnexpectedEOF) {
-		damage := outer.errorAt(source.offset, fmt.Errorf("compressed records: %w", inflated.err))
-		if err := p.tolerate(damage); err != nil {
+	if !errors.Is(ending, io.EOF) && !errors.Is(ending, io.ErrUnexpectedEOF) {
+		if err := p.tolerate(outer.errorAt(source.offset, fmt.Errorf("compressed records: %w", ending))); err != nil {
 			return err
 		}
 	}
 	name := strings.TrimSpace(outer.name + " decompressed")
-	return p.scan(&section{file: file, end: file.Size, name: name, openEnded: true, inflated: true})
+	return p.scan(&section{file: spool.File(), end: spool.Len(), name: name, openEnded: true, inflated: true})
+}
+
+// readAhead yields all of source in blocks, the last with the error that ended it. It reads on a
+// goroutine of its own. A block is valid until the next is yielded.
+func readAhead(source io.Reader) iter.Seq2[[]byte, error] {
+	type block struct {
+		data [256 << 10]byte
+		size int
+		err  error
+	}
+	pool := sync.Pool{New: func() any { return new(block) }}
+	blocks := func(yield func(*block) bool) {
+		for more := true; more; {
+			b := pool.Get().(*block)
+			b.size, b.err = io.ReadFull(source, b.data[:])
+			more = b.err == nil
+			more = yield(b) && more
+		}
+	}
+	return func(yield func([]byte, error) bool) {
+		for b := range parallel.Map(1, blocks, func(b *block) *block { return b }, nil) {
+			if !yield(b.data[:b.size], b.err) {
+				return
+			}
+			pool.Put(b)
+		}
+	}
 }
 
 // checkCompression refuses all but one layer of zstd. The feature begins with u32 version and
@@ -88,22 +118,6 @@ func (r *payloadReader) Read(b []byte) (int, error) {
 	e.offset, e.size = e.offset+int64(n), e.size-int64(n)
 	if n > 0 {
 		err = nil
-	}
-	return n, err
-}
-
-// untilError ends at its reader's first error, and keeps it.
-type untilError struct {
-	reader io.Reader
-	err    error
-}
-
-func (r *untilError) Read(b []byte) (n int, err error) {
-	if r.err == nil {
-		n, r.err = r.reader.Read(b)
-	}
-	if r.err != nil {
-		err = io.EOF
 	}
 	return n, err
 }

@@ -9,8 +9,8 @@ type dialect struct {
 	attrs      attrTable
 	registers  *registerNumbers
 	simpleperf bool
-	// maxChain and maxBranches are the depths at which chains stop, unless an attr says otherwise.
-	maxChain, maxBranches int
+	// maxBranches is the depth of the LBR.
+	maxBranches int
 	// deferred holds the user chains that the kernel wrote after their samples.
 	deferred map[deferredKey][]byte
 }

@@ -1,8 +1,11 @@
 package perfdata
 
 import (
+	"flag"
+	"math/rand/v2"
 	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,6 +15,8 @@ import (
 	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
 )
+
+var mutations = flag.Int("mutations", 500, "how many damaged copies of the public recordings to read")
 
 func openFile(t testing.TB, path string) (*ingest.Recording, []samples.Sample) {
 	t.Helper()
@@ -80,5 +85,27 @@ func TestPublicRecordingsMatchTheirManifest(t *testing.T) {
 				t.Errorf("warnings %q, with features %q", rec.Warnings, features)
 			}
 		})
+	}
+}
+
+func TestMutatedPublicRecordingsEndInAResultOrAnError(t *testing.T) {
+	paths, _ := filepath.Glob(testenv.Public(t) + "/*/*.data*")
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, path := range paths {
+		whole, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for round := range *mutations / len(paths) {
+			data := slices.Clone(whole)
+			for range 1 + random.IntN(8) {
+				// Half of the changes fall in the header, where they count most.
+				data[random.IntN([]int{len(data), 512}[random.IntN(2)])] = byte(random.Uint32())
+			}
+			keepGoing := round%2 == 0
+			if rec, _, err := readBytes(data, keepGoing); keepGoing && rec != nil && err != nil {
+				t.Fatalf("%s, round %d: the first pass missed damage: %v", path, round, err)
+			}
+		}
 	}
 }

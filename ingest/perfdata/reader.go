@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -48,8 +49,10 @@ type reader struct {
 
 	chunks []*chunk
 	// open is the chunk that the next sample may join, or nil.
-	open           *chunk
-	raw            rawSample
+	open *chunk
+	raw  rawSample
+	// maxChain is the depth at which chains stop, unless an attr says otherwise.
+	maxChain       int
 	largestSample  int
 	totals         totals
 	deferredChains map[string][]byte
@@ -63,8 +66,8 @@ type reader struct {
 
 func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
 	p := &reader{
-		dialect: dialect{maxChain: defaultMaxChain, maxBranches: defaultMaxBranches, deferred: map[deferredKey][]byte{}},
-		file:    file, options: options,
+		dialect: dialect{maxBranches: defaultMaxBranches, deferred: map[deferredKey][]byte{}},
+		file:    file, options: options, maxChain: defaultMaxChain,
 		features: map[uint64][]byte{}, featureOffsets: map[uint64]int64{},
 		buildIDs: map[string]string{}, namesByConfig: map[uint64]string{},
 		totals: totals{}, deferredChains: map[string][]byte{},
@@ -180,6 +183,10 @@ func (p *reader) describeSource() {
 	for _, a := range p.attrs.all {
 		a.name = cmp.Or(a.name, p.namesByConfig[a.config])
 		p.source.Arch = cmp.Or(p.source.Arch, archOfRegisters(a.userRegisters))
+		a.maxStack = cmp.Or(a.maxStack, p.maxChain)
+		if p.simpleperf && a.has(sampleStackUser) {
+			a.maxStack = math.MaxInt // it has unwound the stacks itself
+		}
 	}
 	p.registers = registersOf(p.source.Arch)
 	p.source.Events = p.attrs.events()

@@ -30,7 +30,8 @@ type rawSample struct {
 // parse reads a sample's body. The event's sample_type selects the fields, whose order is not
 // that of its bits.
 func (s *rawSample) parse(order byteOrder, a *attr, body []byte) error {
-	*s = rawSample{attr: a, period: 1}
+	*s = rawSample{}
+	s.attr, s.period = a, 1
 	c := order.cursor(body)
 	if a.has(sampleIdentifier) {
 		s.id = c.u64()
