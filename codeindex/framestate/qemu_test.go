@@ -77,6 +77,9 @@ func (d *debugger) read(address uint64) []byte {
 	return data
 }
 
+// addressMask strips an authentication code.
+const addressMask = 1<<48 - 1
+
 // caller holds the registers that a function must return with.
 type caller struct {
 	pc, sp, fp uint64
@@ -102,7 +105,7 @@ func (d *debugger) unwind(s State) caller {
 	cfa = apply(s.CFA)
 	c := caller{apply(s.Return), cfa, apply(s.CallerFP)}
 	if s.Signed {
-		c.pc &= 1<<48 - 1
+		c.pc &= addressMask
 	}
 	return c
 }
@@ -139,7 +142,8 @@ func (d *debugger) trace(visit func(calls []caller)) {
 
 const freestanding = " -static -nostdlib -fasynchronous-unwind-tables -fno-stack-protector"
 
-var arm64Builds = []string{
+// ARM64Builds are compiler commands.
+var ARM64Builds = []string{
 	gccARM64 + " -O2",
 	gccARM64 + " -O2 -mbranch-protection=standard",
 	gccARM64 + " -O2 -fomit-frame-pointer -mbranch-protection=pac-ret+leaf+b-key -march=armv8.3-a",
@@ -148,7 +152,7 @@ var arm64Builds = []string{
 }
 
 func TestEveryInstructionUnderQEMU(t *testing.T) {
-	for _, command := range arm64Builds {
+	for _, command := range ARM64Builds {
 		t.Run(command, func(t *testing.T) {
 			p := build(t, command+freestanding, "testdata/shapes.c")
 			d, text, count := debug(t, p.path), p.section(".text"), 0
