@@ -1,15 +1,58 @@
 package objfile
 
 import (
+	"regexp"
+	"slices"
 	"strings"
+	"sync"
 
 	"github.com/ianlancetaylor/demangle"
 )
 
-// Demangle returns the name to show for a linker's name.
+// maxNameBits limits a demangled name to 2^12 bytes. A few substitutions can make it grow without
+// bound.
+const maxNameBits = 12
+
+// Demangle returns the name to show for a linker's name: for C++ and Rust the function's path, with
+// no parameters, template arguments or hash. A part or a clone of a function, such as "parse.cold"
+// or "parse.constprop.0", has the function's name.
 func Demangle(name string) string {
-	if readable, err := demangle.ToString(name, demangle.NoParams, demangle.NoTemplateParams, demangle.MaxLength(12)); err == nil {
-		return readable
+	if target, ok := strings.CutSuffix(name, pltSuffix); ok {
+		return Demangle(target) + pltSuffix
 	}
-	return strings.TrimSuffix(name, ".cold")
+	if !isMangled(name) {
+		return withoutCloneSuffixes(name)
+	}
+	shown, err := demangle.ToString(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams,
+		demangle.MaxLength(maxNameBits))
+	if err != nil {
+		return name
+	}
+	return decoration().ReplaceAllString(shown, "")
+}
+
+// decoration matches an ABI tag, and what the demangler leaves of Rust's generic arguments.
+var decoration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[abi:\w+\]|(::)?<>`) })
+
+func isMangled(name string) bool {
+	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")
+}
+
+// cloneKinds are the words that GCC and LLVM put after a dot, often with a number after another.
+var cloneKinds = []string{
+	"cold", "part", "isra", "constprop", "lto_priv", "localalias", "clone",
+	"llvm", "__uniq", "__part", "specialized", "argprom", "argelim", "cfi",
+}
+
+func withoutCloneSuffixes(name string) string {
+	base, suffixes, _ := strings.Cut(name, ".")
+	if base == "" || suffixes == "" {
+		return name
+	}
+	for suffix := range strings.SplitSeq(suffixes, ".") {
+		if strings.Trim(suffix, "0123456789") != "" && !slices.Contains(cloneKinds, suffix) {
+			return name
+		}
+	}
+	return base
 }

@@ -2,7 +2,7 @@ package objfile
 
 import (
 	"debug/elf"
-	"sync"
+	"iter"
 )
 
 // Slot is what the dynamic linker puts into a slot of the global offset table.
@@ -27,7 +27,8 @@ type dynamic struct {
 	elfSymbols
 	versionOf   []byte // a 16-bit index into versions for each symbol
 	versions    func() map[uint16]string
-	relocations func() map[uint64]relocation // of the global offset table, by slot
+	got, gotPLT *elf.Section
+	slots       func() map[uint64]relocation
 }
 
 type relocation struct {
@@ -38,22 +39,18 @@ type relocation struct {
 func newDynamic(im *image) *dynamic {
 	d := &dynamic{elfSymbols: im.symbols(elf.SHT_DYNSYM), versionOf: im.contents(im.SectionByType(elf.SHT_GNU_VERSYM))}
 	d.versions = once(d.readVersions)
-	d.relocations = once(d.readRelocations)
+	d.slots = once(d.readSlots)
+	d.got, d.gotPLT = im.Section(".got"), im.Section(".got.plt")
 	return d
 }
 
-// once is [sync.OnceValue] for a table that is read from a mapped file.
-func once[T any](read func() T) func() T {
-	return sync.OnceValue(func() T { return guarded(read) })
-}
-
 func (d *dynamic) slot(address uint64) (Slot, bool) {
-	r, relocated := d.relocations()[address]
+	r, relocated := d.slots()[address]
 	switch {
 	case !relocated:
 		// The linker has filled the slot in, or its relocation is packed and adds only the base.
 		value := d.bytesAt(address, 8)
-		if len(value) < 8 || !d.offsetTable()(address) || d.word(value) == 0 {
+		if len(value) < 8 || !d.inOffsetTable(address) || d.word(value) == 0 {
 			return Slot{}, false
 		}
 		return Slot{Address: d.word(value)}, true
@@ -68,29 +65,36 @@ func (d *dynamic) slot(address uint64) (Slot, bool) {
 	return Slot{}, false
 }
 
-// offsetTable returns a test for whether an address lies in the global offset table.
-func (d *dynamic) offsetTable() func(address uint64) bool {
-	got, gotPLT := d.Section(".got"), d.Section(".got.plt")
-	return func(address uint64) bool { return inSection(got, address) || inSection(gotPLT, address) }
+func (d *dynamic) inOffsetTable(address uint64) bool {
+	return inSection(d.got, address) || inSection(d.gotPLT, address)
 }
 
-func inSection(s *elf.Section, address uint64) bool { return s != nil && address-s.Addr < s.Size }
-
-func (d *dynamic) readRelocations() map[uint64]relocation {
-	const entrySize = 24
-	relocations, inTable := map[uint64]relocation{}, d.offsetTable()
-	for _, s := range d.Sections {
-		if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 || d.Class != elf.ELFCLASS64 {
-			continue
+func (d *dynamic) readSlots() map[uint64]relocation {
+	slots := map[uint64]relocation{}
+	for address, r := range d.relocations() {
+		if d.inOffsetTable(address) {
+			slots[address] = r
 		}
-		for b := d.contents(s); len(b) >= entrySize; b = b[entrySize:] {
-			if slot := d.word(b); inTable(slot) {
-				info := d.word(b[8:])
-				relocations[slot] = relocation{elf.R_SYM64(info), elf.R_TYPE64(info), d.word(b[16:])}
+	}
+	return slots
+}
+
+// relocations yields the loader's relocations of a 64-bit file, by the address that they change.
+func (im *image) relocations() iter.Seq2[uint64, relocation] {
+	const entrySize = 24
+	return func(yield func(uint64, relocation) bool) {
+		for _, s := range im.Sections {
+			if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 || im.Class != elf.ELFCLASS64 {
+				continue
+			}
+			for b := im.contents(s); len(b) >= entrySize; b = b[entrySize:] {
+				info := im.word(b[8:])
+				if !yield(im.word(b), relocation{elf.R_SYM64(info), elf.R_TYPE64(info), im.word(b[16:])}) {
+					return
+				}
 			}
 		}
 	}
-	return relocations
 }
 
 func (d *dynamic) export(name, version string) (Export, bool) {

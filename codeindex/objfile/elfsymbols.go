@@ -3,6 +3,7 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"math"
 	"sort"
 )
@@ -46,21 +47,20 @@ func (t elfSymbols) at(i int) elfSymbol {
 
 func (t elfSymbols) name(s elfSymbol) []byte { return cString(t.names, uint64(s.name)) }
 
-// find returns the defined symbol of a name, by a search of the whole table.
-func (t elfSymbols) find(name string) (elfSymbol, bool) {
+// addressOf returns the address of a defined symbol, by a search of the whole table.
+func (t elfSymbols) addressOf(name string) (uint64, bool) {
 	want := []byte(name + "\x00")
 	for i := range t.len() {
 		s := t.at(i)
 		if s.section != elf.SHN_UNDEF && bytes.Equal(within(t.names, uint64(s.name), uint64(len(want))), want) {
-			return s, true
+			return s.value, true
 		}
 	}
-	return elfSymbol{}, false
+	return 0, false
 }
 
-// functions returns the table of the symbols that name code. The binary says where functions
-// begin that have no symbol; it may be nil.
-func (t elfSymbols) functions(binary *image) *symbolTable {
+// functions returns the table of the symbols that name code.
+func (t elfSymbols) functions(starts functionStarts) *symbolTable {
 	entries := make([]tableEntry, 0, t.len())
 	for i := range t.len() {
 		s := t.at(i)
@@ -70,19 +70,13 @@ func (t elfSymbols) functions(binary *image) *symbolTable {
 		if t.Machine == elf.EM_ARM {
 			s.value &^= 1 // marks Thumb code
 		}
-		e := tableEntry{start: s.value, size: uint32(min(s.size, math.MaxUint32)), name: s.name,
-			local: elf.ST_BIND(s.info) == elf.STB_LOCAL}
-		if s.size == 0 {
-			// Assembly often gives no size. The symbol then reaches at most to the end of its
-			// section, or to the next function that has unwind information.
-			section := t.Sections[s.section]
-			end := min(section.Addr+section.Size, binary.nextUnwindEntry(s.value))
-			if end <= s.value {
-				continue
-			}
-			e.size, e.unsized = uint32(min(end-s.value, math.MaxUint32)), true
+		info := symbolInfo{name: s.name, unsized: s.size == 0, local: elf.ST_BIND(s.info) == elf.STB_LOCAL}
+		end := s.value + s.size
+		if section := t.Sections[s.section]; info.unsized {
+			// Assembly often gives no size. The next function may have no symbol to end this one.
+			end = min(section.Addr+section.Size, starts.after(s.value))
 		}
-		entries = append(entries, e)
+		entries = append(entries, tableEntry{Start: s.value, End: end, Value: info})
 	}
 	return newSymbolTable(entries, func(offset uint32) []byte { return cString(t.names, uint64(offset)) })
 }
@@ -102,26 +96,34 @@ func (t elfSymbols) namesCode(s elfSymbol) bool {
 	return false
 }
 
-// nextUnwindEntry returns the first address above the given one where .eh_frame_hdr has a function
-// begin, or the greatest address. The image may be nil.
-func (im *image) nextUnwindEntry(address uint64) uint64 {
-	// Version 1, then the encodings that all linkers use: the table has pairs of 4-byte offsets
-	// from the section's start, of a function and of its frame description.
-	const usualHeader, headerSize, entrySize = "\x01\x1b\x03\x3b", 12, 8
-	if im == nil {
-		return math.MaxUint64
-	}
+// functionStarts is the sorted table of .eh_frame_hdr, which stripping leaves in place: pairs of
+// 4-byte offsets from base, of a function and of its frame description. The zero value is empty.
+type functionStarts struct {
+	table []byte
+	base  uint64
+	order binary.ByteOrder
+}
+
+func (im *image) functionStarts() functionStarts {
+	// Version 1, then the encodings that all linkers use.
+	const usualHeader, headerSize = "\x01\x1b\x03\x3b", 12
 	section := im.Section(".eh_frame_hdr")
 	data := im.contents(section)
 	if len(data) < headerSize || !bytes.HasPrefix(data, []byte(usualHeader)) {
-		return math.MaxUint64
+		return functionStarts{}
 	}
-	count := min(int(im.ByteOrder.Uint32(data[8:])), (len(data)-headerSize)/entrySize)
-	start := func(i int) uint64 {
-		return section.Addr + uint64(int32(im.ByteOrder.Uint32(data[headerSize+i*entrySize:])))
-	}
+	count := uint64(im.ByteOrder.Uint32(data[8:]))
+	return functionStarts{within(data, headerSize, 8*count), section.Addr, im.ByteOrder}
+}
+
+// after returns the first start above an address, or the greatest address.
+func (f functionStarts) after(address uint64) uint64 {
+	count := len(f.table) / 8
+	start := func(i int) uint64 { return f.base + uint64(int32(f.order.Uint32(f.table[8*i:]))) }
 	if i := sort.Search(count, func(i int) bool { return start(i) > address }); i < count {
 		return start(i)
 	}
 	return math.MaxUint64
 }
+
+func (f functionStarts) has(address uint64) bool { return f.after(address-1) == address }

@@ -2,29 +2,43 @@ package objfile
 
 import (
 	"debug/elf"
+	"math"
 	"slices"
 
+	"github.com/stackmend/stackmend/codeindex/objfile/internal/debuginfo"
+	"github.com/stackmend/stackmend/codeindex/objfile/internal/pclntab"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // File is what is known of one binary, from the binary itself, from its debug file and from the
 // recording. Any of the three may be absent.
 type File struct {
-	// binary is nil if only names are at hand.
-	binary *image
+	// binary has the code, and dynamic is its dynamic linking. Both are nil if only names are at hand.
+	binary  *image
+	dynamic *dynamic
 	// headers is the binary's or else the debug file's, or empty.
 	headers *elf.File
 	// segments is nil if addresses are the same as file offsets.
 	segments []elf.ProgHeader
-	dynamic  *dynamic
+	plt      []*elf.Section
+	starts   functionStarts
+	dart     bool
+
 	// finders name an address. The first that knows it wins.
 	finders []finder
-	dart    bool
+	// The results of these are nil where the file has no such thing.
+	debugFile       func() *image
+	dwarf           func() *debuginfo.Data
+	goTable         func() *pclntab.Table
+	stubs, exported func() *symbolTable
+	// kernel is nil unless the file is the kernel's image or a module.
+	kernel func() kernelCode
 
-	routines routines
+	shownNames memo.Once[string, string]
+	sections   memo.Once[string, []byte]
+	routines   routines
 }
-
-type finder func(address uint64) (Symbol, bool)
 
 // Arch returns the architecture of the code, or "" if it is unknown or another than the two.
 func (f *File) Arch() samples.Arch {
@@ -83,28 +97,6 @@ func (f *File) IsDart() bool { return f.dart }
 // IsGo reports whether Go's linker made the file, or a part of it.
 func (f *File) IsGo() bool { return f.headers.Section(".go.buildinfo") != nil }
 
-// Function returns the symbol that holds an address. An address in a gap has none.
-func (f *File) Function(address uint64) (symbol Symbol, ok bool) {
-	_ = Guard(func() {
-		for _, find := range f.finders {
-			if symbol, ok = find(address); ok {
-				return
-			}
-		}
-	})
-	return symbol, ok
-}
-
-// Lines names an address: with inlines, the inlined functions from the innermost out, and last the
-// function that holds them all. It is empty if the address has no name.
-func (f *File) Lines(address uint64, inlines bool) []samples.Line {
-	symbol, ok := f.Function(address)
-	if !ok {
-		return nil
-	}
-	return []samples.Line{{Function: Demangle(symbol.Name), SystemName: symbol.Name}}
-}
-
 // Bytes returns size bytes from an address on, or fewer if the segment ends before.
 func (f *File) Bytes(address, size uint64) []byte {
 	if f.binary == nil {
@@ -116,10 +108,16 @@ func (f *File) Bytes(address, size uint64) []byte {
 // Section returns the address and the uncompressed bytes of a section of the binary or, failing
 // that, of its debug file. The bytes are empty if neither has it.
 func (f *File) Section(name string) (address uint64, data []byte) {
-	if f.binary == nil || f.binary.Section(name) == nil {
+	holder := f.binary
+	if holder == nil || holder.named(name) == nil {
+		holder = f.debugFile()
+	}
+	if holder == nil || holder.named(name) == nil {
 		return 0, nil
 	}
-	return f.binary.Section(name).Addr, f.binary.named(name)
+	return holder.Section(name).Addr, f.sections.Get(name, func() []byte {
+		return guarded(func() []byte { return holder.section(name).Prefix(math.MaxUint64) })
+	})
 }
 
 // Slot returns what is bound to the slot of the global offset table at an address.

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -15,9 +16,24 @@ type image struct {
 	*elf.File
 	data    []byte
 	buildID string
+	// path and identity are zero unless the image is a file of this machine.
+	path     string
+	identity identity
+	// base is where the image starts in its file. It is not 0 for a Dart executable's snapshot.
+	base uint64
+	// snapshot is the image that a Dart executable carries, or nil.
+	snapshot *image
 }
 
 func parseImage(data []byte) (*image, error) {
+	im, err := parseHeaders(data)
+	if err == nil {
+		im.snapshot = appendedSnapshot(data)
+	}
+	return im, err
+}
+
+func parseHeaders(data []byte) (*image, error) {
 	if !bytes.HasPrefix(data, []byte(elf.ELFMAG)) {
 		return nil, errNotELF
 	}
@@ -62,6 +78,21 @@ func (im *image) linked(s *elf.Section) []byte {
 		return nil
 	}
 	return im.contents(im.Sections[s.Link])
+}
+
+func inSection(s *elf.Section, address uint64) bool { return s != nil && address-s.Addr < s.Size }
+
+// hasCode tells a binary from a debug file, whose code sections are empty shells.
+func (im *image) hasCode() bool {
+	return !slices.ContainsFunc(im.Sections, func(s *elf.Section) bool {
+		return s.Flags&elf.SHF_EXECINSTR != 0 && s.Type == elf.SHT_NOBITS
+	})
+}
+
+func (im *image) hasSymbols() bool { return im.contents(im.SectionByType(elf.SHT_SYMTAB)) != nil }
+
+func (im *image) hasDWARF() bool {
+	return im.Data == elf.ELFDATA2LSB && (im.named(".debug_info") != nil || im.named(".zdebug_info") != nil)
 }
 
 // bytesAt returns up to size bytes from a virtual address on.

@@ -4,12 +4,16 @@ import (
 	"bytes"
 	"iter"
 	"math"
+	"sync"
 )
 
 // Kallsyms is a kernel's symbols, as /proc/kallsyms or System.map lists them.
 type Kallsyms struct {
 	text  []byte
 	table *symbolTable
+	// hidden is set if the list has no addresses, as when an unprivileged user has read it.
+	hidden       bool
+	moduleStarts func() map[string]uint64
 }
 
 // maxKernelFunction limits the reach of a symbol, since the list has no sizes and the last symbol
@@ -18,16 +22,18 @@ const maxKernelFunction = 128 << 10
 
 // ParseKallsyms indexes the text, and keeps it. Addresses that the kernel hid are left out.
 func ParseKallsyms(text []byte) *Kallsyms {
-	k := &Kallsyms{text: text[:min(len(text), math.MaxInt32)]}
+	k := &Kallsyms{text: bytes.TrimPrefix(text[:min(len(text), math.MaxInt32)], []byte("\ufeff"))}
 	entries := make([]tableEntry, 0, bytes.Count(k.text, []byte("\n"))+1)
 	for line := range k.lines() {
-		e := tableEntry{start: line.address, name: line.name, unsized: true, local: line.kind == 't'}
-		if isCode := line.kind|0x20 == 't' || line.kind|0x20 == 'w'; isCode {
-			e.size = maxKernelFunction
+		e := tableEntry{Start: line.address, End: line.address,
+			Value: symbolInfo{name: line.name, unsized: true, local: line.kind == 't'}}
+		if line.isCode() {
+			e.End += maxKernelFunction
 		}
 		entries = append(entries, e)
 	}
-	k.table = newSymbolTable(entries, k.name)
+	k.table, k.hidden = newSymbolTable(entries, k.name), len(entries) == 0
+	k.moduleStarts = sync.OnceValue(k.findModuleStarts)
 	return k
 }
 
@@ -55,11 +61,37 @@ func (k *Kallsyms) Address(name string) (uint64, bool) {
 	return 0, false
 }
 
+// functionsOf finds the functions of one module, or with "" those of the kernel's image.
+func (k *Kallsyms) functionsOf(module string) finder {
+	return func(address uint64) (Symbol, bool) {
+		if e := k.table.find(address); e == nil || string(k.module(e.Value.name)) != module {
+			return Symbol{}, false
+		}
+		return k.Function(address)
+	}
+}
+
+func (k *Kallsyms) findModuleStarts() map[string]uint64 {
+	starts := map[string]uint64{}
+	for line := range k.lines() {
+		if module := k.module(line.name); len(module) > 0 && line.isCode() {
+			if start, ok := starts[string(module)]; !ok || line.address < start {
+				starts[string(module)] = line.address
+			}
+		}
+	}
+	return starts
+}
+
 // kallsymsLine is a line such as "ffffffffc0a01000 t ext4_sync_fs\t[ext4]".
 type kallsymsLine struct {
 	address uint64
 	kind    byte
 	name    uint32 // an offset in the text
+}
+
+func (l kallsymsLine) isCode() bool {
+	return l.kind == 't' || l.kind == 'T' || l.kind == 'w' || l.kind == 'W'
 }
 
 func (k *Kallsyms) lines() iter.Seq[kallsymsLine] {
@@ -84,13 +116,21 @@ func (k *Kallsyms) name(offset uint32) []byte {
 	return name
 }
 
+// module returns the module of the symbol whose name is at an offset.
+func (k *Kallsyms) module(offset uint32) []byte {
+	line, _, _ := bytes.Cut(k.text[offset:], []byte("\n"))
+	_, rest, _ := bytes.Cut(line, []byte("["))
+	module, _, _ := bytes.Cut(rest, []byte("]"))
+	return module
+}
+
 func leadingHex(text []byte) (value uint64, digits int) {
 	for _, c := range text {
 		switch {
-		case c-'0' < 10:
+		case '0' <= c && c <= '9':
 			value = value<<4 | uint64(c-'0')
-		case c|0x20-'a' < 6:
-			value = value<<4 | uint64(c|0x20-'a'+10)
+		case 'a' <= c && c <= 'f':
+			value = value<<4 | uint64(c-'a'+10)
 		default:
 			return value, digits
 		}

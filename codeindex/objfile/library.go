@@ -1,25 +1,10 @@
 package objfile
 
 import (
-	"debug/elf"
-	"encoding/binary"
-	"errors"
-	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/stackmend/stackmend/internal/memo"
 )
-
-// Search says where to look for binaries and their symbols, beside the usual places.
-type Search struct {
-	// DebugDirs hold debug files or unstripped binaries, by build id or by name.
-	DebugDirs []string
-	// Sysroot is a copy of the recorded machine's file system.
-	Sysroot string
-	// Kallsyms is a copy of the recorded machine's /proc/kallsyms, and Vmlinux its kernel.
-	Kallsyms, Vmlinux string
-}
 
 // Ref is what a recording says of a mapped file. All but Path may be zero.
 type Ref struct {
@@ -44,8 +29,13 @@ type Ref struct {
 // Library opens the binaries of a run, each once.
 type Library struct {
 	search Search
-	paths  memo.Once[string, outcome[*mapped]]
-	files  memo.Once[fileKey, *File]
+	vdso   func() *image
+
+	paths    memo.Once[string, outcome[*image]]
+	embedded memo.Once[*byte, outcome[*image]]
+	kallsyms memo.Once[string, outcome[*Kallsyms]]
+	scans    memo.Once[scanKey, map[string][]string]
+	files    memo.Once[fileKey, *File]
 
 	mutex    sync.Mutex
 	mappings [][]byte
@@ -56,14 +46,22 @@ type outcome[T any] struct {
 	err   error
 }
 
+// fileKey holds all that a File depends on.
 type fileKey struct {
-	binary  *image
-	base    uint64
-	symbols *Symbol
+	image   *image
+	symbols *Symbol // the first
+	kernel  kernelKey
+}
+
+type kernelKey struct {
+	path, buildID, host, release string
+	start, offset                uint64
 }
 
 // NewLibrary returns a library that has opened nothing yet.
-func NewLibrary(search Search) *Library { return &Library{search: search} }
+func NewLibrary(search Search) *Library {
+	return &Library{search: search, vdso: sync.OnceValue(readOwnVDSO)}
+}
 
 // Close unmaps all files. Nothing that came from the library may be used afterwards, but strings.
 func (l *Library) Close() {
@@ -75,67 +73,64 @@ func (l *Library) Close() {
 	l.mappings = nil
 }
 
-func (l *Library) mapELF(path string) (*mapped, error) {
-	o := l.paths.Get(path, func() outcome[*mapped] {
-		m, err := mapELF(path)
+// Open returns the file that ref describes, or a [*Problem]. Refs to one binary give the same File.
+func (l *Library) Open(ref Ref) (*File, error) {
+	if ref.Kernel {
+		kernel := kernelKey{ref.Path, ref.BuildID, ref.Host, ref.KernelRelease, ref.Start, ref.Offset}
+		key := fileKey{symbols: firstOf(ref.Symbols), kernel: kernel}
+		return l.files.Get(key, func() *File { return l.newKernelFile(ref) }), nil
+	}
+	im, problem := l.imageOf(&ref)
+	switch {
+	case im != nil:
+		return l.fileOf(im.part(ref.Offset), ref.Symbols), nil
+	case len(ref.Symbols) > 0:
+		return l.fileOf(nil, ref.Symbols), nil
+	}
+	return nil, problem
+}
+
+func (l *Library) imageOf(ref *Ref) (*image, *Problem) {
+	if len(ref.Image) == 0 {
+		return l.findBinary(ref)
+	}
+	o := l.embedded.Get(&ref.Image[0], func() outcome[*image] {
+		im, err := parseImage(ref.Image)
+		return outcome[*image]{im, err}
+	})
+	if o.err != nil {
+		return nil, unreadable(o.err, "")
+	}
+	return o.value, nil
+}
+
+func (l *Library) fileOf(im *image, recorded []Symbol) *File {
+	return l.files.Get(fileKey{image: im, symbols: firstOf(recorded)}, func() *File {
+		f := newBareFile()
+		if im != nil {
+			l.attach(f, im)
+		}
+		f.finders = append(f.finders, embedded(recorded, f.Address))
+		return f
+	})
+}
+
+func firstOf(symbols []Symbol) *Symbol {
+	if len(symbols) == 0 {
+		return nil
+	}
+	return &symbols[0]
+}
+
+func (l *Library) mapELF(path string) (*image, error) {
+	o := l.paths.Get(path, func() outcome[*image] {
+		im, err := mapELF(path)
 		if err == nil {
 			l.mutex.Lock()
 			defer l.mutex.Unlock()
-			l.mappings = append(l.mappings, m.data)
+			l.mappings = append(l.mappings, im.data)
 		}
-		return outcome[*mapped]{m, err}
+		return outcome[*image]{im, err}
 	})
 	return o.value, o.err
-}
-
-// Open returns the file that ref describes. Refs to the same binary give the same File.
-func (l *Library) Open(ref Ref) (*File, error) {
-	var key fileKey
-	if len(ref.Symbols) > 0 {
-		key.symbols = &ref.Symbols[0]
-	}
-	var err error
-	if len(ref.Image) > 0 {
-		key.binary, err = parseImage(ref.Image)
-	} else {
-		var m *mapped
-		if m, err = l.mapELF(filepath.Join(l.search.Sysroot, strings.TrimSuffix(ref.Path, " (deleted)"))); err == nil {
-			key.binary = m.image
-			if ref.BuildID != "" && !sameBuildID(ref.BuildID, m.buildID) {
-				key.binary, err = nil, errors.New("build id differs")
-			}
-		}
-	}
-	if key.binary == nil && key.symbols == nil {
-		return nil, err
-	}
-	if key.binary != nil {
-		if trailer := key.binary.data[len(key.binary.data)-16:]; string(trailer[8:]) == "\xdc\xdc\xf6\xf6\x00\x00\x00\x00" && ref.Offset >= binary.LittleEndian.Uint64(trailer) {
-			key.base = binary.LittleEndian.Uint64(trailer)
-		}
-	}
-	return l.files.Get(key, func() *File {
-		f := &File{headers: new(elf.File)}
-		im := key.binary
-		if key.base != 0 {
-			im, _ = parseImage(within(im.data, key.base, uint64(len(im.data))))
-		}
-		if im == nil {
-			f.finders = []finder{tableOf(ref.Symbols).lookup}
-			return f
-		}
-		f.binary, f.headers, f.dynamic = im, im.File, newDynamic(im)
-		_, f.dart = f.Export("_kDartIsolateSnapshotInstructions", "")
-		for _, p := range im.Progs {
-			if s := p.ProgHeader; s.Type == elf.PT_LOAD {
-				s.Off += key.base
-				f.segments = append(f.segments, s)
-			}
-		}
-		for _, kind := range []elf.SectionType{elf.SHT_SYMTAB, elf.SHT_DYNSYM} {
-			table := sync.OnceValue(func() *symbolTable { return im.symbols(kind).functions(im) })
-			f.finders = append(f.finders, func(address uint64) (Symbol, bool) { return table().lookup(address) })
-		}
-		return f
-	}), nil
 }

@@ -1,10 +1,14 @@
 package objfile
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"runtime/debug"
+	"sync"
 	"syscall"
 )
 
@@ -37,6 +41,11 @@ func guarded[T any](read func() T) (result T) {
 	return result
 }
 
+// once is [sync.OnceValue] for what is read from a mapped file.
+func once[T any](read func() T) func() T {
+	return sync.OnceValue(func() T { return guarded(read) })
+}
+
 // openRegular opens a path that an input named. It looks first, because merely opening a device
 // can have effects, and again afterwards, because the path may have changed in between.
 func openRegular(path string) (*os.File, fs.FileInfo, error) {
@@ -58,14 +67,22 @@ func openRegular(path string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
-// mapped is an ELF file in memory.
-type mapped struct {
-	*image
-	path string
-	info fs.FileInfo
+// readRegular reads a whole file, such as one in /proc that cannot be mapped.
+func readRegular(path string) ([]byte, error) {
+	file, info, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxReadSize)+bytes.MinRead))
+	_, err = text.ReadFrom(io.LimitReader(file, maxReadSize))
+	return text.Bytes(), err
 }
 
-func mapELF(path string) (*mapped, error) {
+// maxReadSize bounds what is read or unpacked in one piece: lists of symbols.
+const maxReadSize = 256 << 20
+
+func mapELF(path string) (im *image, err error) {
 	file, info, err := openRegular(path)
 	if err != nil {
 		return nil, err
@@ -78,20 +95,23 @@ func mapELF(path string) (*mapped, error) {
 	if err != nil {
 		return nil, err
 	}
-	m := &mapped{path: path, info: info}
-	if fault := Guard(func() { m.image, err = parseImage(data) }); fault != nil || err != nil {
+	if fault := Guard(func() { im, err = parseImage(data) }); fault != nil || err != nil {
 		munmap(data)
-		return nil, errors.Join(fault, err)
+		return nil, cmp.Or(fault, err)
 	}
-	return m, nil
+	im.path, im.identity = path, identify(file, info)
+	if im.snapshot != nil {
+		im.snapshot.path = path
+	}
+	return im, nil
 }
 
 // ReadBuildID returns the GNU build id of an ELF file in lower-case hex, or "" if it has none.
 func ReadBuildID(path string) (string, error) {
-	m, err := mapELF(path)
+	im, err := mapELF(path)
 	if err != nil {
 		return "", err
 	}
-	munmap(m.data)
-	return m.buildID, nil
+	munmap(im.data)
+	return im.buildID, nil
 }

@@ -1,0 +1,45 @@
+package objfile
+
+import (
+	"errors"
+	"io/fs"
+)
+
+// Problem says why code has no names, and what the user can do about it.
+type Problem struct{ Reason, Advice string }
+
+func (p *Problem) Error() string { return p.Reason }
+
+const (
+	findBinary = "pass a copy of the recorded file with --debug-dir or --sysroot"
+	findKernel = "pass the recorded machine's /proc/kallsyms with --kallsyms, or its kernel with --vmlinux"
+)
+
+var (
+	errNotFound   = &Problem{"file not found", findBinary}
+	errOtherBuild = &Problem{"the file's build id is not the recorded one", findBinary}
+	errRebuilt    = &Problem{"the file has changed since it was recorded", findBinary}
+	errOtherVDSO  = &Problem{"the vDSO is of another kernel", "process or pack the recording on the recorded machine"}
+
+	errStripped     = &Problem{"stripped", "install its debug package, or pass its debug file with --debug-dir"}
+	errStrippedLibc = &Problem{"stripped", "install libc6-dbg or glibc-debuginfo, or pass --debug-dir"}
+	errStrippedDart = &Problem{"stripped", "compile with -S FILE, and pass that file with --debug-dir"}
+	errStrippedVDSO = &Problem{"the vDSO names only its entry points", "install the kernel's debug package"}
+	errNoSymbol     = &Problem{"no symbol covers the addresses", ""}
+
+	errOtherKernel  = &Problem{"the running kernel is not the recorded one", findKernel}
+	errRebooted     = &Problem{"the kernel has moved since it was recorded", findKernel}
+	errHiddenKernel = &Problem{"/proc/kallsyms hides its addresses", "run as root, set kernel.kptr_restrict to 0, or pass --kallsyms"}
+	errOtherList    = &Problem{"the --kallsyms file does not list this code", "copy /proc/kallsyms as root, in the boot that was recorded"}
+)
+
+// unreadable describes why a file could not be opened.
+func unreadable(err error, advice string) *Problem {
+	if errors.Is(err, fs.ErrNotExist) {
+		return &Problem{errNotFound.Reason, advice}
+	}
+	if cause, ok := errors.AsType[*fs.PathError](err); ok {
+		err = cause.Err
+	}
+	return &Problem{err.Error(), advice}
+}
