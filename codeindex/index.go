@@ -22,6 +22,8 @@ type Index struct {
 	threads   threadNames
 	// modules describes each of log.Mappings to the exports.
 	modules []samples.Module
+	// embedded holds log.Files by path.
+	embedded map[string]*EmbeddedFile
 
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
@@ -38,7 +40,10 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	x := &Index{
 		Table: new(samples.Table), log: log, source: source, library: library,
 		processes: newProcesses(log), threads: newThreadNames(log),
-		modules: make([]samples.Module, len(log.Mappings)),
+		modules: make([]samples.Module, len(log.Mappings)), embedded: map[string]*EmbeddedFile{},
+	}
+	for i := range log.Files {
+		x.embedded[log.Files[i].Path] = &log.Files[i]
 	}
 	for i, m := range log.Mappings {
 		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}

@@ -34,6 +34,9 @@ func (r *Region) open() (*objfile.File, error) {
 		Device: m.Device, Inode: m.Inode, Generation: m.Generation, Kernel: m.Kernel,
 		Host: log.Host.Name, KernelRelease: log.Host.KernelRelease, RecordedAt: log.Host.RecordedAt,
 	}
+	if embedded := r.index.embedded[m.Path]; embedded != nil {
+		ref.Image, ref.Symbols = embedded.Image, embedded.Symbols
+	}
 	return r.index.library.Open(ref)
 }
 
@@ -77,10 +80,14 @@ func (c *Code) line(address uint64) samples.Line {
 
 // WhyUnnamed says why addresses of the region have no name, and what the user can do about it.
 func (r *Region) WhyUnnamed() (reason, advice string) {
-	if _, err := r.File(); err != nil {
-		return err.Error(), ""
+	file, err := r.File()
+	if err == nil {
+		err = file.WhyUnnamed()
 	}
-	return "no symbol covers the addresses", "install its debug package, or pass --debug-dir"
+	if problem, ok := errors.AsType[*objfile.Problem](err); ok {
+		return problem.Reason, problem.Advice
+	}
+	return err.Error(), "if a runtime generated the code, have it write a jitdump or a perf map"
 }
 
 // startsTrampoline reports whether an address is the first byte of code that is planted on stacks.
