@@ -12,5 +12,5 @@ const (
 )
 
 // MaxDecompressedBytes returns the most that compressed data of the given size may expand to:
-// a thousand times as much, or 1 GiB if that is more.
-func MaxDecompressedBytes(compressed int64) int64 { return max(1<<30, 1000*compressed) }
+// a thousand times as much, and 256 MiB.
+func MaxDecompressedBytes(compressed int64) int64 { return 256<<20 + 1000*compressed }

@@ -137,7 +137,7 @@ func (in *input) decompress(compressed *File, content io.Reader) (*File, error) 
 	if !in.options.KeepGoing {
 		return nil, err
 	}
-	in.shortfall = err.Error() + "; left out the rest"
+	in.shortfall = err.Error() + "; read only what comes before, which may be wrong too"
 	return file, nil
 }
 

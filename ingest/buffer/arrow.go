@@ -17,9 +17,6 @@ import (
 // Arrow is the columnar form of a sample buffer, as an IPC stream or an IPC file.
 var Arrow = ingest.Format{Name: "sample buffer in Arrow", Recognizes: isArrow, Read: readArrow}
 
-// blockRows is the most rows of a record batch that make one block.
-const blockRows = 8 << 10
-
 // isArrow claims every Arrow table but our own exports, so that it can say what is wrong with it.
 func isArrow(head []byte) bool {
 	if !arrowipc.Recognizes(head) {
@@ -102,7 +99,7 @@ func rowRanges(stream *arrowipc.Stream, stopped *error) iter.Seq[rowRange] {
 // rowsPerBlock is smaller where rows are large, as with stack copies.
 func rowsPerBlock(batch *arrowipc.Batch) int {
 	blocks := 1 + int(batch.Size/(2*batchBytes))
-	return max(1, min(blockRows, (batch.Rows+blocks-1)/blocks))
+	return max(1, min(batchRows, (batch.Rows+blocks-1)/blocks))
 }
 
 func (b *sharedBatch) finish(rows int) {
@@ -112,10 +109,9 @@ func (b *sharedBatch) finish(rows int) {
 }
 
 func (r rowRange) decode(keepGoing bool) *decoder {
-	d := newDecoder(fmt.Sprintf("offset %#x: row", r.offset), keepGoing)
+	d := newDecoder(fmt.Sprintf("offset %#x: row", r.offset), r.end-r.start-1, keepGoing)
 	d.first = r.start + 1
 	defer r.finish(r.end - r.start)
-	defer d.forget()
 	columns, err := r.columns()
 	if err == nil {
 		err = arrowipc.Guard(func() error {
@@ -157,7 +153,7 @@ func appendCells(members []member, columns []*arrowipc.Column, row int) []member
 
 // setCell takes what [arrowipc.Column.At] returned.
 func (v *value) setCell(c *arrowipc.Column, i int) {
-	*v = value{}
+	v.kind, v.bits, v.data = nullKind, 0, nil
 	if c == nil {
 		return
 	}
@@ -179,9 +175,12 @@ func (v *value) setCell(c *arrowipc.Column, i int) {
 	case arrowipc.Binary:
 		v.kind, v.data = binaryKind, c.Bytes(i)
 	case arrowipc.List:
-		*v = value{listKind, uint64(i), c.Content(i), arrowContainer{c}}
+		v.kind, v.bits, v.data, v.container = listKind, uint64(i), c.Content(i), arrowContainer{c}
+		if c.HoldsWords() {
+			v.kind = wordsKind
+		}
 	case arrowipc.Map, arrowipc.Struct:
-		*v = value{objectKind, uint64(i), nil, arrowContainer{c}}
+		v.kind, v.bits, v.container = objectKind, uint64(i), arrowContainer{c}
 	default:
 		v.kind = otherKind
 	}

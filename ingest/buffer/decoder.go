@@ -4,10 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/nearest"
@@ -63,8 +63,9 @@ type decoder struct {
 	keepGoing bool
 
 	strings map[string]string
-	// callersAt has keys that are borrowed from the input.
-	callersAt, eventAt map[string]span
+	eventAt map[string]span
+	// recentCallers is indexed by digest. A list that is pushed out is merely read again.
+	recentCallers []storedList
 	// meant maps a table's name and a key to the field that is spelled nearly so, or to -1.
 	meant map[string]map[string]int
 
@@ -77,33 +78,24 @@ type decoder struct {
 var decoders = sync.Pool{New: func() any {
 	return &decoder{
 		tables: records(), samples: packedSamples{interned: map[string]span{}},
-		strings: map[string]string{}, callersAt: map[string]span{}, eventAt: map[string]span{},
+		strings: map[string]string{}, eventAt: map[string]span{},
 		meant: map[string]map[string]int{},
 	}
 }}
 
-func newDecoder(place string, keepGoing bool) *decoder {
+// newDecoder takes a guess at the number of records.
+func newDecoder(place string, records int, keepGoing bool) *decoder {
 	d := decoders.Get().(*decoder)
 	d.block, d.keepGoing = block{place: place}, keepGoing
 	d.samples.reset()
+	clear(d.strings)
+	clear(d.eventAt)
+	clear(d.meant)
+	d.recentCallers = append(d.recentCallers[:0], make([]storedList, 1<<bits.Len(uint(records)))...)
 	return d
 }
 
-// forget drops what refers to the input. It must be called while that is still in memory.
-func (d *decoder) forget() {
-	clear(d.callersAt)
-	clear(d.eventAt)
-	clear(d.strings)
-	clear(d.meant)
-	for _, members := range [...][]member{d.fields, d.items, d.members} {
-		clear(members[:cap(members)])
-	}
-}
-
 func (d *decoder) free() { decoders.Put(d) }
-
-// borrow returns data as a string, without a copy.
-func borrow(data []byte) string { return unsafe.String(unsafe.SliceData(data), len(data)) }
 
 // done ends the current record, which is damaged if err is set. It reports whether to go on.
 func (d *decoder) done(err error) bool {
@@ -247,7 +239,7 @@ func (d *decoder) unknownRecord(name string, fields []member) error {
 // open returns the members of a list or an object, in the memory of scratch.
 func (d *decoder) open(scratch *[]member, v *value, want kind, limit int) (members []member, err error) {
 	switch {
-	case v.kind == want:
+	case v.kind == want, v.kind == wordsKind && want == listKind:
 	case want == listKind:
 		return nil, errors.New("must be a list")
 	default:

@@ -16,7 +16,9 @@ import (
 var JSONLines = ingest.Format{Name: "sample buffer in JSON Lines", Recognizes: isJSONLines, Read: readJSONLines}
 
 // blockBytes is the length after which a block of lines ends.
-const blockBytes = 2 << 20
+const blockBytes = 3 << 20
+
+const typicalLineBytes = 200
 
 func isJSONLines(head []byte) bool {
 	head = bytes.TrimSpace(head)
@@ -26,7 +28,7 @@ func isJSONLines(head []byte) bool {
 
 func readJSONLines(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
 	decode := func(r lineRange) *decoder {
-		d := newDecoder("line", options.KeepGoing)
+		d := newDecoder("line", int(min(r.end-r.start, blockBytes)/typicalLineBytes), options.KeepGoing)
 		if err := d.lineRange(file, r); err != nil {
 			d.done(err)
 		}
@@ -98,7 +100,6 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 		return fatalError{err}
 	}
 	defer release()
-	defer d.forget()
 	for line := range bytes.Lines(text) {
 		err := d.line(line)
 		if errors.Is(err, io.ErrUnexpectedEOF) && line[len(line)-1] != '\n' {
@@ -120,7 +121,7 @@ func (d *decoder) line(line []byte) (err error) {
 	if line = bytes.TrimSpace(line); len(line) == 0 {
 		return nil
 	}
-	if d.fields, err = appendJSONObject(d.fields[:0], line, maxMembers); err != nil {
+	if d.fields, err = appendJSONMembers(d.fields[:0], line, objectKind, maxMembers); err != nil {
 		return explainSyntax(line, err)
 	}
 	return d.record(d.fields)

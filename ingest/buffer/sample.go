@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/zeebo/xxh3"
 )
 
 // sampleRecord is a sample as the reader spools it, or as the writer is given it.
@@ -151,28 +152,42 @@ func storeEvent(d *decoder, v *value) (uint64, error) {
 	return uint64(at), err
 }
 
-// storeCallers parses each distinct list of a block once.
+// storeCallers reads a list that recurs in a block only once.
 func storeCallers(d *decoder, v *value) (uint64, error) {
-	if at, ok := d.callersAt[string(v.data)]; ok && v.kind == listKind {
-		return uint64(at), nil
+	digest := xxh3.Hash128(v.data)
+	recent := &d.recentCallers[digest.Lo&uint64(len(d.recentCallers)-1)]
+	if recent.digest != digest || recent.kind != v.kind || len(v.data) == 0 {
+		start := len(d.samples.data)
+		if err := appendCallers(d, v); err != nil {
+			return 0, err
+		}
+		*recent = storedList{digest, v.kind, d.samples.since(start)}
 	}
-	items, err := d.open(&d.items, v, listKind, ingest.MaxStackDepth-1)
-	if err != nil {
-		return 0, err
+	return uint64(recent.at), nil
+}
+
+// storedList says where the block's data holds the list of the given digest.
+type storedList struct {
+	digest xxh3.Uint128
+	kind   kind
+	at     span
+}
+
+func appendCallers(d *decoder, v *value) error {
+	const maxCallers = ingest.MaxStackDepth - 1
+	if v.kind == wordsKind && len(v.data) <= 8*maxCallers {
+		d.samples.data = append(d.samples.data, v.data...)
+		return d.spend(len(v.data))
 	}
-	start := len(d.samples.data)
+	items, err := d.open(&d.items, v, listKind, maxCallers)
 	for i := range items {
 		caller, err := readAddress(d, &items[i].value)
 		if err != nil {
-			return 0, fmt.Errorf("item %d %w", i+1, err)
+			return fmt.Errorf("item %d %w", i+1, err)
 		}
 		d.samples.data = binary.LittleEndian.AppendUint64(d.samples.data, caller)
 	}
-	at := d.samples.since(start)
-	if len(v.data) > 0 {
-		d.callersAt[borrow(v.data)] = at
-	}
-	return uint64(at), nil
+	return err
 }
 
 func storeLabels(d *decoder, v *value) (uint64, error) {

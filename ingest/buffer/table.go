@@ -61,10 +61,14 @@ func optional[T, V any](name string, c codec[V], at func(*T) *V) field[T] {
 func (t *table[T]) read(d *decoder, record *T, members []member) error {
 	*record = t.defaults
 	var seen uint64
-	i, hasUnknown := -1, false
+	i, hasType, hasUnknown := -1, false, false
 	for m := range members {
 		member := &members[m]
 		if string(member.key) == typeField {
+			if hasType {
+				return fmt.Errorf("%q is given twice", typeField)
+			}
+			hasType = true
 			continue
 		}
 		if i = t.find(member.key, i+1); i < 0 {

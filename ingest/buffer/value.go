@@ -30,6 +30,8 @@ const (
 	textKind
 	binaryKind
 	listKind
+	// wordsKind is a list whose data is its items, as little-endian 64-bit integers.
+	wordsKind
 	objectKind
 	// otherKind is a type that no field has.
 	otherKind
@@ -65,9 +67,6 @@ func (v *value) integer() (bits uint64, negative bool, err error) {
 	case signedKind:
 		return v.bits, int64(v.bits) < 0, nil
 	case numeralKind:
-		if bits, ok := parseDecimal(v.data); ok {
-			return bits, false, nil
-		}
 		return parseNumber(string(v.data))
 	case textKind:
 		return parseText(v.data)
@@ -84,20 +83,25 @@ func parseText(text []byte) (bits uint64, negative bool, err error) {
 			return bits, false, nil
 		}
 	} else if len(text) == 1 || len(text) > 1 && text[0] != '0' { // leading zeros suggest hex
-		if bits, ok := parseDecimal(text); ok {
-			return bits, false, nil
-		}
-		if n, err := strconv.ParseInt(string(text), 10, 64); err == nil {
-			return uint64(n), n < 0, nil
-		}
+		return parseDecimal(string(text))
 	}
 	return 0, false, errNotInteger
 }
 
-// parseNumber reads a negative number, or a whole one that is written as 5.0 or 1e6.
-func parseNumber(numeral string) (bits uint64, negative bool, err error) {
-	if n, err := strconv.ParseInt(numeral, 10, 64); err == nil {
+func parseDecimal(digits string) (bits uint64, negative bool, err error) {
+	if bits, err := strconv.ParseUint(digits, 10, 64); err == nil {
+		return bits, false, nil
+	}
+	if n, err := strconv.ParseInt(digits, 10, 64); err == nil {
 		return uint64(n), n < 0, nil
+	}
+	return 0, false, errNotInteger
+}
+
+// parseNumber also reads a whole number that is written as 5.0 or 1e6.
+func parseNumber(numeral string) (bits uint64, negative bool, err error) {
+	if bits, negative, err := parseDecimal(numeral); err == nil {
+		return bits, negative, nil
 	}
 	f, err := strconv.ParseFloat(numeral, 64)
 	switch {
@@ -109,26 +113,14 @@ func parseNumber(numeral string) (bits uint64, negative bool, err error) {
 	return uint64(int64(f)), f < 0, nil
 }
 
-// parseDecimal and parseHex take a third of strconv's time, and a buffer is mostly numbers.
-func parseDecimal(digits []byte) (n uint64, ok bool) {
-	for _, c := range digits {
-		digit := uint64(c - '0')
-		if digit > 9 || n > math.MaxUint64/10 || n*10+digit < digit {
-			return 0, false
-		}
-		n = n*10 + digit
-	}
-	return n, true
-}
-
+// parseHex takes a third of strconv's time, and a buffer is mostly addresses.
 func parseHex(digits []byte) (n uint64, ok bool) {
+	ok = true
 	for _, c := range digits {
-		if !isHexDigit[c] || n>>60 != 0 {
-			return 0, false
-		}
+		ok = ok && isHexDigit[c] && n>>60 == 0
 		n = n<<4 | uint64(c&0xf+9*(c>>6)) // letters have bit 6 set, and count from 1
 	}
-	return n, true
+	return n, ok
 }
 
 var isHexDigit = [256]bool{

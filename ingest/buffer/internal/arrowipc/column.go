@@ -161,10 +161,22 @@ func (c *Column) Range(i int) (start, length int) {
 // Content returns the bytes of a list of integers, which identify it within its column, and
 // nothing for another list.
 func (c *Column) Content(i int) []byte {
-	items := c.Children[0]
-	if items == nil || items.layout != fixedWidth || items.Kind != Signed && items.Kind != Unsigned || len(items.validity) > 0 {
+	width := c.integerWidth()
+	if width == 0 {
 		return nil
 	}
 	start, length := c.Range(i)
-	return cut(items.values, start*items.width, length*items.width)
+	return cut(c.Children[0].values, start*width, length*width)
+}
+
+// HoldsWords reports whether [Column.Content] returns 64-bit integers.
+func (c *Column) HoldsWords() bool { return c.integerWidth() == 8 }
+
+// integerWidth returns the size of a list's items if they are plain integers, or else 0.
+func (c *Column) integerWidth() int {
+	items := c.Children[0]
+	if items == nil || items.layout != fixedWidth || items.Kind != Signed && items.Kind != Unsigned || len(items.validity) > 0 {
+		return 0
+	}
+	return items.width
 }

@@ -1,0 +1,252 @@
+package ingest
+
+import (
+	"bytes"
+	"compress/gzip"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/pprof/profile"
+	"github.com/klauspost/compress/zstd"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// echo is a format whose one event is named by the file's content, and whose one chunk fails.
+var echo = []Format{{
+	Name:       "echo",
+	Recognizes: func(head []byte) bool { return hasPrefix(head, "echo", "PERFILE2") },
+	Read: func(file *File, _ Options) (*Recording, error) {
+		data, release, err := file.View(0, file.Size)
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+		if string(data) == "echo badly" {
+			return nil, errors.New("offset 0x5: bad")
+		}
+		r := &Recording{Source: samples.Source{Events: []samples.Event{{Name: string(data)}}}}
+		if !bytes.HasSuffix(data, []byte(".")) {
+			r.Warnings = []string{"the last record is " + CutOff}
+		}
+		r.Chunks = slices.Values([]Chunk{func(*samples.Batch) (func(), error) { return nil, errors.New("line 9: bad") }})
+		return r, nil
+	},
+}}
+
+func compressed(w io.WriteCloser, out *bytes.Buffer, text string) string {
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func gzipped(text string) string {
+	var out bytes.Buffer
+	return compressed(gzip.NewWriter(&out), &out, text)
+}
+
+func zstdOf(text string) string {
+	var out bytes.Buffer
+	w, _ := zstd.NewWriter(&out, zstd.WithEncoderLevel(zstd.SpeedFastest))
+	return compressed(w, &out, text)
+}
+
+func writeFile(t *testing.T, dir, name, content string) string {
+	t.Helper()
+	path := filepath.Join(dir, name)
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func openText(t *testing.T, path string, options Options) (text string, warnings []string, err error) {
+	t.Helper()
+	r, err := Open(path, echo, options)
+	if err != nil {
+		return "", nil, err
+	}
+	if err := r.Close(); err != nil || r.Source.Name != path {
+		t.Errorf("the source is named %q, and closing gives %v", r.Source.Name, err)
+	}
+	return r.Source.Events[0].Name, r.Warnings, nil
+}
+
+func noise(size int) string {
+	data := make([]byte, size)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
+	return "echo" + string(data) + "."
+}
+
+func TestOpenUndoesWrappers(t *testing.T) {
+	const text = "echo é."
+	large := noise(spoolMemory + 1)
+	for _, test := range []struct{ situation, content, want string }{
+		{"plain", text, text},
+		{"gzip", gzipped(text), text},
+		{"gzip that was appended to", gzipped("echo ") + gzipped("é."), text},
+		{"zstd", zstdOf(text), text},
+		{"more than a spool keeps in memory", zstdOf(large), large},
+		{"a byte-order mark", "\xef\xbb\xbf" + text, text},
+		{"UTF-16 in gzip", gzipped("\xff\xfee\x00c\x00h\x00o\x00 \x00\xe9\x00.\x00"), text},
+	} {
+		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", test.content), Options{})
+		if got != test.want || len(warnings) > 0 || err != nil {
+			t.Errorf("%s: got %.20q, warnings %q, error %v", test.situation, got, warnings, err)
+		}
+	}
+}
+
+func TestOpenStandardInput(t *testing.T) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer func(saved *os.File) { os.Stdin = saved }(os.Stdin)
+	os.Stdin = r
+	go compressed(w, new(bytes.Buffer), gzipped("echo."))
+	if got, _, err := openText(t, StandardInput, Options{}); got != "echo." {
+		t.Errorf("got %q, error %v", got, err)
+	}
+}
+
+func TestCutOffWrapperGivesOneWarning(t *testing.T) {
+	whole := noise(1 << 20)
+	for _, content := range []string{gzipped(whole), zstdOf(whole)} {
+		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", content[:len(content)/2]), Options{})
+		if err != nil || len(got) < len(whole)/4 || !strings.HasPrefix(whole, got) || len(warnings) != 1 || !strings.Contains(warnings[0], CutOff) {
+			t.Errorf("got %d bytes, warnings %q, error %v", len(got), warnings, err)
+		}
+	}
+}
+
+func TestDamagedWrapper(t *testing.T) {
+	content := []byte(gzipped(noise(1 << 17)))
+	content[len(content)/2]++
+	path := writeFile(t, t.TempDir(), "in", string(content))
+	if _, _, err := openText(t, path, Options{}); err == nil || !strings.Contains(err.Error(), "compressed data is damaged") {
+		t.Errorf("got %v", err)
+	}
+	if _, warnings, err := openText(t, path, Options{KeepGoing: true}); err != nil || len(warnings) != 1 {
+		t.Errorf("going on: warnings %q, error %v", warnings, err)
+	}
+}
+
+func TestABombIsRefusedBeforeItFillsTheDisk(t *testing.T) {
+	bomb := zstdOf("echo") + strings.Repeat(zstdOf(strings.Repeat("\n", 16<<20)), 128)
+	if _, _, err := openText(t, writeFile(t, t.TempDir(), "in", bomb), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func pprofFile() string {
+	var out bytes.Buffer
+	_ = (&profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}).Write(&out)
+	return out.String()
+}
+
+func TestOpenSaysWhatAFileIs(t *testing.T) {
+	for content, want := range map[string]string{
+		"":                              "the file is empty",
+		gzipped("\n"):                   "the file is empty",
+		gzipped("echo.")[:5]:            "cannot read its beginning",
+		gzipped(gzipped("echo.")):       "compressed twice",
+		pprofFile():                     "a pprof profile, which stackmend writes but does not read",
+		"PAR1\x15\x00":                  "a Parquet file",
+		"ARROW1\x00\x00 stack_id":       "an Arrow export",
+		"main;parse(int) 12\nmain 3\n":  "folded stacks",
+		"DTiJ\x01\x00\x00\x00":          "a jitdump",
+		"7f0012 40 LazyCompile:~f a 12": "a perf map",
+		"\x7fELF\x02":                   "an ELF file",
+		"PK\x03\x04":                    "unpack it first",
+		"Dear reader,\n":                "not in a format that stackmend reads (echo)",
+		"echo badly":                    "offset 0x5: bad",
+	} {
+		path := writeFile(t, t.TempDir(), "in", content)
+		if _, err := Open(path, echo, Options{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%.20q: got %v, want %s", content, err, want)
+		}
+	}
+}
+
+func TestErrorsNameTheFileOnce(t *testing.T) {
+	path := writeFile(t, t.TempDir(), "in", "echo.")
+	if _, err := Open(path+"x", echo, Options{}); !errors.Is(err, os.ErrNotExist) || strings.Count(err.Error(), path) != 1 {
+		t.Errorf("a missing file: %v", err)
+	}
+	r, err := Open(path, echo, Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer r.Close()
+	if _, err := slices.Collect(r.Chunks)[0](nil); err == nil || err.Error() != path+": line 9: bad" {
+		t.Errorf("a chunk: %v", err)
+	}
+}
+
+func TestASpoolLeavesNoFile(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("an open file keeps its name")
+	}
+	dir := t.TempDir()
+	t.Setenv("TMPDIR", dir)
+	var spool Spool
+	defer spool.Close()
+	text := noise(spoolMemory)
+	_, err1 := spool.Write([]byte(text[:10]))
+	_, err2 := spool.Write([]byte(text[10:]))
+	data, release, err := spool.File().View(5, spool.Len()-5)
+	if err := errors.Join(err1, err2, err); err != nil {
+		t.Fatal(err)
+	}
+	defer release()
+	if entries, _ := os.ReadDir(dir); len(entries) > 0 || string(data) != text[5:] {
+		t.Errorf("the directory holds %v; the content is right: %t", entries, string(data) == text[5:])
+	}
+	if _, _, err := spool.File().View(5, spool.Len()); err == nil {
+		t.Error("a view reaches past the end")
+	}
+}
+
+func TestExpand(t *testing.T) {
+	dir := t.TempDir()
+	var want []string
+	for _, file := range []struct {
+		name, content string
+		isInput       bool
+	}{
+		{".hidden/run", "echo.", false},
+		{"a/any name", "echo.", true},
+		{"a/app", "\x7fELF", false},
+		{"a/jit-7.dump", "DTiJ", false},
+		{"a/notes.txt", "Dear reader,", false},
+		{"a/out.data", pprofFile(), false},
+		{"a/perf-7.map", "7f0012 40 f", false},
+		{"b/killed.data", "", true},
+		{"b/overwritten.buffer.gz", gzipped("junk"), true},
+		{"c.zst", zstdOf("echo."), true},
+		{"threads/data", "PERFILE2.", false},
+		{"threads/data.0", "echo.", false},
+	} {
+		if path := writeFile(t, dir, file.name, file.content); file.isInput {
+			want = append(want, path)
+		}
+	}
+	threads := filepath.Join(dir, "threads")
+	got, err := Expand([]string{dir, "missing", StandardInput}, echo)
+	if want = append(want, threads, "missing", StandardInput); err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, error %v\nwant %q", got, err, want)
+	}
+	if text, _, err := openText(t, threads, Options{}); text != "PERFILE2." {
+		t.Errorf("a --threads directory gives %q, error %v", text, err)
+	}
+	if _, err := Expand([]string{t.TempDir()}, echo); err == nil {
+		t.Error("a directory with no input is no error")
+	}
+}
