@@ -137,12 +137,7 @@ func (t *timeline) doubt() string {
 	if median := widths[len(widths)/2]; !math.IsInf(median, 0) {
 		known = fmt.Sprintf("the data dates a typical load to within %v", time.Duration(median).Round(time.Microsecond))
 	}
-	remedy := "-k mono"
-	if t.clock == ticks {
-		remedy = "no -k"
-	} else if t.clock == realtime {
-		remedy = "-k realtime"
-	}
+	remedy := map[clock]string{monotonic: "-k mono", realtime: "-k realtime", ticks: "no -k"}[t.clock]
 	return fmt.Sprintf("its clock is not the recording's (record with %s): %s, and a reused address is %s while in doubt", remedy, known, ambiguous)
 }
 

@@ -32,7 +32,7 @@ const (
 
 var errCutOff = errors.New(ingest.CutOff)
 
-// dumpReader keeps of a jitdump only names, code bytes and line tables, which are under half of it.
+// dumpReader keeps of a jitdump only names, code bytes and line tables.
 type dumpReader struct {
 	file  *sideFile
 	in    *bufio.Reader
@@ -46,8 +46,9 @@ type dumpReader struct {
 }
 
 func readJitdump(file *sideFile, r io.Reader, size int64) error {
-	d := &dumpReader{file: file, in: bufio.NewReaderSize(r, 256<<10), size: size, loads: map[uint64]int{}}
-	file.clock = monotonic
+	d := &dumpReader{file: file, in: bufio.NewReaderSize(r, int(min(size, 256<<10))), size: size, loads: map[uint64]int{}}
+	const usualBytesPerLoad, mostExpected = 2000, 1 << 16
+	file.code, file.clock = make([]codeindex.Code, 0, min(size/usualBytesPerLoad, mostExpected)), monotonic
 	err := d.readHeader()
 	for err == nil && d.offset < size {
 		err = d.readRecord()
@@ -114,7 +115,7 @@ func (d *dumpReader) readRecord() error {
 	case size < recordHeaderSize || size > maxRecordBytes:
 		return fmt.Errorf("impossible record size %d", size)
 	case size > d.size-d.offset:
-		return d.judgeLongRecord(kind, size)
+		return d.judgeLongRecord(kind)
 	}
 	body, err := d.read(int(size - recordHeaderSize))
 	if err != nil {
@@ -146,7 +147,7 @@ func (d *dumpReader) restIsZero() bool {
 
 // judgeLongRecord tells the last record of a cut-off file from a damaged size: after the latter,
 // what remains of the file still holds whole loads.
-func (d *dumpReader) judgeLongRecord(kind uint32, size int64) error {
+func (d *dumpReader) judgeLongRecord(kind uint32) error {
 	rest, _ := d.read(int(d.size - d.offset - recordHeaderSize))
 	for i := 0; i+recordHeaderSize+4 <= len(rest); i++ {
 		size, pid := int64(d.order.Uint32(rest[i+4:])), int64(d.order.Uint32(rest[i+recordHeaderSize:]))
@@ -159,11 +160,11 @@ func (d *dumpReader) judgeLongRecord(kind uint32, size int64) error {
 
 // holdsLoad reports whether a load of the given size has just the room for its name and code.
 func holdsLoad(record []byte, size int64, order binary.ByteOrder) bool {
-	const codeSizeAt, nameAt, mostPadding = 40, 56, 8
+	const codeSizeAt, nameAt, longestName, mostPadding = 40, 56, 1024, 8
 	if size <= nameAt || size > int64(len(record)) {
 		return false
 	}
-	name := bytes.IndexByte(record[nameAt:size], 0) + 1
+	name := bytes.IndexByte(record[nameAt:min(size, nameAt+longestName)], 0) + 1
 	return name > 1 && uint64(size-nameAt-int64(name))-order.Uint64(record[codeSizeAt:]) < mostPadding
 }
 

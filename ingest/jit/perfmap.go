@@ -21,7 +21,7 @@ type reader func(file *sideFile, r io.Reader, size int64) error
 // and a writer can be interrupted.
 func readPerfMap(file *sideFile, r io.Reader, size int64) error {
 	lines := bufio.NewScanner(io.LimitReader(r, size))
-	lines.Buffer(make([]byte, 64<<10), ingest.MaxStringBytes)
+	lines.Buffer(make([]byte, min(size, 64<<10)), ingest.MaxStringBytes)
 	var number, skipped, firstSkipped int
 	for lines.Scan() {
 		number++

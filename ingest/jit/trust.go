@@ -47,7 +47,7 @@ func (f *finder) open(path string) (openFile, error) {
 	if err != nil {
 		return openFile{}, err
 	}
-	if !(f.trusts(link) && f.trusts(info)) && isInSharedDirectory(path) {
+	if isTrusted := f.trusts(link) && f.trusts(info); !isTrusted && isInSharedDirectory(path) {
 		file.Close()
 		return openFile{}, fmt.Errorf("%s is not used: it lies in a shared directory and belongs to another user; name it with --jitdump or --perf-map to use it", path)
 	}
