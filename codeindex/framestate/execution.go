@@ -69,6 +69,10 @@ func (e *execution) assign(r register, at position, isReturnAddress, isCallerFP 
 	e.clobber(r.set())
 	if r == e.machine.fp {
 		e.frame.fp = at
+		if at != nowhere && at == e.callerFP.slot && e.lr == noRegister && e.returnAddress.lost() {
+			// A stub that has discarded its return address builds its frame on its caller's.
+			e.returnAddress.slot = at + 8
+		}
 	} else if at != nowhere && r != noRegister {
 		e.alias, e.aliasAt = r, at
 	}
@@ -103,16 +107,7 @@ func (e *execution) moveSP(to position) {
 		}
 		e.forget(from, to)
 	}
-	if e.frame.sp = to; to == nowhere && e.lr == noRegister && e.holdsNothingOnStack() {
-		// V8 drops a varying number of arguments while the return address is in a register. Its
-		// callers go by fp, so the new sp serves as the CFA.
-		e.frame.sp, e.aliasAt = 0, nowhere
-	}
-}
-
-func (e *execution) holdsNothingOnStack() bool {
-	return e.returnAddress.registers != 0 && e.returnAddress.slot == nowhere &&
-		e.callerFP.slot == nowhere && e.frame.fp == nowhere
+	e.frame.sp = to
 }
 
 func (e *execution) load(s step, from position) {

@@ -171,6 +171,9 @@ func (f *frame) state(m *machine) State {
 		s.CFA = Rule{Kind: Value, Base: SP}
 	case f.sp != nowhere:
 		s.CFA = Rule{Kind: Value, Base: m.name(m.sp), Offset: int32(-f.sp)}
+	case m.lr == noRegister && f.returnAddress.slot == nowhere && f.callerFP.slot == nowhere:
+		// V8 pushes or drops arguments with the return address in a register. Its callers too go by fp.
+		s.CFA = Rule{Kind: Value, Base: SP}
 	}
 	s.CallerFP = f.callerFP.rule(m, m.fp)
 	if s.Return = f.returnAddress.rule(m, m.lr); s.FP == FPOwn {

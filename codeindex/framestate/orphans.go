@@ -184,7 +184,7 @@ func (a *analysis) tryInstruction(f *frame, in *instruction) verdict {
 		f.sp > 0,
 		a.restoresSP(in) && f.fpUse(a.machine) == FPCallers:
 		return refuted
-	case in.flow == flowCall && f.mayLeave(a.machine):
+	case in.flow == flowCall && (f.mayLeave(a.machine) || a.hints.body.hasRecord() && !f.hasRecord()):
 		return unlikely
 	case in.addressesByFP && f.hasRecord() && !a.hints.readsCallersFrame:
 		return likely

@@ -111,6 +111,16 @@ dart_entry_points_and_catch:
 	mov rbp, rsp
 	jmp 1b                         // => framed
 
+dart_resumes_after_await:
+	push rbp
+	mov rbp, rsp
+	call leaf                      // -> call leaf own
+	leave
+	ret
+	push rax                       // => framed
+	call leaf                      // -> call leaf own
+	jmp leaf                       // -> jump leaf own
+
 dart_call_into_c:
 	push rbp
 	mov rbp, rsp
@@ -160,6 +170,19 @@ v8_drops_arguments:
 	lea rsp, [rsp+rbx*8]           // => cfa=sp ra=r2 fp=fp callers
 	push rcx                       // => cfa=sp ra=r2 fp=fp callers
 	ret                            // => entry
+
+v8_adapts_arguments:
+	jz 1f
+	sub rsp, r10
+	mov [rsp+r11*8], r10           // => unknown
+1:	mov rcx, [rdi+0x2f]            // => entry
+	jmp rcx                        // => entry -> jump indirect callers
+
+v8_discards_return_address:
+	add rsp, 8
+	push rbp                       // => unknown
+	mov rbp, rsp
+	call leaf                      // => cfa=fp+8 ra=[cfa] fp=[cfa-8] own -> call leaf own
 
 v8_tail_call_after_callee_pops:
 	push rbp

@@ -2,10 +2,40 @@ package framestate
 
 import "slices"
 
-// solveUnaided solves a function of which nothing is known but its code. It is taken to have been
-// called, unless that makes it treat its caller's frame as its own.
+// solveUnaided solves a function of which nothing is known but its code, as in a VM.
 func (a *analysis) solveUnaided() {
 	a.solve(a.calledFrame())
+	a.solveAgainIfBorrowed()
+	if a.lr == noRegister {
+		a.inferFromExits()
+	}
+}
+
+// inferFromExits works backwards from returns and tail jumps, at which the return address is on
+// top of the stack, however it got there. V8 moves it to adapt the number of arguments.
+func (a *analysis) inferFromExits() {
+	leaving := false
+	for i := len(a.code) - 1; i >= 0; i-- {
+		in, f := &a.code[i], &a.points[i].frame
+		switch {
+		case f.sp != nowhere || f.fpUse(a.machine) != FPCallers || f.callerFP.slot != nowhere:
+			leaving = false
+		case in.flow > flowPadding:
+			leaving = in.flow == flowReturn || in.flow == flowJump && a.jumpsOut(in)
+		default:
+			// Only loads and copies between registers are sure to leave the stack alone.
+			s := in.steps[0]
+			leaving = leaving && (s.action == load || s.action == move) && s.reg != a.sp && in.steps[1].action == 0
+		}
+		if leaving {
+			*f = a.calledFrame()
+		}
+	}
+}
+
+// solveAgainIfBorrowed revises a function that, taken to have been called, treats its caller's
+// frame as its own.
+func (a *analysis) solveAgainIfBorrowed() {
 	use := a.useOfCallersFrame()
 	if use.first == noIndex {
 		return
