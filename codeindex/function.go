@@ -51,7 +51,7 @@ func (f *Function) Start() uint64 { return f.routine.Start + f.bias }
 // Calls yields the function's calls and its jumps to other code, in address order.
 func (f *Function) Calls() iter.Seq[framestate.Call] {
 	var calls []framestate.Call
-	_ = objfile.Guard(func() { calls = f.routine.Analysis().Calls })
+	_ = objfile.Guard(func() { calls = f.routine.Calls() })
 	return func(yield func(framestate.Call) bool) {
 		for _, call := range calls {
 			if !yield(f.relocate(call)) {

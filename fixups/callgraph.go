@@ -97,7 +97,8 @@ func (g *callGraph) shadowOf(owner *function) *shadow {
 // addCalls notes the calls that f makes with fp in a given use, and returns the new callees.
 func (s *shadow) addCalls(g *callGraph, f, as *function, fp framestate.FPUse) (added []*function) {
 	for _, e := range g.edgesOf(f) {
-		if e.Tail || e.FP != fp {
+		spared := fp == framestate.FPCallers && e.FP == framestate.FPAnything && g.seen().sparing[f]
+		if e.Tail || e.FP != fp && !spared {
 			continue
 		}
 		callees, open := g.entered(f.Region, e)

@@ -101,9 +101,7 @@ func (c *CallSites) find(key routeKey, region *codeindex.Region, call framestate
 			possible = append(possible, f)
 		}
 	}
-	if len(sure) > 1 {
-		sure = c.preferSeen(sure)
-	}
+	sure, possible = c.preferSeen(sure), c.preferSeen(possible)
 	switch {
 	case len(sure) == 0 && !open && slices.Contains(candidates, key.inner):
 		return &route{noGap: true}
@@ -121,10 +119,7 @@ func (c *CallSites) find(key routeKey, region *codeindex.Region, call framestate
 func (c *CallSites) trace(owners []*function, inner *function) *route {
 	r, s := &route{owners: owners}, c.graph.shadowOf(owners[0])
 	for {
-		callers := s.callers[inner]
-		if len(callers) > 1 {
-			callers = c.preferSeen(callers)
-		}
+		callers := c.preferSeen(s.callers[inner])
 		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
 			return &route{owners: owners, partial: true}
 		}
@@ -138,6 +133,9 @@ func (c *CallSites) trace(owners []*function, inner *function) *route {
 // preferSeen leaves out the functions that no sample shows, such as those that report errors,
 // unless that leaves none. It keeps nil.
 func (c *CallSites) preferSeen(functions []*function) []*function {
+	if len(functions) < 2 {
+		return functions
+	}
 	running := c.graph.seen().running
 	seen := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !running[f] })
 	if len(seen) == 0 {
@@ -149,10 +147,7 @@ func (c *CallSites) preferSeen(functions []*function) []*function {
 // callsItself reports whether an indirect call of owner's own must be the one that led to inner.
 // A call into another binary may well pass through functions there that have no frame.
 func (c *CallSites) callsItself(owner, inner *function) bool {
-	open := c.graph.shadowOf(owner).open
-	if len(open) > 1 {
-		open = c.preferSeen(open)
-	}
+	open := c.preferSeen(c.graph.shadowOf(owner).open)
 	return len(open) == 1 && open[0] == nil && inner != nil && (inner.Region == owner.Region || inner.Region.Code != nil)
 }
 

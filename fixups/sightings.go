@@ -31,11 +31,13 @@ type sightings struct {
 	callees map[returnPoint][]*function
 	// running are the functions that were seen at all.
 	running map[*function]bool
+	// sparing are those that may use fp as a general register, but were seen to leave it alone.
+	sparing map[*function]bool
 }
 
 func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 	type edge struct{ callee, caller *samples.Frame }
-	s := &sightings{map[returnPoint][]*function{}, map[*function]bool{}}
+	s := &sightings{map[returnPoint][]*function{}, map[*function]bool{}, map[*function]bool{}}
 	var mu sync.Mutex
 	var noted memo.Map[edge, bool]
 	survey(func(frames []*samples.Frame) {
@@ -48,8 +50,12 @@ func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 				noted.Store(e, true)
 				mu.Lock()
 				s.running[site.Function] = true
-				if site.State.FP == framestate.FPOwn && e.caller != nil {
+				switch {
+				case e.caller == nil || e.caller.Region == nil:
+				case site.State.FP == framestate.FPOwn:
 					s.callees[returnPointOf(e.caller)] = append(s.callees[returnPointOf(e.caller)], site.Function)
+				case site.State.FP == framestate.FPAnything:
+					s.sparing[site.Function] = true
 				}
 				mu.Unlock()
 			}

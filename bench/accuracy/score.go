@@ -75,8 +75,11 @@ func (t *tables) compare(name, input string, truth, perfs, ours stacks) {
 	t.list(name, input, errors)
 }
 
-// threadStarts are what a whole stack may leave out.
-var threadStarts = []string{"_start", "__libc_start_main", "__libc_start_main_impl", "__libc_start_call_main", "start_thread", "clone", "clone3", "__clone3"}
+// startsThread reports whether a function may be one that a whole stack leaves out.
+func startsThread(name string) bool {
+	return strings.HasPrefix(name, "__libc_start_") || strings.Contains(name, "+0x") || strings.HasPrefix(name, "[lib") ||
+		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone3", "runtime.clone.abi0"}, name)
+}
 
 // agrees reports whether got is the true stack, with a placeholder for any frames that it lacks.
 // It may go on where the truth, which is bound by the stack copy, ends.
@@ -86,7 +89,7 @@ func agrees(got, want stack) bool {
 	}
 	switch {
 	case len(got) == 0:
-		return !slices.ContainsFunc(want, func(f string) bool { return !slices.Contains(threadStarts, f) && !strings.Contains(f, "+0x") })
+		return !slices.ContainsFunc(want, func(f string) bool { return !startsThread(f) })
 	case len(want) == 0 || got[0] == samples.Truncated:
 		return true
 	case got[0] == samples.MissingCaller:

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/stackmend/stackmend"
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
@@ -27,8 +28,10 @@ type stacks map[sampleID]stack
 // reader reads stacks from stackmend and from perf, and names their functions alike.
 type reader struct {
 	perfUnwinds bool
-	library     *objfile.Library
-	names       map[place]string
+	// dartOnly leaves out the samples in the VM's own code and in the C library.
+	dartOnly bool
+	library  *objfile.Library
+	names    map[place]string
 }
 
 // place is an attribution address as an offset in a file.
@@ -37,8 +40,8 @@ type place struct {
 	offset uint64
 }
 
-func newReader(perfUnwinds bool) *reader {
-	return &reader{perfUnwinds, objfile.NewLibrary(objfile.Search{}), map[place]string{}}
+func newReader(perfUnwinds, dartOnly bool) *reader {
+	return &reader{perfUnwinds, dartOnly, objfile.NewLibrary(objfile.Search{}), map[place]string{}}
 }
 
 func (r *reader) close() { r.library.Close() }
@@ -104,6 +107,9 @@ func (c collector) Close() error { return nil }
 func (c collector) Encode(b *samples.Batch) func() error {
 	return func() error {
 		for row, frames := range b.Stack {
+			if c.dartOnly && !isDart(frames.Frame(0)) {
+				continue
+			}
 			var s stack
 			for _, f := range frames.AppendFrames(nil) {
 				switch lines := f.Shown(); {
@@ -118,6 +124,15 @@ func (c collector) Encode(b *samples.Batch) func() error {
 		}
 		return nil
 	}
+}
+
+func isDart(f *samples.Frame) bool {
+	region := codeindex.RegionOf(f)
+	if region == nil || region.Code != nil {
+		return region != nil
+	}
+	file, err := region.File()
+	return err == nil && file.IsDart()
 }
 
 // perfScript returns perf's stacks, which it prints as file offsets with the one subtracted.

@@ -2,12 +2,15 @@ package main
 
 import (
 	"context"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/bench/internal/workload"
+	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/internal/testenv"
 )
 
@@ -83,7 +86,27 @@ func (s subject) record(ctx context.Context, callGraph string) (path string, err
 	if err != nil {
 		return "", err
 	}
-	return path, workload.Record(ctx, path, workload.Sampling{Frequency: 4999, CallGraph: callGraph}, command)
+	if err := workload.Record(ctx, path, workload.Sampling{Frequency: 4999, CallGraph: callGraph}, command); err != nil {
+		return "", err
+	}
+	return path, removeComments(path)
+}
+
+// removeComments deletes the thousands of files that the Dart VM leaves beside a jitdump.
+func removeComments(recording string) error {
+	rec, err := stackmend.Open(recording, config.Default())
+	if err != nil {
+		return err
+	}
+	for _, m := range rec.Log.Mappings {
+		if stem, ok := strings.CutSuffix(m.Path, ".dump"); ok {
+			comments, _ := filepath.Glob(stem + "-*.cmts")
+			for _, path := range comments {
+				err = errors.Join(err, os.Remove(path))
+			}
+		}
+	}
+	return errors.Join(err, rec.Close())
 }
 
 func (s subject) measure(ctx context.Context, t *tables) error {
@@ -91,7 +114,7 @@ func (s subject) measure(ctx context.Context, t *tables) error {
 	if err != nil {
 		return err
 	}
-	r := newReader(s.perfUnwinds)
+	r := newReader(s.perfUnwinds, strings.HasPrefix(s.Name, "dart"))
 	defer r.close()
 	truth, err := r.truth(ctx, path)
 	if err != nil {

@@ -35,6 +35,15 @@ func (r *Routine) State(at samples.Address) (framestate.State, error) {
 	return r.Analysis().State(at)
 }
 
+// Calls returns the routine's calls and its jumps to other code. A PLT stub has just its one jump:
+// the way to the lazy binder is taken once, and leads to every other stub.
+func (r *Routine) Calls() []framestate.Call {
+	if jump, ok := framestate.StubJump(r.Arch, r.Bytes, r.Start); ok && jump.Kind == framestate.ThroughSlot {
+		return []framestate.Call{jump}
+	}
+	return r.Analysis().Calls
+}
+
 // routines holds a file's call frame information, and the routines that were asked for.
 type routines struct {
 	read    sync.Once

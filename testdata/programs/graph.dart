@@ -71,7 +71,8 @@ int records(int x) {
 @pragma('vm:never-inline')
 int run(double seconds) {
   var x = 1;
-  while (clock() < seconds * 1e6) {
+  final start = clock(); // a JIT takes a while to get here
+  while (clock() - start < seconds * 1e6) {
     for (var i = 0; i < 200; i++) {
       x = (checksums(x) + geometry(x) + records(x) + descend(x, 7)) & 0xfffffff;
     }
