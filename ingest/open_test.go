@@ -21,7 +21,7 @@ import (
 // echo is a format whose one event is named by the file's content, and whose one chunk fails.
 var echo = []Format{{
 	Name:       "echo",
-	Recognizes: func(head []byte) bool { return hasPrefix(head, "echo", "PERFILE2") },
+	Recognizes: func(head []byte) bool { return hasPrefix(head, "echo", "PERFILE2", "{") },
 	Read: func(file *File, _ Options) (*Recording, error) {
 		data, release, err := file.View(0, file.Size)
 		if err != nil {
@@ -139,7 +139,7 @@ func TestDamagedWrapper(t *testing.T) {
 }
 
 func TestABombIsRefusedBeforeItFillsTheDisk(t *testing.T) {
-	bomb := zstdOf("echo") + strings.Repeat(zstdOf(strings.Repeat("\n", 16<<20)), 128)
+	bomb := zstdOf("echo") + strings.Repeat(zstdOf(strings.Repeat("\n", 16<<20)), 64)
 	if _, _, err := openText(t, writeFile(t, t.TempDir(), "in", bomb), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
 		t.Errorf("got %v", err)
 	}
@@ -166,6 +166,7 @@ func TestOpenSaysWhatAFileIs(t *testing.T) {
 		"\x7fELF\x02":                   "an ELF file",
 		"PK\x03\x04":                    "unpack it first",
 		"Dear reader,\n":                "not in a format that stackmend reads (echo)",
+		"# A title\n{}":                 "line 1: not JSON; remove what comes before the echo",
 		"echo badly":                    "offset 0x5: bad",
 	} {
 		path := writeFile(t, t.TempDir(), "in", content)

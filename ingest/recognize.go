@@ -27,6 +27,13 @@ func recognize(c *content, formats []Format) (Format, error) {
 	case len(bytes.TrimSpace(head)) == 0:
 		return Format{}, errors.New("the file is empty")
 	}
+	if start := bytes.Index(head, []byte("\n{")) + 1; start > 0 {
+		for _, format := range formats {
+			if format.Recognizes(head[start:]) {
+				return Format{}, fmt.Errorf("line 1: not JSON; remove what comes before the %s", format.Name)
+			}
+		}
+	}
 	return Format{}, fmt.Errorf("not in a format that stackmend reads (%s)", strings.Join(names, ", "))
 }
 

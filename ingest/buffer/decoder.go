@@ -39,9 +39,9 @@ type block struct {
 	hasCodeBytes  bool
 	decodedBytes  int
 
-	// damage is the first of the damaged records, and foreign the first of those of an unknown type.
-	damage, foreign           located[error]
-	damageCount, foreignCount int
+	// damage is the first of the damaged records.
+	damage      located[error]
+	damageCount int
 	// cutOff says where the input ends too early.
 	cutOff located[error]
 }
@@ -143,7 +143,7 @@ func (d *decoder) record(fields []member) error {
 	case "file":
 		return decode(d, t.file, fields, appendTo(&d.log.Files))
 	}
-	return d.unknownRecord(string(name), fields)
+	return unknownType(string(name), fields)
 }
 
 func lookUp(fields []member, key string) *value {
@@ -213,27 +213,18 @@ func (d *decoder) addMapping(mapping codeindex.Mapping) error {
 	return nil
 }
 
-// unknownRecord passes over a record of the sampler's own, but not a misspelled one.
-func (d *decoder) unknownRecord(name string, fields []member) error {
-	if name == "" {
-		for _, f := range fields {
-			if _, close := nearest.Name(string(f.key), []string{typeField}); close && string(f.key) != typeField {
-				return fmt.Errorf("unknown field %.40q; did you mean %q?", f.key, typeField)
-			}
-		}
-		return errors.New(`a record needs a "type", such as "sample"`)
-	}
-	valid := []string{"sample", "buffer", "info", "event", "code", "mapping", "fork", "thread", "file"}
+// unknownType quotes a name only if it is nearly a valid one: any other may be a piece of a stack.
+func unknownType(name string, fields []member) error {
+	valid := []string{"buffer", "code", "mapping", "sample", "event", "thread", "fork", "file", "info"}
 	if meant, close := nearest.Name(name, valid); close {
 		return fmt.Errorf("unknown record type %.40q; did you mean %q?", name, meant)
 	}
-	if d.foreignCount++; d.foreignCount == 1 {
-		if len(name) > 24 || strings.Trim(name, "abcdefghijklmnopqrstuvwxyz_-") != "" {
-			name = "..." // it may be a piece of another field
+	for _, f := range fields {
+		if _, close := nearest.Name(string(f.key), []string{typeField}); close && name == "" && string(f.key) != typeField {
+			return fmt.Errorf("unknown field %.40q; did you mean %q?", f.key, typeField)
 		}
-		d.foreign = located[error]{d.length, fmt.Errorf("unknown record type %q", name)}
 	}
-	return nil
+	return fmt.Errorf(`a record's "type" must be one of %s`, strings.Join(valid, ", "))
 }
 
 // open returns the members of a list or an object, in the memory of scratch.

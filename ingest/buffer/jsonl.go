@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
 	"iter"
 	"regexp"
 
@@ -23,7 +22,7 @@ const typicalLineBytes = 200
 func isJSONLines(head []byte) bool {
 	head = bytes.TrimSpace(head)
 	return len(head) > 0 && (head[0] == '{' || head[0] == '[') &&
-		regexp.MustCompile(`(?i)"type"\s*:\s*"(buffer|mapping|sample)"|(?-i)"type"\s*:\s*"code"`).Match(head)
+		regexp.MustCompile(`"(?i:type)"\s*:\s*"(code|(?i:buffer|mapping|sample))"`).Match(head)
 }
 
 func readJSONLines(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
@@ -51,7 +50,10 @@ type lineRange struct {
 	err        error
 }
 
-var errLongLine = errors.New("the line is longer than the limit of 64 MiB")
+var (
+	errLongLine = errors.New("the line is longer than the limit of 64 MiB")
+	errCutOff   = errors.New("the file is " + ingest.CutOff + " here; read the lines before")
+)
 
 // lineRanges cuts a file into blocks. It reads only near the cuts.
 func lineRanges(file *ingest.File, keepGoing bool) iter.Seq[lineRange] {
@@ -102,8 +104,8 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 	defer release()
 	for line := range bytes.Lines(text) {
 		err := d.line(line)
-		if errors.Is(err, io.ErrUnexpectedEOF) && line[len(line)-1] != '\n' {
-			d.cutOff = located[error]{d.length, fmt.Errorf("the file is %s here; read the lines before", ingest.CutOff)}
+		if errors.Is(err, errCutOff) {
+			d.cutOff = located[error]{d.length, err}
 			break
 		}
 		if !d.done(err) {
@@ -113,42 +115,36 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 	return nil
 }
 
-// line decodes a record. Its error is an [io.ErrUnexpectedEOF] if the line may be a part of one.
+// line decodes a record. Its error is errCutOff if the file ends inside it.
 func (d *decoder) line(line []byte) (err error) {
 	if len(line) > ingest.MaxLineBytes {
 		return errLongLine
 	}
-	if line = bytes.TrimSpace(line); len(line) == 0 {
+	if len(bytes.TrimSpace(line)) == 0 {
 		return nil
 	}
-	if d.fields, err = appendJSONMembers(d.fields[:0], line, objectKind, maxMembers); err != nil {
-		return explainSyntax(line, err)
+	text, isWhole := bytes.CutSuffix(line, []byte("\n"))
+	if d.fields, err = appendJSONMembers(d.fields[:0], text, objectKind, maxMembers); err != nil {
+		return explainSyntax(bytes.TrimSpace(text), isWhole, err)
 	}
 	return d.record(d.fields)
 }
 
-// syntaxError hides the parser's own message, which quotes the text.
-type syntaxError struct {
-	message string
-	cause   error
-}
-
-func (e syntaxError) Error() string { return e.message }
-func (e syntaxError) Unwrap() error { return e.cause }
-
-func explainSyntax(line []byte, err error) error {
+func explainSyntax(text []byte, isWholeLine bool, err error) error {
 	const layout = "a buffer has one whole JSON object on each line"
+	syntax, _ := errors.AsType[syntaxError](err)
+	unfinished := text[0] == '{' && (syntax.endsTooSoon || text[len(text)-1] != '}')
 	switch {
 	case errors.Is(err, errTooMany):
 		return fmt.Errorf("the record has more than the limit of %d fields", maxMembers)
 	case errors.Is(err, errTrailingText):
 		return errors.New("text follows the record; " + layout + ", and nothing else")
-	case line[0] == 0: // what a file system leaves of a write that a crash interrupted
-		return syntaxError{"zero bytes in place of a record", io.ErrUnexpectedEOF}
-	case line[0] != '{':
+	case !isWholeLine && (unfinished || text[0] == 0): // a crash may leave zeros in place of the last write
+		return errCutOff
+	case text[0] != '{':
 		return errors.New("not a JSON object; " + layout)
-	case line[len(line)-1] != '}', errors.Is(err, io.ErrUnexpectedEOF):
-		return syntaxError{"the record is not valid JSON, or does not end; " + layout, io.ErrUnexpectedEOF}
+	case unfinished:
+		return errors.New("the record does not end; " + layout)
 	}
-	return errors.New("the record is not valid JSON")
+	return fmt.Errorf("the record is not valid JSON at column %d", syntax.offset+1)
 }

@@ -102,7 +102,8 @@ func TestJSONErrors(t *testing.T) {
 		{"camel case in code", headerLine + `{"type":"code","name":"f","start":1,"size":1,"compiledAt":3}`, `did you mean "compiled_at"?`},
 		{"misspelled type", headerLine + `{"type":"Sample"}`, `line 2: unknown record type "Sample"; did you mean "sample"?`},
 		{"misspelled type key", headerLine + `{"Type":"sample"}`, `did you mean "type"?`},
-		{"no type", headerLine + "\n{}\n", `line 3: a record needs a "type"`},
+		{"no type", headerLine + "\n{}\n", `line 3: a record's "type" must be one of buffer, code,`},
+		{"an unknown type", headerLine + `{"type":"stub"}`, `line 2: a record's "type" must be one of`},
 		{"no pc", headerLine + `{"type":"sample","time":1,"pc":null}`, `line 2: sample: "pc" is missing`},
 		{"a field twice", sampleWith(`"pc":3`), `"pc" is given twice`},
 		{"hex without 0x", sampleWith(`"sp":"7f00"`), `"sp" must be a whole number`},
@@ -128,9 +129,9 @@ func TestJSONErrors(t *testing.T) {
 		{"a stack and no arch", strings.Replace(sampleWith(`"stack":"AAAA"`), `,"arch":"arm64"`, "", 1), `needs an "arch"`},
 		{"one event with two units", headerLine + `{"type":"event","name":"a"}` + "\n" + `{"type":"event","name":"a","unit":"b"}`, "declared twice"},
 		{"a JSON array", "[" + headerLine + "]", "line 1: not a JSON object; a buffer has one whole JSON object on each line"},
-		{"indented", "{\n" + headerLine[1:], "line 1: the record is not valid JSON, or does not end; a buffer has one"},
+		{"indented", "{\n" + headerLine[1:], "line 1: the record does not end; a buffer has one"},
 		{"commas between lines", headerLine[:len(headerLine)-1] + ",\n", "line 1: text follows the record"},
-		{"a whole last line that is wrong", headerLine + `{"type":"sample",}`, "line 2: the record is not valid JSON"},
+		{"a whole last line that is wrong", headerLine + `{"type":"sample",}`, "line 2: the record is not valid JSON at column 18"},
 		{"too deep a stack", sampleWith(`"callers":[` + strings.Repeat("1,", ingest.MaxStackDepth-1) + "1]"), "too many items; the limit is 65535"},
 		{"too long a label", sampleWith(`"labels":{"a":"` + strings.Repeat("x", ingest.MaxStringBytes+1) + `"}`), "longer than the limit"},
 		{"too long a line", headerLine + strings.Repeat(" ", ingest.MaxLineBytes+blockBytes+1e5), "line 2: the line is longer than the limit"},
@@ -181,14 +182,13 @@ func TestJSONWarnings(t *testing.T) {
 		want            string
 	}{
 		{"zeros after a crash", sampleLine + sampleLine + "\x00\x00\x00", false, "line 4: the file is cut off here; read the lines before"},
-		{"a record of the VM's own", sampleLine + `{"type":"gc"}` + "\n" + sampleLine, false, `line 3: unknown record type "gc"; left out`},
 		{
 			"damaged lines", "{\n" + sampleLine + `{"type":"sample"}` + "\nx\n" + sampleLine, true,
-			"line 2: the record is not valid JSON, or does not end; a buffer has one whole JSON object on each line; left out, with 2 more damaged records",
+			"left out 3 of the records; the first is at line 2: the record does not end; a buffer has one whole JSON object on each line",
 		},
 		{
 			"too long a line", sampleLine + strings.Repeat("x", ingest.MaxLineBytes+2*blockBytes) + "\n" + sampleLine, true,
-			"line 3: the line is longer than the limit of 64 MiB; left out",
+			"left out 1 of the records; the first is at line 3: the line is longer than the limit of 64 MiB",
 		},
 	} {
 		got, warnings, err := load(JSONLines, []byte(headerLine+test.text), test.keepGoing)

@@ -10,20 +10,21 @@ import (
 	"github.com/go-faster/jx"
 )
 
-var (
-	errSyntax       = errors.New("is not valid JSON")
-	errTrailingText = errors.New("text after the value")
-)
+var errTrailingText = errors.New("text after the value")
+
+// syntaxError stands in for the parser's own error, which quotes the text.
+type syntaxError struct {
+	offset      int
+	endsTooSoon bool
+}
+
+func (syntaxError) Error() string { return "is not valid JSON" }
 
 // jsonContainer opens a value whose data is JSON.
 type jsonContainer struct{}
 
 func (jsonContainer) appendMembers(members []member, v *value, limit int) ([]member, error) {
-	members, err := appendJSONMembers(members, v.data, v.kind, limit)
-	if err != nil && !errors.Is(err, errTooMany) {
-		err = errSyntax // not the parser's message, which quotes the text
-	}
-	return members, err
+	return appendJSONMembers(members, v.data, v.kind, limit)
 }
 
 // appendJSONMembers splits a list or an object, and leaves out an object's nulls.
@@ -88,16 +89,13 @@ func (s *jsonScanner) accept(c byte) bool {
 
 func (s *jsonScanner) expect(c byte) {
 	if !s.accept(c) {
-		s.fail(errSyntax)
+		s.fail(nil)
 	}
 }
 
-func (s *jsonScanner) fail(err error) {
-	if s.at == len(s.text) {
-		err = io.ErrUnexpectedEOF
-	}
+func (s *jsonScanner) fail(cause error) {
 	if s.err == nil {
-		s.err = err
+		s.err = syntaxError{s.at, s.at == len(s.text) || errors.Is(cause, io.ErrUnexpectedEOF)}
 	}
 }
 
@@ -147,7 +145,7 @@ func (s *jsonScanner) number(v *value) {
 
 func (s *jsonScanner) string() []byte {
 	if s.peek() != '"' {
-		s.fail(errSyntax)
+		s.fail(nil)
 		return nil
 	}
 	rest := s.text[s.at+1:]

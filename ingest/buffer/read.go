@@ -29,8 +29,9 @@ type collector struct {
 	spool         ingest.Spool
 	blocks        []spooledBlock
 
-	damage, foreign           error
-	damageCount, foreignCount int
+	// damage is the first of the records that were left out.
+	damage      error
+	damageCount int
 }
 
 func read(file *ingest.File, options ingest.Options, blocks iter.Seq[*decoder]) (*ingest.Recording, error) {
@@ -98,10 +99,6 @@ func (c *collector) addProblems(b *block) error {
 		}
 		c.damageCount += b.damageCount
 	}
-	if c.foreignCount == 0 && b.foreignCount > 0 {
-		c.foreign = b.locate(b.foreign.index, b.foreign.what)
-	}
-	c.foreignCount += b.foreignCount
 	if b.cutOff.what != nil {
 		c.Warnings = append(c.Warnings, b.locate(b.cutOff.index, b.cutOff.what).Error())
 	}
@@ -144,8 +141,9 @@ func (c *collector) finish() error {
 		LostSamples: c.info.lostSamples, LostRecords: c.info.lostRecords,
 	}
 	c.Log.Host, c.HasJITCode = c.info.host, c.info.hasJITCode
-	c.warn(c.damage, c.damageCount, "damaged")
-	c.warn(c.foreign, c.foreignCount, "such")
+	if c.damage != nil {
+		c.Warnings = append(c.Warnings, fmt.Sprintf("left out %d of the records; the first is at %v", c.damageCount, c.damage))
+	}
 	spool := c.spool.File()
 	c.Chunks = func(yield func(ingest.Chunk) bool) {
 		for _, b := range c.blocks {
@@ -156,15 +154,6 @@ func (c *collector) finish() error {
 	}
 	c.Close = c.spool.Close
 	return nil
-}
-
-func (c *collector) warn(first error, count int, adjective string) {
-	switch {
-	case count == 1:
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%v; left out", first))
-	case count > 1:
-		c.Warnings = append(c.Warnings, fmt.Sprintf("%v; left out, with %d more %s records", first, count-1, adjective))
-	}
 }
 
 // events lists the header's event, the declared ones, and those that only samples name.

@@ -9,8 +9,8 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// version is the newest version of the format. Fields and records may be added within a version
-// if a reader that ignores them gives no wrong result.
+// version is the newest version of the format. A field may be added within a version if a reader
+// that ignores it gives no wrong result.
 const version = 1
 
 // typeField names the kind of a record.
