@@ -44,34 +44,37 @@ func (g *callGraph) edge(in *codeindex.Region, call framestate.Call) edge {
 	return edge{Call: call, open: true}
 }
 
-// entered returns the functions that may be running once a call has made all its tail jumps, and
-// whether the code leaves room for others.
-func (g *callGraph) entered(in *codeindex.Region, call edge) (functions []*function, open bool) {
-	add := func(more []*function) {
-		for _, f := range more {
-			if len(functions) < maxExplored && !slices.Contains(functions, f) {
-				functions = append(functions, f)
+// targets are the functions that may be running once a call has made all its tail jumps.
+type targets struct {
+	functions []*function
+	// named is how many of them, at the front, the code itself leads to.
+	named int
+	// open is set if the code leaves room for others.
+	open bool
+}
+
+func (g *callGraph) targetsOf(in *codeindex.Region, call edge) targets {
+	t := targets{open: call.open}
+	t.add(g, call.callees)
+	if t.named = len(t.functions); t.open {
+		t.add(g, g.seen().callees[returnPoint{in, call.End}])
+	}
+	return t
+}
+
+func (t *targets) add(g *callGraph, functions []*function) {
+	for _, f := range functions {
+		if len(t.functions) == maxExplored || slices.Contains(t.functions, f) {
+			continue
+		}
+		t.functions = append(t.functions, f)
+		for _, e := range g.edgesOf(f) {
+			if e.Tail {
+				t.open = t.open || e.open
+				t.add(g, e.callees)
 			}
 		}
 	}
-	add(call.callees)
-	open = call.open
-	followed := 0
-	follow := func() {
-		for ; followed < len(functions); followed++ {
-			for _, e := range g.edgesOf(functions[followed]) {
-				if e.Tail {
-					add(e.callees)
-					open = open || e.open
-				}
-			}
-		}
-	}
-	if follow(); open {
-		add(g.seen().callees[returnPoint{in, call.End}])
-		follow()
-	}
-	return functions, open
 }
 
 // shadow is all that can run while fp points at one function's frame record: its callees, and
@@ -79,13 +82,15 @@ func (g *callGraph) entered(in *codeindex.Region, call edge) (functions []*funct
 type shadow struct {
 	// callers lists who may call each such function. The owner of the record is nil.
 	callers map[*function][]*function
+	// named holds those of them that a call names, unlike the callees of indirect calls.
+	named map[*function]bool
 	// open lists, in the same way, those that make calls with unknown callees.
 	open []*function
 }
 
 func (g *callGraph) shadowOf(owner *function) *shadow {
 	return g.shadows.Get(owner, func() *shadow {
-		s := &shadow{callers: map[*function][]*function{}}
+		s := &shadow{callers: map[*function][]*function{}, named: map[*function]bool{}}
 		queue := s.addCalls(g, owner, nil, framestate.FPOwn)
 		for i := 0; i < min(len(queue), maxExplored); i++ {
 			queue = append(queue, s.addCalls(g, queue[i], queue[i], framestate.FPCallers)...)
@@ -101,11 +106,12 @@ func (s *shadow) addCalls(g *callGraph, f, as *function, fp framestate.FPUse) (a
 		if e.Tail || e.FP != fp && !spared {
 			continue
 		}
-		callees, open := g.entered(f.Region, e)
-		if open && !slices.Contains(s.open, as) {
+		t := g.targetsOf(f.Region, e)
+		if t.open && !slices.Contains(s.open, as) {
 			s.open = append(s.open, as)
 		}
-		for _, callee := range callees {
+		for i, callee := range t.functions {
+			s.named[callee] = s.named[callee] || i < t.named
 			callers, known := s.callers[callee]
 			if !known {
 				added = append(added, callee)

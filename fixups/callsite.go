@@ -90,34 +90,46 @@ func explainCall(call framestate.Call, j Journal) {
 }
 
 // find picks, among the functions that a call may enter, the one that can lead to the inner
-// function without changing fp. One that is known to call it beats those that only might.
+// function without changing fp. One whose code names the way there beats those that only might.
 func (c *CallSites) find(key routeKey, region *codeindex.Region, call framestate.Call) *route {
-	candidates, open := c.graph.entered(region, c.graph.edge(region, call))
-	var sure, possible []*function
-	for _, f := range candidates {
-		if s := c.graph.shadowOf(f); s.callers[key.inner] != nil {
-			sure = append(sure, f)
-		} else if len(s.open) > 0 {
-			possible = append(possible, f)
+	t := c.graph.targetsOf(region, c.graph.edge(region, call))
+	those := func(functions []*function, test func(*shadow) bool) []*function {
+		return c.preferSeen(slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) }))
+	}
+	namesIt := func(s *shadow) bool { return s.named[key.inner] }
+	owners := those(t.functions, namesIt)
+	if len(owners) == 0 && t.open && !key.doubtful {
+		// Few samples may have left a callee unseen.
+		owners = those(c.graph.seen().siblings(returnPoint{region, call.End}), namesIt)
+	}
+	if len(owners) == 0 {
+		if !t.open && slices.Contains(t.functions, key.inner) && len(those(t.functions, func(s *shadow) bool { return s.callers[key.inner] != nil })) == 0 {
+			return &route{noGap: true}
+		}
+		owners = those(t.functions, func(s *shadow) bool {
+			return s.callers[key.inner] != nil || !key.doubtful && slices.Contains(s.open, nil)
+		})
+	}
+	if len(owners) == 0 && !key.doubtful {
+		owners = those(t.functions, func(s *shadow) bool { return len(s.open) > 0 })
+	}
+	switch {
+	case len(owners) == 0:
+		return &route{refusal: "no callee of the call is known to lead to the frame"}
+	case !allOneFunction(owners):
+		return &route{refusal: "the code allows several callers"}
+	}
+	for _, owner := range owners {
+		if s := c.graph.shadowOf(owner); s.callers[key.inner] != nil {
+			return c.trace(s, owners, key.inner)
 		}
 	}
-	sure, possible = c.preferSeen(sure), c.preferSeen(possible)
-	switch {
-	case len(sure) == 0 && !open && slices.Contains(candidates, key.inner):
-		return &route{noGap: true}
-	case len(sure) > 0 && allOneFunction(sure):
-		return c.trace(sure, key.inner)
-	case len(sure) > 0 || !allOneFunction(possible):
-		return &route{refusal: "the code allows several callers"}
-	case len(possible) == 0 || key.doubtful:
-		return &route{refusal: "no callee of the call is known to lead to the frame"}
-	}
-	return &route{owners: possible, partial: !c.callsItself(possible[0], key.inner)}
+	return &route{owners: owners, partial: !c.callsItself(owners[0], key.inner)}
 }
 
 // trace follows the calls back from inner to the owner of the frame record, while there is one way.
-func (c *CallSites) trace(owners []*function, inner *function) *route {
-	r, s := &route{owners: owners}, c.graph.shadowOf(owners[0])
+func (c *CallSites) trace(s *shadow, owners []*function, inner *function) *route {
+	r := &route{owners: owners}
 	for {
 		callers := c.preferSeen(s.callers[inner])
 		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
@@ -144,11 +156,15 @@ func (c *CallSites) preferSeen(functions []*function) []*function {
 	return seen
 }
 
-// callsItself reports whether an indirect call of owner's own must be the one that led to inner.
-// A call into another binary may well pass through functions there that have no frame.
+// callsItself reports whether an indirect call of owner's own is the one that led to inner. A call
+// into another binary may well pass through functions there that have no frame.
 func (c *CallSites) callsItself(owner, inner *function) bool {
+	if inner == nil || inner.Region.Code == nil && inner.Region.Mapping != owner.Region.Mapping {
+		return false
+	}
 	open := c.preferSeen(c.graph.shadowOf(owner).open)
-	return len(open) == 1 && open[0] == nil && inner != nil && (inner.Region == owner.Region || inner.Region.Code != nil)
+	isRival := func(f *function) bool { return f != nil && f.Region.Mapping == inner.Region.Mapping }
+	return slices.Contains(open, nil) && !slices.ContainsFunc(open, isRival)
 }
 
 // allOneFunction reports whether the functions are at most versions of the same source.

@@ -2,6 +2,7 @@ package fixups
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"sync"
 
@@ -29,6 +30,8 @@ func returnPointOf(f *samples.Frame) returnPoint {
 type sightings struct {
 	// callees are the functions that were seen in a frame of their own above a call.
 	callees map[returnPoint][]*function
+	// calls is the inverse of callees.
+	calls map[*function][]returnPoint
 	// running are the functions that were seen at all.
 	running map[*function]bool
 	// sparing are those that may use fp as a general register, but were seen to leave it alone.
@@ -37,7 +40,7 @@ type sightings struct {
 
 func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 	type edge struct{ callee, caller *samples.Frame }
-	s := &sightings{map[returnPoint][]*function{}, map[*function]bool{}, map[*function]bool{}}
+	s := &sightings{map[returnPoint][]*function{}, map[*function][]returnPoint{}, map[*function]bool{}, map[*function]bool{}}
 	var mu sync.Mutex
 	var noted memo.Map[edge, bool]
 	survey(func(frames []*samples.Frame) {
@@ -64,8 +67,28 @@ func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 	for at, callees := range s.callees {
 		slices.SortFunc(callees, youngestFirst)
 		s.callees[at] = slices.Compact(callees)
+		for _, f := range s.callees[at] {
+			s.calls[f] = append(s.calls[f], at)
+		}
 	}
 	return s
+}
+
+// siblings returns the callees of all calls that share a callee with the given one, as calls of the
+// same virtual method do. It returns none if they are too many to mean anything.
+func (s *sightings) siblings(at returnPoint) []*function {
+	const maxSiblings = 16
+	found := map[*function]bool{}
+	for _, f := range s.callees[at] {
+		for _, other := range s.calls[f] {
+			for _, sibling := range s.callees[other] {
+				if found[sibling] = true; len(found) > maxSiblings {
+					return nil
+				}
+			}
+		}
+	}
+	return slices.SortedFunc(maps.Keys(found), youngestFirst)
 }
 
 func youngestFirst(a, b *function) int {
