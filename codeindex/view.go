@@ -97,13 +97,13 @@ func (v *View) grow() {
 }
 
 func (v *View) resolve(address samples.Address, origin samples.Origin) cachedFrame {
-	frame := samples.Frame{Address: address, Origin: origin}
-	found := v.index.place(v.process, address.Attribution(), address.Mode, v.time)
+	frame := samples.Frame{Address: v.unsigned(address), Origin: origin}
+	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)
 	holds := found.holds
-	if address.Kind == samples.Return {
-		atRaw := v.index.place(v.process, address.Raw, address.Mode, v.time)
+	if raw := frame.Address.Raw; address.Kind == samples.Return {
+		atRaw := v.index.place(v.process, raw, address.Mode, v.time)
 		holds = holds.intersect(atRaw.holds)
-		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(address.Raw) {
+		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(raw) {
 			found, frame.Address.Kind = atRaw, samples.Planted
 		}
 	}
@@ -111,6 +111,21 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) cachedFra
 		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
 	}
 	return cachedFrame{address, v.process, holds, v.index.Table.Frame(frame)}
+}
+
+// unsigned takes the authentication code off an arm64 return address. No recording says how many
+// bits the kernel leaves to addresses, so it takes the most with which the address lies in code.
+func (v *View) unsigned(address samples.Address) samples.Address {
+	if v.index.source.Arch != samples.ARM64 || address.Kind != samples.Return || address.Mode != samples.User {
+		return address
+	}
+	for _, bits := range [...]int{52, 48, 47, 42, 39} {
+		stripped := samples.Address{Raw: address.Raw & (1<<bits - 1)}
+		if v.index.userRegion(v.process, stripped.Attribution(), v.time) != nil {
+			return stripped
+		}
+	}
+	return address
 }
 
 // Names returns what the view's process and one of its threads were called.

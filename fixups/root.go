@@ -56,8 +56,7 @@ func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Fr
 // breaksChain reports whether a frame has a caller that a frame-pointer walk cannot have found.
 func (m *Mender) breaksChain(f *samples.Frame) bool {
 	state := &m.code.Site(f).State
-	placed := f.Origin == samples.Sampled || f.Origin == samples.Unwound
-	return placed && f.Address.Kind != samples.InCall && state.Known() && state.FP != framestate.FPOwn
+	return f.Origin == samples.Sampled && f.Address.Kind != samples.InCall && state.Known() && state.FP != framestate.FPOwn
 }
 
 // isWhole reports whether a stack reaches the code that starts its thread.

@@ -31,18 +31,21 @@ func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.S
 		j.Explain("the walk ends at %#x: %s", w.pc.Raw, stop)
 	}
 
-	last := m.code.Site(frames[len(frames)-1])
+	last := &m.code.Site(frames[len(frames)-1]).State
+	// With no chain left, the walk stops short if it was all there is, or the last frame has a
+	// caller. Where a frame record holds that, only a stack copy shows that the chain missed it.
+	short := len(s.StackBytes) > 0 && (onlyWalk || last.Known()) || w.found && last.Known() && last.FP != framestate.FPOwn
 	switch {
 	case stop == outermost:
 		return frames
 	case len(rest.frames) > 0 && rest.meets(&w.cursor):
-		if !last.State.Known() {
+		if !last.Known() {
 			j.Decline("left to the sampler's chain: " + string(stop))
 		}
 		if frames = append(frames, rest.frames...); cut {
 			frames = append(frames, m.truncated)
 		}
-	case cut || len(rest.frames) > 0 || len(s.StackBytes) > 0 && (onlyWalk || last.State.Known()):
+	case cut || len(rest.frames) > 0 || short:
 		var marked bool
 		if frames, marked = m.endShort(frames); marked {
 			j.Decline("stopped short: " + string(stop))

@@ -29,7 +29,7 @@ var subjects = []subject{
 	{Program: workload.CPP, perfUnwinds: true},
 	{Program: workload.Rust, perfUnwinds: true},
 	{Program: workload.C, perfUnwinds: true},
-	{Program: workload.CPP.With("cpp-static", "-static"), perfUnwinds: true},
+	{Program: workload.CPP.With("cpp-static", "-static", "-Wl,--eh-frame-hdr"), perfUnwinds: true},
 	{Program: workload.CPP.With("cpp-no-plt", "-fno-plt", "-Os", "-fuse-ld=mold"), perfUnwinds: true},
 	{Program: workload.CPP.With("cpp-stripped", "-O3", "-s", "-fcf-protection"), perfUnwinds: true},
 	{Program: withClang(workload.CPP.With("cpp-clang", "-std=c++17", "-fuse-ld=lld")), perfUnwinds: true},

@@ -1,0 +1,68 @@
+package fixups_test
+
+import (
+	"testing"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/samples"
+)
+
+const threads = `
+f: { work call:f } ret
+main: { call:f } ret
+start_thread: { call:f } ret
+_start: call:main
+runtime.goexit: work work
+_Z4loopv: { call:f } ret
+leaf: work ret
+`
+
+func TestRoots(t *testing.T) {
+	cut := func(_ *program, s *samples.Sample) { s.Has |= samples.HasCutChain }
+	tests := []struct {
+		name, chain, roots string
+		change             func(*program, *samples.Sample)
+		want               string
+	}{
+		{name: "junk beyond the root", chain: "f@work start_thread@call:f f@call:f", want: "f start_thread"},
+		{name: "the innermost root", chain: "f@work start_thread@call:f _start@call:main", want: "f start_thread"},
+		{name: "a root whose call is its last instruction", chain: "main@call:f _start@call:main f@call:f", want: "main _start"},
+		{
+			name: "VM code of the same name", chain: "f@work start_thread@call:f f@call:f", want: "f start_thread f",
+			change: func(p *program, _ *samples.Sample) { p.code("start_thread").Kind = codeindex.VM },
+		},
+		{
+			name: "stale code", chain: "f@work start_thread@call:f f@call:f", want: "f [stale] start_thread f",
+			change: func(p *program, _ *samples.Sample) { p.code("start_thread").Life.Until = -1 },
+		},
+		{name: "a root by its linker's name", roots: "_Z4loopv", chain: "f@work _Z4loopv@call:f main@call:f", want: "f loop"},
+		{name: "a root by its displayed name", roots: "loop", chain: "f@work _Z4loopv@call:f main@call:f", want: "f loop"},
+		{name: "callers in no code", chain: "f@work 0x777 f@call:f 0x777 0x888", want: "f [unknown] f"},
+		{
+			name: "callers in no code, with no mappings known", chain: "f@work 0x777", want: "f [unknown]",
+			change: func(p *program, _ *samples.Sample) { p.log.Mappings = nil },
+		},
+		{name: "no root is no sign of a cut", chain: "f@work f@call:f", want: "f f"},
+		{name: "the chain ends in a function with no frame", chain: "leaf@work", want: "leaf [truncated]"},
+		{name: "depth limit", chain: "f@work f@call:f", change: cut, want: "f f [truncated]"},
+		{name: "depth limit behind junk", chain: "f@work 0x777", change: cut, want: "f [truncated]"},
+		{name: "depth limit at a root", chain: "f@work start_thread@call:f", change: cut, want: "f start_thread"},
+		{name: "depth limit beyond main", chain: "f@work main@call:f f@call:f", change: cut, want: "f main f"},
+		{name: "a goroutine's start", chain: "f@work runtime.goexit@work", want: "f runtime.goexit"},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			p := assemble(samples.AMD64, threads)
+			s := p.sample(test.chain)
+			if test.change != nil {
+				test.change(p, &s)
+			}
+			p.run(t, "[symbolize, root-truncation: {roots: ["+test.roots+"]}]", s).expect(t, test.want, "")
+		})
+	}
+}
+
+func TestGoexitFollowsNoCallAndIsNoJunk(t *testing.T) {
+	p := assemble(samples.AMD64, threads)
+	p.run(t, "", p.sample("f@push runtime.goexit@work"), p.sample("f@work runtime.goexit@work")).expect(t, "f f runtime.goexit", "")
+}
