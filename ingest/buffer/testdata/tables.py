@@ -52,6 +52,9 @@ def strings(arrow_type):
 
 write("loaded")
 write("file form", new=pa.ipc.new_file)
+# Polars puts the schema into a file without its prefix, so only the footer leads to the batches.
+whole = (OUT / "file form").read_bytes()
+(OUT / "file form that holds no stream").write_bytes(whole[:8] + bytes(8) + whole[16:])
 write("a batch per row", rows=1)
 write("zstd", compression="zstd")
 write("lz4", compression="lz4")

@@ -170,6 +170,10 @@ func decompress(codec int, data []byte, size int) ([]byte, error) {
 	if codec != lz4Frame {
 		return zstdDecoder().DecodeAll(data, plain[:0])
 	}
-	_, err := io.ReadFull(lz4.NewReader(bytes.NewReader(data)), plain)
-	return plain, err
+	// Asking for more than there is makes the reader reach the checksum.
+	n, err := io.ReadFull(lz4.NewReader(bytes.NewReader(data)), plain[:size+1])
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return plain[:n], err
 }

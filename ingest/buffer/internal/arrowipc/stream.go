@@ -36,24 +36,27 @@ func Recognizes(head []byte) bool {
 	return bytes.HasPrefix(head, []byte(fileMagic)) || bytes.HasPrefix(head, []byte(continuation))
 }
 
-// Stream reads an IPC stream, or the one that an IPC file holds before its footer.
+// Stream reads an IPC stream or an IPC file. A file that has lost its footer is read as the stream
+// that it holds.
 type Stream struct {
 	file *ingest.File
-	// offset is where the next message begins.
-	offset       int64
-	isFile       bool
+	// offset is where the next message begins, and unread is how much all further ones may take.
+	offset, unread    int64
+	isFile, hasFooter bool
+	// blocks are the footer's entries for the messages that are left.
+	blocks       []byte
 	schema       *schema
 	dictionaries map[int64][]dictionaryPart
 }
 
 // Open reads the schema.
 func Open(file *ingest.File) (*Stream, error) {
-	s := &Stream{file: file, dictionaries: map[int64][]dictionaryPart{}}
+	s := &Stream{file: file, unread: file.Size, dictionaries: map[int64][]dictionaryPart{}}
 	if s.isFile = s.hasAt(0, fileMagic); s.isFile {
-		s.offset = 8
-		for s.offset < 64 && !s.hasAt(s.offset, continuation) { // Rust's writer pads to 64 bytes
-			s.offset += 8
+		if s.hasEnd() {
+			return s, s.readFooter()
 		}
+		s.offset = 8
 	}
 	err := s.message(func(kind int, m *Batch) (err error) {
 		if kind != schemaMessage {
@@ -66,6 +69,33 @@ func Open(file *ingest.File) (*Stream, error) {
 		err = errors.New("the Arrow stream has no schema")
 	}
 	return s, err
+}
+
+// blockBytes is the size of a footer's entry, which begins with a message's offset.
+const blockBytes = 24
+
+// readFooter reads what an IPC file ends in: a table, its length in four bytes, and the magic.
+func (s *Stream) readFooter() error {
+	end := s.file.Size - int64(len(fileMagic)) - 4
+	err := Guard(func() error {
+		length, err := s.readAt(end, 4)
+		if err != nil {
+			return err
+		}
+		size := int64(load(length, 0, 4))
+		data, err := s.readAt(end-size, size)
+		if err != nil {
+			return err
+		}
+		footer := rootTable(data)
+		s.hasFooter, s.blocks = true, slices.Concat(footer.vector(2, blockBytes), footer.vector(3, blockBytes))
+		s.schema, err = parseSchema(footer.table(1))
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("offset %#x: the footer: %w", end, err)
+	}
+	return nil
 }
 
 // Columns describes the table.
@@ -136,6 +166,12 @@ func hasDictionary(f *Field) bool {
 
 // message hands the next message to use. Its error is [io.EOF] if there is none.
 func (s *Stream) message(use func(kind int, m *Batch) error) error {
+	if s.hasFooter {
+		if len(s.blocks) == 0 {
+			return io.EOF
+		}
+		s.offset, s.blocks = int64(load(s.blocks, 0, 8)), s.blocks[blockBytes:]
+	}
 	start := s.offset
 	err := Guard(func() error {
 		metadata, err := s.metadata()
@@ -159,13 +195,15 @@ func (s *Stream) message(use func(kind int, m *Batch) error) error {
 }
 
 func (s *Stream) metadata() ([]byte, error) {
-	if s.offset == s.file.Size {
+	if s.offset == s.file.Size && !s.hasFooter {
 		return nil, io.EOF
 	}
 	prefix, err := s.read(8)
 	switch {
 	case err != nil:
 		return nil, err
+	case string(prefix) == endOfStream && s.hasFooter:
+		return nil, errDamaged
 	case string(prefix) == endOfStream && (s.isFile || s.offset == s.file.Size):
 		return nil, io.EOF
 	case string(prefix) == endOfStream:
@@ -183,8 +221,15 @@ func (s *Stream) read(size int64) ([]byte, error) {
 	if err := s.skip(size); err != nil {
 		return nil, err
 	}
+	return s.readAt(start, size)
+}
+
+func (s *Stream) readAt(offset, size int64) ([]byte, error) {
+	if offset < 0 || size > maxMetadataBytes {
+		return nil, errDamaged
+	}
 	data := make([]byte, size)
-	if n, err := s.file.ReadAt(data, start); n < len(data) {
+	if n, err := s.file.ReadAt(data, offset); n < len(data) {
 		return nil, errors.New(err.Error()) // not to be taken for the stream's end
 	}
 	return data, nil
@@ -193,8 +238,8 @@ func (s *Stream) read(size int64) ([]byte, error) {
 // skip tells a file that is cut off from a damaged length by whether the file has its end.
 func (s *Stream) skip(size int64) error {
 	switch {
-	case size >= 0 && size <= s.file.Size-s.offset:
-		s.offset += size
+	case size >= 0 && size <= min(s.unread, s.file.Size-s.offset):
+		s.offset, s.unread = s.offset+size, s.unread-size
 		return nil
 	case size < 0 || s.hasEnd():
 		return errDamaged
