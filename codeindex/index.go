@@ -22,8 +22,8 @@ type Index struct {
 	threads   threadNames
 	// modules describes each of log.Mappings to the exports.
 	modules []samples.Module
-	// embedded holds log.Files by path.
-	embedded map[string]*EmbeddedFile
+	// embedded holds log.Files by path and build id.
+	embedded map[[2]string]*EmbeddedFile
 
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
@@ -40,10 +40,10 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	x := &Index{
 		Table: new(samples.Table), log: log, source: source, library: library,
 		processes: newProcesses(log), threads: newThreadNames(log),
-		modules: make([]samples.Module, len(log.Mappings)), embedded: map[string]*EmbeddedFile{},
+		modules: make([]samples.Module, len(log.Mappings)), embedded: map[[2]string]*EmbeddedFile{},
 	}
-	for i := range log.Files {
-		x.embedded[log.Files[i].Path] = &log.Files[i]
+	for i, f := range log.Files {
+		x.embedded[[2]string{f.Path, f.BuildID}] = &log.Files[i]
 	}
 	for i, m := range log.Mappings {
 		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}

@@ -116,9 +116,10 @@ type ThreadName struct {
 	Name     string
 }
 
-// EmbeddedFile stands in for the file of all mappings with the same Path.
+// EmbeddedFile stands in for the file of all mappings with the same Path and, if it has one, the
+// same BuildID. Containers have different files under one path.
 type EmbeddedFile struct {
-	Path string
+	Path, BuildID string
 	// Image is the whole ELF file, as for the vDSO, or empty.
 	Image []byte
 	// Symbols are at file offsets, or at run-time addresses for a kernel mapping.

@@ -34,7 +34,7 @@ func (r *Region) open() (*objfile.File, error) {
 		Device: m.Device, Inode: m.Inode, Generation: m.Generation, Kernel: m.Kernel,
 		Host: log.Host.Name, KernelRelease: log.Host.KernelRelease, RecordedAt: log.Host.RecordedAt,
 	}
-	if embedded := r.index.embedded[m.Path]; embedded != nil {
+	if embedded := cmp.Or(r.index.embedded[[2]string{m.Path, m.BuildID}], r.index.embedded[[2]string{m.Path}]); embedded != nil {
 		ref.Image, ref.Symbols = embedded.Image, embedded.Symbols
 	}
 	return r.index.library.Open(ref)

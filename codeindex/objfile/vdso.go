@@ -33,6 +33,14 @@ func readOwnVDSO() *image {
 	return im
 }
 
+// OwnVDSO returns the running kernel's vDSO for 64-bit processes, or nothing.
+func OwnVDSO() (elf []byte, buildID string) {
+	if im := readOwnVDSO(); im != nil {
+		return im.data, im.buildID
+	}
+	return nil, ""
+}
+
 func (l *Library) findVDSO(ref *Ref) (*image, *Problem) {
 	own, is64Bit := l.vdso(), ref.Start>>32 != 0
 	if own != nil && (sameBuildID(ref.BuildID, own.buildID) || ref.BuildID == "" && is64Bit && ranHere(ref)) {

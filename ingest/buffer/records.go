@@ -194,6 +194,7 @@ func fileTable() *table[codeindex.EmbeddedFile] {
 	)
 	return newTable("file", file{},
 		required("path", text(), func(f *file) *string { return &f.Path }),
+		optional("build_id", buildID(), func(f *file) *string { return &f.BuildID }),
 		optional("image", binaryData(), func(f *file) *[]byte { return &f.Image }),
 		optional("symbols", listOf(symbols), func(f *file) *[]symbol { return &f.Symbols }),
 	)

@@ -39,6 +39,19 @@ func (d *dialect) parseSample(s *rawSample, r *record) error {
 
 // decode appends a sample's rows: one, or one for each counter that it has read.
 func (d *decoder) decode(r *record, batch *samples.Batch) error {
+	if err := d.read(r); err != nil {
+		return err
+	}
+	if d.raw.attr.readsCounters() {
+		d.appendCounters(batch)
+	} else {
+		batch.Append(&d.sample)
+	}
+	return nil
+}
+
+// read fills in d.sample.
+func (d *decoder) read(r *record) error {
 	raw, s := &d.raw, &d.sample
 	if err := d.parseSample(raw, r); err != nil {
 		return err
@@ -57,12 +70,7 @@ func (d *decoder) decode(r *record, batch *samples.Batch) error {
 	if whole := d.readChain(r.mode()); !whole {
 		s.Has |= samples.HasCutChain
 	}
-	if a.readsCounters() {
-		d.appendCounters(batch)
-		return nil
-	}
 	s.Event, s.Weight = a.event, int64(raw.period)
-	batch.Append(s)
 	return nil
 }
 

@@ -37,6 +37,17 @@ func registersOf(arch samples.Arch) *registerNumbers {
 	return nil
 }
 
+// RegisterMask returns the sample_regs_user that selects all registers which unwinding may need.
+// It is 0 for an architecture whose stacks are not unwound.
+func RegisterMask(arch samples.Arch) (mask uint64) {
+	if r := registersOf(arch); r != nil {
+		for _, n := range append([]uint8{r.pc, r.sp, r.fp, r.lr}, r.general...) {
+			mask |= 1 << n
+		}
+	}
+	return mask
+}
+
 // archOfRegisters tells the architecture by the set that perf asks for in DWARF mode.
 func archOfRegisters(mask uint64) samples.Arch {
 	const arm64VG = 1 << 46
