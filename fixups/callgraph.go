@@ -88,6 +88,8 @@ type shadow struct {
 	open []*function
 }
 
+func (s *shadow) ownerIsOpen() bool { return slices.Contains(s.open, nil) }
+
 func (g *callGraph) shadowOf(owner *function) *shadow {
 	return g.shadows.Get(owner, func() *shadow {
 		s := &shadow{callers: map[*function][]*function{}, named: map[*function]bool{}}

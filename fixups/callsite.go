@@ -75,7 +75,7 @@ func (c *CallSites) route(g gap, before *callBefore, j Journal) *route {
 		explainCall(call, j)
 	}
 	key := routeKey{g.site.Function, g.outer, g.doubtful()}
-	return c.routes.Get(key, func() *route { return c.find(key, region, call) })
+	return c.routes.Get(key, func() *route { return c.find(key, call) })
 }
 
 func explainCall(call framestate.Call, j Journal) {
@@ -89,48 +89,56 @@ func explainCall(call framestate.Call, j Journal) {
 	}
 }
 
-// find picks, among the functions that a call may enter, the one that can lead to the inner
-// function without changing fp. One whose code names the way there beats those that only might.
-func (c *CallSites) find(key routeKey, region *codeindex.Region, call framestate.Call) *route {
+// find works out the route across a gap whose outer side made a call.
+func (c *CallSites) find(key routeKey, call framestate.Call) *route {
+	region := codeindex.RegionOf(key.outer)
 	t := c.graph.targetsOf(region, c.graph.edge(region, call))
-	those := func(functions []*function, test func(*shadow) bool) []*function {
-		return c.preferSeen(slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) }))
+	reaches := func(f *function) bool { return c.graph.shadowOf(f).callers[key.inner] != nil }
+	if !t.open && slices.Contains(t.functions, key.inner) && !slices.ContainsFunc(t.functions, reaches) {
+		return &route{noGap: true}
 	}
-	namesIt := func(s *shadow) bool { return s.named[key.inner] }
-	owners := those(t.functions, namesIt)
-	if len(owners) == 0 && t.open && !key.doubtful {
-		// Few samples may have left a callee unseen.
-		owners = those(c.graph.seen().siblings(returnPoint{region, call.End}), namesIt)
-	}
-	if len(owners) == 0 {
-		if !t.open && slices.Contains(t.functions, key.inner) && len(those(t.functions, func(s *shadow) bool { return s.callers[key.inner] != nil })) == 0 {
-			return &route{noGap: true}
-		}
-		owners = those(t.functions, func(s *shadow) bool {
-			return s.callers[key.inner] != nil || !key.doubtful && slices.Contains(s.open, nil)
-		})
-	}
-	if len(owners) == 0 && !key.doubtful {
-		owners = those(t.functions, func(s *shadow) bool { return len(s.open) > 0 })
-	}
-	switch {
+	owners := c.owners(key, t)
+	switch i := slices.IndexFunc(owners, reaches); {
 	case len(owners) == 0:
 		return &route{refusal: "no callee of the call is known to lead to the frame"}
 	case !allOneFunction(owners):
 		return &route{refusal: "the code allows several callers"}
-	}
-	for _, owner := range owners {
-		if s := c.graph.shadowOf(owner); s.callers[key.inner] != nil {
-			return c.trace(s, owners, key.inner)
-		}
+	case i >= 0:
+		return c.trace(key.inner, owners, c.graph.shadowOf(owners[i]))
 	}
 	return &route{owners: owners, partial: !c.callsItself(owners[0], key.inner)}
 }
 
-// trace follows the calls back from inner to the owner of the frame record, while there is one way.
-func (c *CallSites) trace(s *shadow, owners []*function, inner *function) *route {
+// owners returns those targets of the outer call that have the best claim to lead to the inner
+// function without changing fp.
+func (c *CallSites) owners(key routeKey, t targets) []*function {
+	those := func(functions []*function, test func(*shadow) bool) []*function {
+		return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) })
+	}
+	names := func(s *shadow) bool { return s.named[key.inner] }
+	if owners := those(t.functions, names); len(owners) > 0 {
+		return c.preferSeen(owners)
+	}
+	if key.doubtful {
+		return those(t.functions, func(s *shadow) bool { return s.callers[key.inner] != nil })
+	}
+	// An input with few samples may show a callee at one call of a method, and not at another.
+	if t.open {
+		if owners := those(c.graph.seen().siblings(returnPointOf(key.outer)), names); len(owners) > 0 {
+			return owners
+		}
+	}
+	seen := c.preferSeen(t.functions)
+	if owners := those(seen, func(s *shadow) bool { return s.callers[key.inner] != nil || s.ownerIsOpen() }); len(owners) > 0 {
+		return owners
+	}
+	return those(seen, func(s *shadow) bool { return len(s.open) > 0 })
+}
+
+// trace follows the calls back from the inner function to the owner, while there is one way.
+func (c *CallSites) trace(inner *function, owners []*function, s *shadow) *route {
 	r := &route{owners: owners}
-	for {
+	for ; ; r.via = append(r.via, inner) {
 		callers := c.preferSeen(s.callers[inner])
 		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
 			return &route{owners: owners, partial: true}
@@ -138,7 +146,6 @@ func (c *CallSites) trace(s *shadow, owners []*function, inner *function) *route
 		if inner == nil {
 			return r
 		}
-		r.via = append(r.via, inner)
 	}
 }
 
@@ -148,12 +155,11 @@ func (c *CallSites) preferSeen(functions []*function) []*function {
 	if len(functions) < 2 {
 		return functions
 	}
-	running := c.graph.seen().running
-	seen := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !running[f] })
-	if len(seen) == 0 {
-		return functions
+	unseen := func(f *function) bool { return f != nil && !c.graph.seen().running[f] }
+	if seen := slices.DeleteFunc(slices.Clone(functions), unseen); len(seen) > 0 {
+		return seen
 	}
-	return seen
+	return functions
 }
 
 // callsItself reports whether an indirect call of owner's own is the one that led to inner. A call

@@ -28,38 +28,32 @@ func returnPointOf(f *samples.Frame) returnPoint {
 // sightings are what the samples of an input show of its calls. They are sets, so the order of
 // the samples makes no difference.
 type sightings struct {
-	// callees are the functions that were seen in a frame of their own above a call.
-	callees map[returnPoint][]*function
-	// calls is the inverse of callees.
-	calls map[*function][]returnPoint
 	// running are the functions that were seen at all.
 	running map[*function]bool
-	// sparing are those that may use fp as a general register, but were seen to leave it alone.
+	// callees were seen at a call with a frame record of their own. Calls is the inverse.
+	callees map[returnPoint][]*function
+	calls   map[*function][]returnPoint
+	// sparing may use fp as a general register, but were seen to leave it alone.
 	sparing map[*function]bool
 }
 
 func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
-	type edge struct{ callee, caller *samples.Frame }
-	s := &sightings{map[returnPoint][]*function{}, map[*function][]returnPoint{}, map[*function]bool{}, map[*function]bool{}}
+	s := &sightings{
+		running: map[*function]bool{}, callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{},
+		sparing: map[*function]bool{},
+	}
 	var mu sync.Mutex
-	var noted memo.Map[edge, bool]
+	var noted memo.Map[[2]*samples.Frame, bool]
 	survey(func(frames []*samples.Frame) {
 		for i, f := range frames {
-			e := edge{callee: f}
-			if i+1 < len(frames) && isChained(frames[i+1]) && !frames[i+1].Stale {
-				e.caller = frames[i+1]
+			var next *samples.Frame
+			if i+1 < len(frames) {
+				next = frames[i+1]
 			}
-			if site := code.Site(f); site.Function != nil && !noted.Load(e) {
-				noted.Store(e, true)
+			if site := code.Site(f); site.Function != nil && !noted.Load([2]*samples.Frame{f, next}) {
+				noted.Store([2]*samples.Frame{f, next}, true)
 				mu.Lock()
-				s.running[site.Function] = true
-				switch {
-				case e.caller == nil || e.caller.Region == nil:
-				case site.State.FP == framestate.FPOwn:
-					s.callees[returnPointOf(e.caller)] = append(s.callees[returnPointOf(e.caller)], site.Function)
-				case site.State.FP == framestate.FPAnything:
-					s.sparing[site.Function] = true
-				}
+				s.note(site, next)
 				mu.Unlock()
 			}
 		}
@@ -72,6 +66,21 @@ func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 		}
 	}
 	return s
+}
+
+// note takes in a frame and the next one, which may be nil.
+func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
+	f := site.Function
+	s.running[f] = true
+	if next == nil || !isChained(next) || next.Region == nil || next.Stale {
+		return
+	}
+	switch at := returnPointOf(next); site.State.FP {
+	case framestate.FPOwn:
+		s.callees[at] = append(s.callees[at], f)
+	case framestate.FPAnything:
+		s.sparing[f] = true
+	}
 }
 
 // siblings returns the callees of all calls that share a callee with the given one, as calls of the

@@ -75,6 +75,8 @@ func (t *tables) compare(name, input string, truth, perfs, ours stacks) {
 	t.list(name, input, errors)
 }
 
+const maxStartFrames = 3
+
 // startsThread reports whether a function may be one that a whole stack leaves out.
 func startsThread(name string) bool {
 	return strings.HasPrefix(name, "__libc_start_") || strings.Contains(name, "+0x") || strings.HasPrefix(name, "[lib") ||
@@ -89,7 +91,7 @@ func agrees(got, want stack) bool {
 	}
 	switch {
 	case len(got) == 0:
-		return !slices.ContainsFunc(want, func(f string) bool { return !startsThread(f) })
+		return len(want) == 0 || len(want) <= maxStartFrames && startsThread(want[0])
 	case len(want) == 0 || got[0] == samples.Truncated:
 		return true
 	case got[0] == samples.MissingCaller:
