@@ -20,6 +20,7 @@ var dart = runtime{
 		code.Lines = nil
 		name, isOptimized := strings.CutPrefix(dropPrivateKeys(code.Name), "*")
 		function, isFunction := dartFunction(name)
+		function = strings.ReplaceAll(function, "_<anonymous closure>", ".<anonymous closure>")
 		switch {
 		case isOptimized:
 			code.Name, code.Tier = function, "optimized"

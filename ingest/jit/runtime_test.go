@@ -37,6 +37,7 @@ var decoratedNames = []struct {
 	{ofDart, "dart.core__StringBase@0150898_[]", "_StringBase.[]", "", 0, "unoptimized"},
 	{ofDart, "dart.typed_data_Uint8List_Uint8List.", "Uint8List", "", 0, "unoptimized"},
 	{ofDart, "_Map&Object&_Base@31_get_length", "_Map&Object&_Base.get_length", "", 0, "unoptimized"},
+	{ofDart, "::_main_<anonymous closure>", "main.<anonymous closure>", "", 0, "unoptimized"},
 	{ofDart, "WriteBarrier", "WriteBarrier", "", 0, "stub"},
 	{ofDart, "Library:'dart:core' Class: _List@0150898", "Allocate _List", "", 0, "stub"},
 	{ofHotSpot, "int java.lang.String.indexOf(int, int)", "java.lang.String.indexOf(int, int)", "", 0, "compiled"},
