@@ -2,7 +2,6 @@ package export
 
 import (
 	"io"
-	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/array"
@@ -18,7 +17,6 @@ type arrowFile struct {
 	schema    *arrow.Schema
 	// dictionaries are by field name, and grow until the file is closed.
 	dictionaries map[string]*numbering[cell]
-	encoders     sync.Pool
 }
 
 func newArrow(w io.Writer, o Options) Writer {
@@ -29,7 +27,6 @@ func newArrow(w io.Writer, o Options) Writer {
 			fields = append(fields, f.arrowField(c))
 		}
 		f.schema = arrow.NewSchema(fields, nil)
-		f.encoders.New = func() any { return newArrowEncoder(f.schema) }
 		return f
 	})
 }
@@ -57,92 +54,84 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 	return members[0]
 }
 
-// arrowJob makes a record batch of a chunk.
-type arrowJob struct {
+// close gets the dictionaries' messages by encoding an empty batch that has them.
+func (f *arrowFile) close() error {
+	e := f.newBatchEncoder()
+	e.chunk, e.dictionaries = new(chunk), f.dictionaries
+	e.chunk.reset(0)
+	if err := e.encode(); err != nil {
+		return err
+	}
+	f.container.close(e.stream.schema, e.stream.dictionaries())
+	return nil
+}
+
+// batchEncoder makes a record batch of each chunk.
+type batchEncoder struct {
 	file  *arrowFile
 	chunk *chunk
 	// indexes has, by field name, the place of each entry's text in its dictionary.
 	indexes map[string][]uint32
-	// dictionaries are left empty in a batch, whose message does not hold them.
+	// dictionaries are left empty until the file closes: a batch's message does not hold them.
 	dictionaries map[string]*numbering[cell]
-	messages     []ipcMessage
-}
 
-func (f *arrowFile) begin(c *chunk) chunkJob {
-	job := &arrowJob{file: f, chunk: c, indexes: map[string][]uint32{}}
-	var cells []cell
-	for _, column := range f.columns {
-		for _, field := range column.fields {
-			if dictionary := f.dictionaries[field.name]; dictionary != nil {
-				cells = field.cells(cells[:0], c)
-				job.indexes[field.name] = dictionaryIndexes(dictionary, cells)
-			}
-		}
-	}
-	return job
-}
-
-func (j *arrowJob) encode() (err error) {
-	e := j.file.encoders.Get().(*arrowEncoder)
-	defer j.file.encoders.Put(e)
-	j.messages, err = e.encode(j)
-	return err
-}
-
-func (j *arrowJob) write() error {
-	j.file.container.addBatch(j.messages[0], j.messages[len(j.messages)-1])
-	return nil
-}
-
-// close gets the dictionaries' messages by encoding an empty batch that has them.
-func (f *arrowFile) close() error {
-	job := &arrowJob{file: f, chunk: new(chunk), dictionaries: f.dictionaries}
-	job.chunk.reset(0)
-	messages, err := newArrowEncoder(f.schema).encode(job)
-	if err != nil {
-		return err
-	}
-	f.container.close(messages[0], messages[1:len(messages)-1])
-	return nil
-}
-
-// arrowEncoder turns chunks into messages, and keeps its memory from one to the next.
-type arrowEncoder struct {
-	*ipcEncoder
+	stream *ipcStream
 	cells  []cell
 	memory arena
 }
 
-func newArrowEncoder(schema *arrow.Schema) *arrowEncoder {
-	return &arrowEncoder{ipcEncoder: newIPCEncoder(schema)}
+func (f *arrowFile) newEncoder() chunkEncoder { return f.newBatchEncoder() }
+
+func (f *arrowFile) newBatchEncoder() *batchEncoder {
+	e := &batchEncoder{file: f, indexes: map[string][]uint32{}}
+	e.stream = newIPCStream(f.schema, &e.memory)
+	return e
 }
 
-func (e *arrowEncoder) encode(j *arrowJob) ([]ipcMessage, error) {
+func (e *batchEncoder) begin(c *chunk) func() error {
+	e.chunk = c
+	for _, column := range e.file.columns {
+		for _, field := range column.fields {
+			if dictionary := e.file.dictionaries[field.name]; dictionary != nil {
+				e.cells = field.cells(e.cells[:0], c)
+				e.indexes[field.name] = dictionaryIndexes(dictionary, e.cells)
+			}
+		}
+	}
+	return e.encode
+}
+
+func (e *batchEncoder) encode() error {
 	e.memory.reset()
 	var arrays []arrow.Array
-	for i, c := range j.file.columns {
-		arrays = append(arrays, array.MakeFromData(e.column(j, c, j.file.schema.Field(i).Type)))
+	for i, c := range e.file.columns {
+		arrays = append(arrays, array.MakeFromData(e.column(c, e.file.schema.Field(i).Type)))
 	}
-	return e.messagesOf(array.NewRecord(j.file.schema, arrays, int64(len(j.chunk.rows))))
+	return e.stream.encode(array.NewRecord(e.file.schema, arrays, int64(len(e.chunk.rows))))
 }
 
-func (e *arrowEncoder) column(j *arrowJob, c column, dataType arrow.DataType) arrow.ArrayData {
+func (e *batchEncoder) write() error {
+	e.file.container.addBatch(e.stream.schema, e.stream.batch())
+	return nil
+}
+
+func (e *batchEncoder) column(c column, dataType arrow.DataType) arrow.ArrayData {
 	if c.shape == scalar {
-		return e.field(j, c.fields[0], dataType, firstNumbers(len(j.chunk.rows)))
+		return e.field(c.fields[0], dataType, firstNumbers(len(e.chunk.rows)))
 	}
-	lists := j.chunk.listsOf(c.shape)
+	lists := e.chunk.listsOf(c.shape)
 	itemType := dataType.(arrow.ListLikeType).Elem().(*arrow.StructType)
 	var members []arrow.ArrayData
 	for i, field := range c.fields {
-		members = append(members, e.field(j, field, itemType.Field(i).Type, lists.items))
+		members = append(members, e.field(field, itemType.Field(i).Type, lists.items))
 	}
 	items := array.NewData(itemType, len(lists.items), buffers(nil), members, 0, 0)
-	return array.NewData(dataType, len(j.chunk.rows), buffers(nil, bytesOf(lists.offsets)), []arrow.ArrayData{items}, 0, 0)
+	return array.NewData(dataType, len(e.chunk.rows), buffers(nil, bytesOf(lists.offsets)), []arrow.ArrayData{items}, 0, 0)
 }
 
 // field returns an array of a field's cells, in the order of items.
-func (e *arrowEncoder) field(j *arrowJob, f field, dataType arrow.DataType, items []uint32) arrow.ArrayData {
-	e.cells = f.cells(e.cells[:0], j.chunk)
+func (e *batchEncoder) field(f field, dataType arrow.DataType, items []uint32) arrow.ArrayData {
+	e.cells = f.cells(e.cells[:0], e.chunk)
 	var validity []byte
 	nulls := 0
 	if f.optional {
@@ -152,14 +141,14 @@ func (e *arrowEncoder) field(j *arrowJob, f field, dataType arrow.DataType, item
 	var values [][]byte
 	switch {
 	case dataType.ID() == arrow.DICTIONARY:
-		indexes := buffers(validity, gather(&e.memory, j.indexes[f.name], items))
-		return array.NewDataWithDictionary(dataType, len(items), indexes, nulls, 0, dictionaryData(j.dictionaries[f.name]))
+		indexes := buffers(validity, gather(&e.memory, e.indexes[f.name], items))
+		return array.NewDataWithDictionary(dataType, len(items), indexes, nulls, 0, dictionaryData(e.dictionaries[f.name]))
 	case f.kind == textKind:
 		values = e.memory.texts(e.cells, items)
 	case f.kind == flagKind:
 		values = [][]byte{packBits(e.cells, items, func(c cell) bool { return c.number != 0 })}
 	default:
-		values = [][]byte{gather(&e.memory, mapped(e.cells, func(c cell) uint64 { return c.number }), items)}
+		values = [][]byte{gather(&e.memory, e.memory.numbers(e.cells), items)}
 	}
 	return array.NewData(dataType, len(items), buffers(append([][]byte{validity}, values...)...), nil, nulls, 0)
 }

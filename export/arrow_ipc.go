@@ -7,41 +7,51 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
+	"github.com/apache/arrow/go/v15/arrow/memory"
 	flatbuffers "github.com/google/flatbuffers/go"
 )
 
 // ipcMessage is a schema, a dictionary or a record batch, as the library encodes it.
 type ipcMessage struct{ header, body []byte }
 
-// ipcEncoder collects the messages of a stream.
-type ipcEncoder struct {
-	stream   *ipc.Writer
+// ipcStream has the library encode records, and collects its messages.
+type ipcStream struct {
+	writer *ipc.Writer
+	schema ipcMessage
+	// messages are those of the last record: its dictionaries if they are new, and its batch.
 	messages []ipcMessage
+	bodies   bytes.Buffer
 }
 
-func newIPCEncoder(schema *arrow.Schema) *ipcEncoder {
-	e := new(ipcEncoder)
-	e.stream = ipc.NewWriterWithPayloadWriter(e, ipc.WithSchema(schema), ipc.WithZstd())
-	return e
+func newIPCStream(schema *arrow.Schema, allocator memory.Allocator) *ipcStream {
+	s := new(ipcStream)
+	s.writer = ipc.NewWriterWithPayloadWriter(s, ipc.WithSchema(schema), ipc.WithZstd(), ipc.WithAllocator(allocator))
+	return s
 }
 
-// messagesOf returns the schema, the record's dictionaries if they are new, and last the record.
-func (e *ipcEncoder) messagesOf(record arrow.Record) ([]ipcMessage, error) {
-	e.messages = slices.Clone(e.messages[:min(1, len(e.messages))])
-	err := e.stream.Write(record)
-	return e.messages, err
+func (s *ipcStream) encode(record arrow.Record) error {
+	s.messages = nil
+	s.bodies.Reset()
+	return s.writer.Write(record)
 }
 
-func (e *ipcEncoder) Start() error { return nil }
-func (e *ipcEncoder) Close() error { return nil }
+func (s *ipcStream) dictionaries() []ipcMessage { return s.messages[:len(s.messages)-1] }
+func (s *ipcStream) batch() ipcMessage          { return s.messages[len(s.messages)-1] }
 
-func (e *ipcEncoder) WritePayload(p ipc.Payload) error {
+func (s *ipcStream) Start() error { return nil }
+func (s *ipcStream) Close() error { return nil }
+
+func (s *ipcStream) WritePayload(p ipc.Payload) error {
 	meta := p.Meta()
 	defer meta.Release()
 	header := append(slices.Clone(meta.Bytes()), make([]byte, -meta.Len()&7)...)
-	var body bytes.Buffer
-	err := p.SerializeBody(&body)
-	e.messages = append(e.messages, ipcMessage{header, body.Bytes()})
+	if s.schema.header == nil {
+		s.schema.header = header
+		return nil
+	}
+	start := s.bodies.Len()
+	err := p.SerializeBody(&s.bodies)
+	s.messages = append(s.messages, ipcMessage{header, s.bodies.Bytes()[start:]})
 	return err
 }
 

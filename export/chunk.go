@@ -115,15 +115,17 @@ func (c *chunk) reset(number int) {
 
 // add appends a row, whose leaf and truncated flag it takes from the frames.
 func (c *chunk) add(r row, frames []*frameEntries) {
+	items := c.frameLists.items
 	for _, f := range frames {
 		if f.chunk != c.number {
 			f.chunk, f.first = c.number, uint32(len(c.entries))
 			c.entries = append(c.entries, f.entries...)
 		}
 		for i := range uint32(len(f.entries)) {
-			c.frameLists.items = append(c.frameLists.items, f.first+i)
+			items = append(items, f.first+i)
 		}
 	}
+	c.frameLists.items = items
 	c.frameLists.endRow()
 	for key, value := range r.labels.All() {
 		number, _ := c.labels.number(label{key, value})

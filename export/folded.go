@@ -34,26 +34,40 @@ func (w *foldedWriter) Close() error {
 		return err
 	}
 	lines := w.lines(sums)
-	names := sortLines(lines, w.names.values)
-	out := bufio.NewWriterSize(w.out, 256<<10)
-	var text []byte
+	return writeLines(w.out, lines, sortLines(lines, w.names.values))
+}
+
+func writeLines(w io.Writer, lines []foldedLine, names []string) error {
+	out := bufio.NewWriterSize(w, 256<<10)
+	var text, weight []byte
+	// The text of the names that a line shares with the one before is there already.
+	ends, shared := []int{0}, 0
 	for i, line := range lines {
-		// Stacks that differ only in what was inlined have the same names.
-		if i+1 < len(lines) && slices.Equal(line.names, lines[i+1].names) {
-			lines[i+1].weight += line.weight
-			continue
-		}
-		text = text[:0]
-		for _, name := range line.names {
+		text, ends = text[:ends[shared]], ends[:shared+1]
+		for _, name := range line.names[shared:] {
 			text = append(append(text, names[name]...), ';')
+			ends = append(ends, len(text))
 		}
-		text[len(text)-1] = ' '
-		text = append(strconv.AppendInt(text, line.weight, 10), '\n')
-		if _, err := out.Write(text); err != nil {
-			return err
+		if i+1 < len(lines) {
+			next := &lines[i+1]
+			// Stacks that differ only in what was inlined have the same names.
+			if shared = sharedLength(line.names, next.names); shared == len(next.names) {
+				next.weight += line.weight
+				continue
+			}
 		}
+		weight = append(strconv.AppendInt(append(weight[:0], ' '), line.weight, 10), '\n')
+		_, _ = out.Write(text[:len(text)-1]) // Flush reports a failure
+		_, _ = out.Write(weight)
 	}
 	return out.Flush()
+}
+
+func sharedLength(a, b []uint32) (n int) {
+	for n < min(len(a), len(b)) && a[n] == b[n] {
+		n++
+	}
+	return n
 }
 
 // lines puts the values of each sum's group in front of its functions.

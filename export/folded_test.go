@@ -31,6 +31,11 @@ func TestFolded(t *testing.T) {
 			want:      "f;g 3\n",
 		},
 		{
+			situation: "lines that share their beginnings",
+			inputs:    []*input{newInput("a", clock).calls(0, 1, "f", "h").calls(0, 2, "f", "g", "h").calls(0, 3, "f").calls(0, 4, "g")},
+			want:      "f 3\nf;g;h 2\nf;h 1\ng 4\n",
+		},
+		{
 			situation: "names that would break a line",
 			inputs:    []*input{newInput("a", clock).calls(0, 1, "a;b\r\nc\x1b", "\n", "\xff")},
 			want:      "a:b  c;[unknown];\uFFFD 1\n",

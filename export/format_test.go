@@ -65,16 +65,16 @@ func TestRefusals(t *testing.T) {
 
 func TestBytesDependOnNeitherCoresNorBatches(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
-	one, other := large(70_000, 30_000, 16), large(70_000, 30_000, 16)
+	one := large(70_000, 30_000, 16)
 	// Another run numbers frames and stacks in another order.
 	renumbered := newInput("large", clock, cycles)
-	renumbered.rows = make([]inputRow, len(other.rows))
-	for i := len(other.rows) - 1; i >= 0; i-- {
-		frames := other.rows[i].stack.AppendFrames(nil)
+	renumbered.rows = make([]inputRow, len(one.rows))
+	for i := len(one.rows) - 1; i >= 0; i-- {
+		frames := one.rows[i].stack.AppendFrames(nil)
 		for j, f := range frames {
 			frames[j] = renumbered.table.Frame(*f)
 		}
-		renumbered.rows[i] = inputRow{other.rows[i].Sample, renumbered.table.Stack(frames), other.rows[i].names}
+		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.table.Stack(frames), one.rows[i].names}
 	}
 	eachWriter(t, func(t *testing.T, f export.Format, o export.Options) {
 		var alone, shared bytes.Buffer

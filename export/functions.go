@@ -14,6 +14,7 @@ type functionTally struct {
 	// frames are lists of numbers in names, outermost first.
 	frames  [][]uint32
 	frameAt numbering[string]
+	scratch []uint32
 
 	wanted string
 	notes  []string
@@ -22,7 +23,7 @@ type functionTally struct {
 // newFunctionTally returns a tally in which a function is called show(its name).
 func newFunctionTally(o Options, show func(string) string) *functionTally {
 	t := &functionTally{wanted: o.Event}
-	t.table = newStackTable(func(f *samples.Frame) uint32 {
+	t.table = &stackTable{numberFrame: func(f *samples.Frame) uint32 {
 		var names []uint32
 		for _, line := range slices.Backward(f.Shown()) {
 			name, _ := t.names.number(show(line.Function))
@@ -33,7 +34,7 @@ func newFunctionTally(o Options, show func(string) string) *functionTally {
 			t.frames = append(t.frames, names)
 		}
 		return number
-	})
+	}}
 	t.tally = newTally(o.grouping(grouping{}), t.table)
 	return t
 }
@@ -53,7 +54,8 @@ func (t *functionTally) Notes() []string { return t.notes }
 
 // appendNames appends the numbers of a stack's functions, root first.
 func (t *functionTally) appendNames(dst []uint32, stack uint32) []uint32 {
-	for _, frame := range slices.Backward(t.table.stacks[stack]) {
+	t.scratch = t.table.appendFrames(t.scratch[:0], stack)
+	for _, frame := range slices.Backward(t.scratch) {
 		for _, name := range t.frames[frame] {
 			dst = append(dst, name)
 		}

@@ -1,6 +1,9 @@
 package export
 
-import "unsafe"
+import (
+	"slices"
+	"unsafe"
+)
 
 // A chunk has each distinct frame once, and a file repeats it in every row. The functions here do
 // that repeating, and are where the time of Arrow and Parquet goes.
@@ -19,12 +22,33 @@ func (a *arena) reset() {
 }
 
 // allocate returns n numbers of any value.
-func allocate[T uint8 | uint16 | uint32 | uint64](a *arena, n int) []T {
+func allocate[T uint8 | uint32 | uint64](a *arena, n int) []T {
 	start := a.used
 	if a.used += n*int(unsafe.Sizeof(T(0)))/8 + 1; a.used > len(a.words) {
 		return make([]T, n)
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(&a.words[start])), n)
+}
+
+// Allocate, Reallocate and Free lend the arena to the Arrow library, which reserves as much again
+// for compressing, and touches little of it.
+func (a *arena) Allocate(size int) []byte { return allocate[byte](a, size) }
+
+func (a *arena) Reallocate(size int, old []byte) []byte {
+	if size <= len(old) {
+		return old[:size]
+	}
+	return append(a.Allocate(size)[:0], old...)[:size]
+}
+
+func (a *arena) Free([]byte) {}
+
+func (a *arena) numbers(cells []cell) []uint64 {
+	numbers := allocate[uint64](a, len(cells))
+	for i, c := range cells {
+		numbers[i] = c.number
+	}
+	return numbers
 }
 
 // gather returns the memory of values[item] for each item.
@@ -52,9 +76,13 @@ func (a *arena) texts(cells []cell, items []uint32) [][]byte {
 // packBits returns a bit for each item's cell, lowest first.
 func packBits(cells []cell, items []uint32, isSet func(cell) bool) []byte {
 	bits := mapped(cells, func(c cell) byte { return bit(isSet(c)) })
-	packed := make([]byte, (len(items)+7)/8)
-	for i, item := range items {
-		packed[uint(i)/8] |= bits[item] << (uint(i) % 8)
+	packed := make([]byte, 0, (len(items)+7)/8)
+	for eight := range slices.Chunk(items, 8) {
+		var octet byte
+		for _, item := range eight {
+			octet = octet>>1 | bits[item]<<7
+		}
+		packed = append(packed, octet>>(8-len(eight)))
 	}
 	return packed
 }

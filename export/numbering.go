@@ -1,10 +1,8 @@
 package export
 
 import (
+	"math/bits"
 	"unsafe"
-
-	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // numbering numbers values from 0, in order of first appearance. Its zero value is empty.
@@ -26,60 +24,65 @@ func (n *numbering[T]) number(value T) (number uint32, isNew bool) {
 	return number, true
 }
 
-// slot returns element i of a slice, which it extends with zeros as needed.
-func slot[T any, I ~uint32](s *[]T, i I) *T {
-	if missing := int(i) + 1 - len(*s); missing > 0 {
-		*s = append(*s, make([]T, missing)...)
+// keyIndex is a numbering of integers for the loops that run once per sample, where a map takes
+// several times as long. Its zero value is empty.
+type keyIndex struct {
+	// slots are open-addressed, and at most three quarters full.
+	slots []keySlot
+	count uint32
+}
+
+type keySlot struct {
+	key uint64
+	// next is the key's number plus one, and zero in a free slot.
+	next uint32
+}
+
+func (x *keyIndex) number(key uint64) (number uint32, isNew bool) {
+	if 4*int(x.count) >= 3*len(x.slots) {
+		x.grow()
 	}
-	return &(*s)[i]
-}
-
-// stackTable holds the distinct stacks of all inputs, in terms of an output's own frames.
-type stackTable struct {
-	// numberFrame is called once for each frame of an input.
-	numberFrame func(*samples.Frame) uint32
-	// stacks are lists of frame numbers, innermost first.
-	stacks [][]uint32
-
-	byDigest map[xxh3.Uint128]uint32
-	// frames has, by FrameID, a frame's number plus one.
-	frames []uint32
-	// spare is where the next stacks are cut from.
-	spare []uint32
-}
-
-func newStackTable(numberFrame func(*samples.Frame) uint32) *stackTable {
-	return &stackTable{numberFrame: numberFrame, byDigest: map[xxh3.Uint128]uint32{}}
-}
-
-func (t *stackTable) nextInput() { t.frames = nil }
-
-func (t *stackTable) number(stack *samples.Stack) uint32 {
-	const spareFrames = 16 << 10
-	depth := stack.Len()
-	if len(t.spare) < depth {
-		t.spare = make([]uint32, max(depth, spareFrames))
+	s := x.find(key)
+	if isNew = s.next == 0; isNew {
+		x.count++
+		*s = keySlot{key, x.count}
 	}
-	numbers := t.spare[:depth:depth]
-	for i, id := range stack.FrameIDs() {
-		frame := slot(&t.frames, id)
-		if *frame == 0 {
-			*frame = t.numberFrame(stack.Frame(i)) + 1
+	return s.next - 1, isNew
+}
+
+// find starts from the top bits of a hash, so that growing moves through memory in order.
+func (x *keyIndex) find(key uint64) *keySlot {
+	const goldenRatio = 0x9e3779b97f4a7c15
+	size := uint64(len(x.slots))
+	for i, _ := bits.Mul64(key*goldenRatio, size); ; i++ {
+		if s := &x.slots[i&(size-1)]; s.next == 0 || s.key == key {
+			return s
 		}
-		numbers[i] = *frame - 1
 	}
-	digest := xxh3.Hash128(bytesOf(numbers))
-	number, ok := t.byDigest[digest]
-	if !ok {
-		number = uint32(len(t.stacks))
-		t.byDigest[digest] = number
-		t.stacks, t.spare = append(t.stacks, numbers), t.spare[depth:]
+}
+
+func (x *keyIndex) grow() {
+	old := x.slots
+	x.slots = make([]keySlot, max(256, 2*len(old)))
+	for _, s := range old {
+		if s.next != 0 {
+			*x.find(s.key) = s
+		}
 	}
-	return number
+}
+
+// slot returns element i of a slice, which it extends with zeros as needed. It doubles the
+// capacity, where append would copy a large slice five times over.
+func slot[T any, I ~uint32](s *[]T, i I) *T {
+	if int(i) >= cap(*s) {
+		*s = append(make([]T, 0, 2*int(i)+1), *s...)
+	}
+	*s = (*s)[:max(len(*s), int(i)+1)]
+	return &(*s)[i]
 }
 
 // bytesOf returns the memory of numbers. All supported processors are little-endian, as the file
 // formats are.
-func bytesOf[T uint8 | uint16 | uint32 | uint64](numbers []T) []byte {
+func bytesOf[T uint32 | uint64](numbers []T) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers)*int(unsafe.Sizeof(T(0))))
 }

@@ -3,7 +3,6 @@ package export
 import (
 	"encoding/binary"
 	"io"
-	"sync"
 
 	"github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/apache/arrow/go/v15/parquet"
@@ -19,10 +18,9 @@ const parquetMagic = "PAR1"
 // does the schema, the page headers and the footer. The pages are ours: its column writers would
 // hash every frame of every row, on one core.
 type parquetFile struct {
-	out      *sink
-	columns  []column
-	footer   *metadata.FileMetaDataBuilder
-	encoders sync.Pool
+	out     *sink
+	columns []column
+	footer  *metadata.FileMetaDataBuilder
 }
 
 func newParquet(w io.Writer, o Options) Writer {
@@ -32,8 +30,7 @@ func newParquet(w io.Writer, o Options) Writer {
 		out.put([]byte(parquetMagic))
 		return &parquetFile{
 			out: out, columns: columns,
-			footer:   metadata.NewFileMetadataBuilder(schema.NewSchema(root), properties, nil),
-			encoders: sync.Pool{New: func() any { return newPageEncoder() }},
+			footer: metadata.NewFileMetadataBuilder(schema.NewSchema(root), properties, nil),
 		}
 	})
 }
@@ -65,34 +62,39 @@ func parquetLeaf(f field) schema.Node {
 	return schema.NewInt64Node(f.name, repetition, -1)
 }
 
-type parquetJob struct {
+// rowGroupEncoder makes a row group of each chunk.
+type rowGroupEncoder struct {
+	*pageEncoder
 	file  *parquetFile
 	chunk *chunk
 	pages []page
 }
 
-func (f *parquetFile) begin(c *chunk) chunkJob { return &parquetJob{file: f, chunk: c} }
-
-func (j *parquetJob) encode() error {
-	e := j.file.encoders.Get().(*pageEncoder)
-	defer j.file.encoders.Put(e)
-	for _, c := range j.file.columns {
-		j.pages = e.appendPages(j.pages, j.chunk, c)
-	}
-	return nil
+func (f *parquetFile) newEncoder() chunkEncoder {
+	return &rowGroupEncoder{pageEncoder: newPageEncoder(), file: f}
 }
 
-func (j *parquetJob) write() error {
-	group := j.file.footer.AppendRowGroup()
-	group.SetNumRows(len(j.chunk.rows))
+func (e *rowGroupEncoder) begin(c *chunk) func() error {
+	e.chunk, e.pages = c, e.pages[:0]
+	return func() error {
+		for _, column := range e.file.columns {
+			e.pages = e.appendPages(e.pages, c, column)
+		}
+		return nil
+	}
+}
+
+func (e *rowGroupEncoder) write() error {
+	group := e.file.footer.AppendRowGroup()
+	group.SetNumRows(len(e.chunk.rows))
 	size := 0
-	for _, p := range j.pages {
-		if err := j.file.writeField(group.NextColumnChunk(), p); err != nil {
+	for _, p := range e.pages {
+		if err := e.file.writeField(group.NextColumnChunk(), p); err != nil {
 			return err
 		}
 		size += len(p.dictionary) + p.size
 	}
-	return group.Finish(int64(size), int16(j.chunk.number-1))
+	return group.Finish(int64(size), int16(e.chunk.number-1))
 }
 
 func (f *parquetFile) writeField(meta *metadata.ColumnChunkMetaDataBuilder, p page) error {

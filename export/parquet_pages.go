@@ -29,7 +29,8 @@ type pageEncoder struct {
 
 func newPageEncoder() *pageEncoder {
 	// Only a wrong option could fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+		zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
 	return &pageEncoder{zstd: encoder}
 }
 
@@ -79,23 +80,25 @@ func repetitionLevels(rows lists) []byte {
 // appendDefinitionLevels says how much of each value exists: its list's item, and then the value
 // itself. It returns the number of levels, and the items that have a value.
 func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) (count int, present []uint32) {
-	nullLevel := bit(inList)
-	fullLevel := nullLevel + bit(optional)
+	nullLevel, fullLevel := bit(inList), bit(inList)+bit(optional)
 	levelOf := mapped(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
 	levels := beginLevels(e.content)
 	present = e.present[:0]
 	for i, end := range rows.offsets[1:] {
 		items := rows.items[rows.offsets[i]:end]
-		if len(items) == 0 {
+		if count += max(len(items), 1); len(items) == 0 {
 			levels.add(0, 1)
 		}
-		for _, item := range items {
-			levels.add(levelOf[item], 1)
-			if levelOf[item] == fullLevel {
-				present = append(present, item)
+		for len(items) > 0 {
+			level, run := levelOf[items[0]], 1
+			for run < len(items) && levelOf[items[run]] == level {
+				run++
 			}
+			if levels.add(level, run); level == fullLevel {
+				present = append(present, items[:run]...)
+			}
+			items = items[run:]
 		}
-		count += max(len(items), 1)
 	}
 	e.content, e.present = levels.end(), present
 	return count, present

@@ -30,7 +30,7 @@ type pprofWriter struct {
 
 func newPprof(out io.Writer, o Options) Writer {
 	w := &pprofWriter{tables: newPprofTables(), out: out, options: o}
-	w.table = newStackTable(w.tables.locationID)
+	w.table = &stackTable{numberFrame: w.tables.locationID}
 	w.tally = newTally(o.grouping(grouping{process: true, thread: true, allLabels: true}), w.table)
 	return w
 }
@@ -80,9 +80,10 @@ func (w *pprofWriter) appendLabels(encoded []byte) (extended []byte, labels [][]
 
 func (w *pprofWriter) writeSamples(out io.Writer, held events, labels [][]byte) error {
 	var block, sample, packed []byte
+	var locations []uint32
 	for i, s := range w.sums {
-		packed = packed[:0]
-		for _, id := range w.table.stacks[s.stack] {
+		packed, locations = packed[:0], w.table.appendFrames(locations[:0], s.stack)
+		for _, id := range locations {
 			packed = binary.AppendUvarint(packed, uint64(id))
 		}
 		sample = appendField(sample[:0], sampleLocations, packed)

@@ -8,17 +8,18 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// tableFile is what differs between Arrow and Parquet. Its methods are called in order.
+// tableFile is what differs between Arrow and Parquet.
 type tableFile interface {
-	begin(*chunk) chunkJob
+	newEncoder() chunkEncoder
 	close() error
 }
 
-// chunkJob takes a chunk into the file.
-type chunkJob interface {
-	// encode does the heavy work, beside that of other chunks.
-	encode() error
-	// write is called in the order of the chunks.
+// chunkEncoder takes one chunk after another into the file, and keeps its memory for the next.
+type chunkEncoder interface {
+	// begin is called in the order of the chunks. What it returns does the heavy work, beside that
+	// of other chunks.
+	begin(*chunk) (encode func() error)
+	// write is called in the order of the chunks too.
 	write() error
 }
 
@@ -43,16 +44,16 @@ type table struct {
 	file     tableFile
 	sink     *sink
 	chunk    *chunk
-	jobs     []runningJob
+	jobs     []job
 	jobLimit int
 
 	wanted string
 	notes  []string
 }
 
-type runningJob struct {
-	chunkJob
+type job struct {
 	chunk   *chunk
+	encoder chunkEncoder
 	encoded chan error
 }
 
@@ -60,31 +61,33 @@ func (t *table) addRow(r row, frames []*frameEntries) error {
 	if t.chunk.add(r, frames); !t.chunk.isFull() {
 		return nil
 	}
-	number := t.chunk.number + 1
-	t.startJob()
-	t.chunk = new(chunk)
-	var err error
-	if len(t.jobs) > t.jobLimit {
-		t.chunk, err = t.finishJob()
-	}
-	t.chunk.reset(number)
-	return err
+	return t.flush()
 }
 
-func (t *table) startJob() {
-	job := runningJob{t.file.begin(t.chunk), t.chunk, make(chan error, 1)}
-	go func() { job.encoded <- job.encode() }()
-	t.jobs = append(t.jobs, job)
+// flush hands the chunk to a new job or, at the limit, to the oldest once that is written.
+func (t *table) flush() error {
+	var j job
+	if len(t.jobs) < t.jobLimit {
+		j = job{new(chunk), t.file.newEncoder(), make(chan error, 1)}
+	} else {
+		j, t.jobs = t.jobs[0], t.jobs[1:]
+		if err := t.write(j); err != nil {
+			return err
+		}
+	}
+	j.chunk, t.chunk = t.chunk, j.chunk
+	t.chunk.reset(j.chunk.number + 1)
+	encode := j.encoder.begin(j.chunk)
+	go func() { j.encoded <- encode() }()
+	t.jobs = append(t.jobs, j)
+	return nil
 }
 
-// finishJob writes the oldest chunk, and returns it for reuse.
-func (t *table) finishJob() (*chunk, error) {
-	job := t.jobs[0]
-	t.jobs = slices.Delete(t.jobs, 0, 1)
-	if err := <-job.encoded; err != nil {
-		return job.chunk, err
+func (t *table) write(j job) error {
+	if err := <-j.encoded; err != nil {
+		return err
 	}
-	return job.chunk, t.sink.blame(job.write())
+	return t.sink.blame(j.encoder.write())
 }
 
 func (t *table) finish(all events) error {
@@ -95,10 +98,12 @@ func (t *table) finish(all events) error {
 		t.notes = []string{"Arrow and Parquet hold every event, whatever --event says"}
 	}
 	if len(t.chunk.rows) > 0 {
-		t.startJob()
+		if err := t.flush(); err != nil {
+			return err
+		}
 	}
-	for len(t.jobs) > 0 {
-		if _, err := t.finishJob(); err != nil {
+	for _, j := range t.jobs {
+		if err := t.write(j); err != nil {
 			return err
 		}
 	}

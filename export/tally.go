@@ -16,7 +16,7 @@ type tally struct {
 	events events
 	groups numbering[group]
 	sums   []sum
-	sumAt  map[uint64]uint32
+	sumAt  keyIndex
 
 	// start is the earliest Unix time that is known, and duration sums the inputs' time spans.
 	start, duration int64
@@ -42,22 +42,28 @@ type sum struct {
 type tallyInput struct {
 	source *samples.Source
 	events []*event
-	// stacks has, by StackID, a stack's number plus one.
-	stacks      []uint32
+	// stacks are by StackID.
+	stacks      []inputStack
 	first, last int64
 }
 
-func newTally(g grouping, stacks stackNumberer) *tally {
-	return &tally{grouping: g, stacks: stacks, sumAt: map[uint64]uint32{}}
+// inputStack has a stack's number, and the group and sum of its last sample, which the next one
+// mostly shares.
+type inputStack struct {
+	number, group, sum uint32
+	known              bool
 }
 
-// subtotal is a batch summed by itself, so that little is left to do in input order.
-type subtotal struct {
-	groups      numbering[eventGroup]
-	sums        []sum
-	stacks      []*samples.Stack // of each sum
-	sumAt       map[uint64]uint32
-	magnitudes  []uint64 // of each group
+func newTally(g grouping, stacks stackNumberer) *tally {
+	return &tally{grouping: g, stacks: stacks}
+}
+
+// grouped is a batch whose rows have been sorted into groups.
+type grouped struct {
+	groups numbering[eventGroup]
+	// magnitudes are by group.
+	magnitudes  []uint64
+	rows        []groupedRow
 	first, last int64
 }
 
@@ -66,48 +72,40 @@ type eventGroup struct {
 	group
 }
 
-var subtotals = sync.Pool{New: func() any { return &subtotal{sumAt: map[uint64]uint32{}} }}
+type groupedRow struct {
+	stack      samples.StackID
+	group, sum uint32
+}
+
+var groupedBatches = sync.Pool{New: func() any { return new(grouped) }}
 
 func (t *tally) Encode(b *samples.Batch) func() error {
-	s := subtotals.Get().(*subtotal)
-	s.add(b, &t.grouping)
+	g := groupedBatches.Get().(*grouped)
+	g.fill(b, &t.grouping)
 	return func() error {
-		defer s.release()
+		defer groupedBatches.Put(g)
 		if t.input.source != b.Source {
 			t.beginInput(b.Source)
 		}
-		return t.add(s)
+		return t.add(b, g)
 	}
 }
 
-func (s *subtotal) add(b *samples.Batch, g *grouping) {
-	s.first, s.last = math.MaxInt64, math.MinInt64
+func (g *grouped) fill(b *samples.Batch, by *grouping) {
+	*g = grouped{rows: g.rows[:0], first: math.MaxInt64, last: math.MinInt64}
 	var group uint32
-	for row, stack := range b.Stack {
-		if row == 0 || !g.same(b, row-1, row) {
-			group, _ = s.groups.number(eventGroup{b.Event[row], g.of(b, row)})
+	for row, weight := range b.Weight {
+		if row == 0 || !by.same(b, row-1, row) {
+			group, _ = g.groups.number(eventGroup{b.Event[row], by.of(b, row)})
+			slot(&g.magnitudes, group)
 		}
-		key := pair(uint32(stack.ID()), group)
-		at, ok := s.sumAt[key]
-		if !ok {
-			at = uint32(len(s.sums))
-			s.sumAt[key] = at
-			s.sums = append(s.sums, sum{stack: uint32(stack.ID()), group: group})
-			s.stacks = append(s.stacks, stack)
-		}
-		s.sums[at].count++
-		s.sums[at].weight += b.Weight[row]
-		total := slot(&s.magnitudes, group)
-		*total = addMagnitude(*total, magnitude(b.Weight[row]))
-		s.first, s.last = min(s.first, b.Time[row]), max(s.last, b.Time[row])
+		g.rows = append(g.rows, groupedRow{group: group})
+		g.magnitudes[group] = addMagnitude(g.magnitudes[group], magnitude(weight))
+		g.first, g.last = min(g.first, b.Time[row]), max(g.last, b.Time[row])
 	}
-}
-
-func (s *subtotal) release() {
-	clear(s.sumAt)
-	clear(s.stacks)
-	*s = subtotal{sums: s.sums[:0], stacks: s.stacks[:0], sumAt: s.sumAt}
-	subtotals.Put(s)
+	for row, stack := range b.Stack {
+		g.rows[row].stack = stack.ID()
+	}
 }
 
 func (t *tally) beginInput(source *samples.Source) {
@@ -115,34 +113,42 @@ func (t *tally) beginInput(source *samples.Source) {
 	t.input = tallyInput{source: source, events: t.events.internAll(source.Events), first: math.MaxInt64, last: math.MinInt64}
 }
 
-func (t *tally) add(s *subtotal) error {
-	groups := make([]uint32, len(s.groups.values))
-	for i, g := range s.groups.values {
-		g.group.event = t.input.events[g.event]
-		if err := g.group.event.weigh(s.magnitudes[i]); err != nil {
-			return fmt.Errorf("%s: %w", t.input.source.Name, err)
+func (t *tally) add(b *samples.Batch, g *grouped) error {
+	groups := make([]uint32, len(g.groups.values))
+	for i, own := range g.groups.values {
+		own.group.event = t.input.events[own.event]
+		if err := own.group.event.weigh(g.magnitudes[i]); err != nil {
+			return fmt.Errorf("%s: %w", b.Source.Name, err)
 		}
-		groups[i], _ = t.groups.number(g.group)
+		groups[i], _ = t.groups.number(own.group)
 	}
-	for i, part := range s.sums {
-		stack := slot(&t.input.stacks, part.stack)
-		if *stack == 0 {
-			*stack = t.stacks.number(s.stacks[i]) + 1
+	for i, r := range g.rows {
+		stack, group := slot(&t.input.stacks, r.stack), groups[r.group]
+		if !stack.known {
+			stack.number = t.stacks.number(b.Stack[i])
 		}
-		key := pair(*stack-1, groups[part.group])
-		at, ok := t.sumAt[key]
-		if !ok {
-			at = uint32(len(t.sums))
-			t.sumAt[key] = at
-			t.sums = append(t.sums, sum{stack: *stack - 1, group: groups[part.group]})
+		if !stack.known || stack.group != group {
+			stack.known, stack.group, stack.sum = true, group, t.sumOf(stack.number, group)
 		}
-		t.sums[at].count += part.count
-		t.sums[at].weight += part.weight
+		g.rows[i].sum = stack.sum
 	}
-	if len(s.sums) > 0 {
-		t.widenSpan(s.first, s.last)
+	// In a loop of their own, the processor overlaps these cache misses.
+	for i, r := range g.rows {
+		t.sums[r.sum].count++
+		t.sums[r.sum].weight += b.Weight[i]
+	}
+	if len(g.rows) > 0 {
+		t.widenSpan(g.first, g.last)
 	}
 	return nil
+}
+
+func (t *tally) sumOf(stack, group uint32) uint32 {
+	number, isNew := t.sumAt.number(uint64(group)<<32 | uint64(stack))
+	if isNew {
+		*slot(&t.sums, number) = sum{stack: stack, group: group}
+	}
+	return number
 }
 
 func (t *tally) widenSpan(first, last int64) {
@@ -158,5 +164,3 @@ func (t *tally) widenSpan(first, last int64) {
 }
 
 func (t *tally) groupOf(s sum) *group { return &t.groups.values[s.group] }
-
-func pair(a, b uint32) uint64 { return uint64(a)<<32 | uint64(b) }
