@@ -30,9 +30,12 @@ func allocate[T uint8 | uint32 | uint64](a *arena, n int) []T {
 	return unsafe.Slice((*T)(unsafe.Pointer(&a.words[start])), n)
 }
 
-// Allocate, Reallocate and Free lend the arena to the Arrow library, which reserves as much again
-// for compressing, and touches little of it.
-func (a *arena) Allocate(size int) []byte { return allocate[byte](a, size) }
+// Allocate, Reallocate and Free lend the arena to the Arrow library, which counts on zeros.
+func (a *arena) Allocate(size int) []byte {
+	zeros := allocate[byte](a, size)
+	clear(zeros)
+	return zeros
+}
 
 func (a *arena) Reallocate(size int, old []byte) []byte {
 	if size <= len(old) {
