@@ -18,10 +18,7 @@ func Expand(paths []string, formats []Format) ([]string, error) {
 			inputs = append(inputs, path)
 			continue
 		}
-		found, err := inputsBelow(path, formats)
-		if err != nil {
-			return nil, err
-		}
+		found := inputsBelow(path, formats)
 		if len(found) == 0 {
 			return nil, fmt.Errorf("%s: the directory holds no recordings", path)
 		}
@@ -30,28 +27,22 @@ func Expand(paths []string, formats []Format) ([]string, error) {
 	return inputs, nil
 }
 
-func inputsBelow(dir string, formats []Format) (inputs []string, err error) {
-	if _, ok := threadsRecording(dir); ok {
-		return []string{dir}, nil
-	}
+// inputsBelow lists a directory that cannot be read as an input, which then fails like any other.
+func inputsBelow(dir string, formats []Format) (inputs []string) {
 	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return nil, err
+	if _, ok := threadsRecording(dir); ok || err != nil {
+		return []string{dir}
 	}
 	for _, entry := range entries {
 		switch path := filepath.Join(dir, entry.Name()); {
 		case strings.HasPrefix(entry.Name(), "."):
 		case entry.IsDir():
-			below, err := inputsBelow(path, formats)
-			if err != nil {
-				return nil, err
-			}
-			inputs = append(inputs, below...)
+			inputs = append(inputs, inputsBelow(path, formats)...)
 		case mayBeInput(path, formats):
 			inputs = append(inputs, path)
 		}
 	}
-	return inputs, nil
+	return inputs
 }
 
 // mayBeInput also holds for a file that cannot be read, and for one of unknown content that is

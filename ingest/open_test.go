@@ -185,7 +185,7 @@ func TestErrorsNameTheFileOnce(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer r.Close()
+	defer func() { _ = r.Close() }()
 	if _, err := slices.Collect(r.Chunks)[0](nil); err == nil || err.Error() != path+": line 9: bad" {
 		t.Errorf("a chunk: %v", err)
 	}

@@ -2,6 +2,7 @@ package buffer
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"reflect"
 	"slices"
@@ -34,7 +35,7 @@ func load(format ingest.Format, data []byte, keepGoing bool) (c content, warning
 	if err != nil {
 		return c, nil, err
 	}
-	defer recording.Close()
+	defer func() { err = errors.Join(err, recording.Close()) }()
 	c = content{Source: recording.Source, Log: recording.Log, HasJITCode: recording.HasJITCode}
 	for chunk := range recording.Chunks {
 		var batch samples.Batch

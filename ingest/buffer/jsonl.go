@@ -7,6 +7,7 @@ import (
 	"iter"
 	"regexp"
 
+	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
@@ -102,6 +103,13 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 		return fatalError{err}
 	}
 	defer release()
+	if err := objfile.Guard(func() { d.lines(text) }); err != nil {
+		return fatalError{err}
+	}
+	return nil
+}
+
+func (d *decoder) lines(text []byte) {
 	for line := range bytes.Lines(text) {
 		err := d.line(line)
 		if errors.Is(err, errCutOff) {
@@ -112,7 +120,6 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 			break
 		}
 	}
-	return nil
 }
 
 // line decodes a record. Its error is errCutOff if the file ends inside it.

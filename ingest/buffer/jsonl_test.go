@@ -231,7 +231,7 @@ func TestNoAllocationPerSample(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			defer recording.Close()
+			defer func() { _ = recording.Close() }()
 			for chunk := range recording.Chunks {
 				release, _ := chunk(batch)
 				release()

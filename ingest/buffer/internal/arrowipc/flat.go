@@ -3,6 +3,7 @@ package arrowipc
 import (
 	"errors"
 	"runtime"
+	"runtime/debug"
 
 	flatbuffers "github.com/google/flatbuffers/go"
 )
@@ -14,6 +15,7 @@ type failure struct{ error }
 
 // Guard calls use, which may read columns, and returns an error if it finds them damaged.
 func Guard(use func() error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a mapped file may shrink
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
