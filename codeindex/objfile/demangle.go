@@ -26,7 +26,7 @@ func Demangle(name string) string {
 	shown, err := demangle.ToString(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams,
 		demangle.MaxLength(maxNameBits))
 	if err != nil {
-		return name
+		return withoutCloneSuffixes(name)
 	}
 	return decoration().ReplaceAllString(shown, "")
 }
