@@ -14,7 +14,7 @@ type Code struct {
 	Start uint64
 	Bytes []byte
 	// FDE, if not nil, is call frame information that is true of this code. States then come from
-	// it, and the instructions add what it leaves out.
+	// it. The instructions add what fp holds, and correct prologues and epilogues that it leaves out.
 	FDE *FDE
 }
 
@@ -163,7 +163,7 @@ func (f *Function) State(at samples.Address) (State, error) {
 	if err != nil || row == nil || told.Signal || told.Return.Kind == Undefined {
 		return told, err
 	}
-	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.compare(f.machine, told) != agree {
+	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.mayCorrect(f.machine, told) {
 		// Some compilers describe only the body of a function, not its prologue and epilogues.
 		if seen := row.frame.state(f.machine); seen.Known() {
 			return seen, nil

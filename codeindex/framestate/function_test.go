@@ -59,6 +59,17 @@ func TestStateAtReturnAddress(t *testing.T) {
 	}
 }
 
+func TestJumpTableAmidCode(t *testing.T) {
+	// push rbp; mov rbp, rsp; jmp [r9+r8*8]; the address of the next instruction; leave; ret
+	const start = 0x7f1d06ef0000
+	f := Analyze(Code{Arch: samples.AMD64, Start: start, Bytes: fromHex("55 4889e5 43ff24c1 1000ef061d7f0000 c9 c3")})
+	atLeave, _ := f.State(exact(start + 16))
+	atReturn, _ := f.State(exact(start + 17))
+	if atLeave.String() != framed || atReturn.FP != FPCallers {
+		t.Errorf("got %v, and then %v", atLeave, atReturn)
+	}
+}
+
 // eachInstruction visits all instructions but padding and traps.
 func eachInstruction(code Code, visit func(address uint64)) {
 	for _, in := range machineOf(code.Arch).sweep(nil, code.Bytes, code.Start) {

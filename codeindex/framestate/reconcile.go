@@ -47,6 +47,12 @@ func (f *frame) compare(m *machine, s State) agreement {
 	return incomparable
 }
 
+// mayCorrect reports whether a state could be a leftover from another part of the function. One
+// whose CFA is on neither sp nor fp was written with care.
+func (f *frame) mayCorrect(m *machine, s State) bool {
+	return s.CFA.Kind == Value && (s.CFA.Base == SP || s.CFA.Base == FP) && f.compare(m, s) != agree
+}
+
 // complete adds to a state what the frame knows of fp and lr, unless the two disagree.
 func (f *frame) complete(m *machine, s State) State {
 	if f.compare(m, s) == disagree {

@@ -77,15 +77,6 @@ jump_table:
 1:	pop rbp                        // => cfa=sp+16 ra=[cfa-8] fp=[cfa-16] anything
 	ret
 
-jump_table_amid_code:
-	push rbp
-	mov rbp, rsp
-	jmp [r9+r8*8]
-	.p2align 3
-	.quad 1f, 1f, 1f
-1:	leave                          // => framed
-	ret                            // => entry
-
 orphan_that_fits_two_frames:
 	push rbx
 	call leaf                      // -> call leaf callers
