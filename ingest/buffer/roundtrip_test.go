@@ -65,6 +65,15 @@ func TestEveryFieldSurvives(t *testing.T) {
 	}
 }
 
+func TestCodeThatNeverLivedCanBeReadBack(t *testing.T) {
+	c := manySamples(1)
+	c.Log.Code = []codeindex.Code{{Name: "f", Life: codeindex.Span{From: 9, Until: 2}}}
+	got := mustLoad(t, JSONLines, c.encode(t, NewJSONLinesWriter, 1)).Log.Code[0].Life
+	if want := (codeindex.Span{From: 9, Until: 9}); got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
 func drawSample(t *rapid.T) samples.Sample {
 	few := rapid.SampledFrom([]uint64{0, 1, 0x1000, 1 << 63, math.MaxUint64})
 	address := rapid.Custom(func(t *rapid.T) samples.Address {

@@ -94,10 +94,21 @@ func (w *Writer) WriteLog(log *codeindex.Log) error {
 	}
 	write(w, w.tables.fork, log.Forks...)
 	write(w, w.tables.thread, log.Names...)
-	write(w, w.tables.mapping, log.Mappings...)
-	write(w, w.tables.code, log.Code...)
+	for _, mapping := range log.Mappings {
+		mapping.Life = forwards(mapping.Life)
+		write(w, w.tables.mapping, mapping)
+	}
+	for _, code := range log.Code {
+		code.Life = forwards(code.Life)
+		write(w, w.tables.code, code)
+	}
 	write(w, w.tables.file, log.Files...)
 	return w.err
+}
+
+// forwards gives an empty life the one form that a reader does not take for a mistake.
+func forwards(life codeindex.Span) codeindex.Span {
+	return codeindex.Span{From: life.From, Until: max(life.From, life.Until)}
 }
 
 // WriteBatch adds samples. The batch may be reused when it returns.
