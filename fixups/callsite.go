@@ -17,9 +17,9 @@ type CallSites struct {
 	routes memo.Once[routeKey, *route]
 }
 
-// NewCallSites returns the source for an input. It runs the survey once, if it needs one.
-func NewCallSites(code *codeindex.Index, survey Survey) *CallSites {
-	return &CallSites{graph: callGraph{seen: sync.OnceValue(func() *sightings { return gatherSightings(code, survey) })}}
+// NewCallSites returns the source for an input. It reads the batches once, if it has to.
+func NewCallSites(code *codeindex.Index, batches Batches) *CallSites {
+	return &CallSites{graph: callGraph{seen: sync.OnceValue(func() *sightings { return gatherSightings(code, batches) })}}
 }
 
 type routeKey struct {
@@ -91,55 +91,61 @@ func explainCall(call framestate.Call, j Journal) {
 
 // find works out the route across a gap whose outer side made a call.
 func (c *CallSites) find(key routeKey, call framestate.Call) *route {
-	region := codeindex.RegionOf(key.outer)
-	t := c.graph.targetsOf(region, c.graph.edge(region, call))
-	reaches := func(f *function) bool { return c.graph.shadowOf(f).callers[key.inner] != nil }
-	if !t.open && slices.Contains(t.functions, key.inner) && !slices.ContainsFunc(t.functions, reaches) {
+	callees := c.graph.calleesOf(codeindex.RegionOf(key.outer), call)
+	if callees.crowded {
+		return &route{refusal: severalCallers}
+	}
+	entered := c.graph.entered(callees)
+	reaches := func(f *function) bool { return c.graph.shadowOf(f).callers(key.inner) != nil }
+	if !callees.open && slices.Contains(entered, key.inner) && !slices.ContainsFunc(entered, reaches) {
 		return &route{noGap: true}
 	}
-	owners := c.owners(key, t)
-	switch i := slices.IndexFunc(owners, reaches); {
+	owners := c.owners(key, entered, callees.open)
+	switch {
 	case len(owners) == 0:
 		return &route{refusal: "no callee of the call is known to lead to the frame"}
 	case !allOneFunction(owners):
-		return &route{refusal: "the code allows several callers"}
-	case i >= 0:
+		return &route{refusal: severalCallers}
+	}
+	if i := slices.IndexFunc(owners, reaches); i >= 0 {
 		return c.trace(key.inner, owners, c.graph.shadowOf(owners[i]))
 	}
 	return &route{owners: owners, partial: !c.callsItself(owners[0], key.inner)}
 }
 
-// owners returns those targets of the outer call that have the best claim to lead to the inner
-// function without changing fp.
-func (c *CallSites) owners(key routeKey, t targets) []*function {
+const severalCallers = "the code allows several callers"
+
+// owners returns those of the functions that the outer call enters which have the best claim to
+// lead to the inner one without changing fp.
+func (c *CallSites) owners(key routeKey, entered []*function, open bool) []*function {
 	those := func(functions []*function, test func(*shadow) bool) []*function {
 		return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) })
 	}
-	names := func(s *shadow) bool { return s.named[key.inner] }
-	if owners := those(t.functions, names); len(owners) > 0 {
+	names := func(s *shadow) bool { return s.names(key.inner) }
+	if owners := those(entered, names); len(owners) > 0 {
 		return c.preferSeen(owners)
 	}
 	if key.doubtful {
-		return those(t.functions, func(s *shadow) bool { return s.callers[key.inner] != nil })
+		return those(entered, func(s *shadow) bool { return s.callers(key.inner) != nil })
 	}
 	// An input with few samples may show a callee at one call of a method, and not at another.
-	if t.open {
+	if open {
 		if owners := those(c.graph.seen().siblings(returnPointOf(key.outer)), names); len(owners) > 0 {
 			return owners
 		}
 	}
-	seen := c.preferSeen(t.functions)
-	if owners := those(seen, func(s *shadow) bool { return s.callers[key.inner] != nil || s.ownerIsOpen() }); len(owners) > 0 {
+	entered = c.preferSeen(entered)
+	if owners := those(entered, func(s *shadow) bool { return s.ownerIsOpen() || s.callers(key.inner) != nil }); len(owners) > 0 {
 		return owners
 	}
-	return those(seen, func(s *shadow) bool { return len(s.open) > 0 })
+	return those(entered, func(s *shadow) bool { return len(s.open) > 0 })
 }
 
 // trace follows the calls back from the inner function to the owner, while there is one way.
 func (c *CallSites) trace(inner *function, owners []*function, s *shadow) *route {
 	r := &route{owners: owners}
 	for ; ; r.via = append(r.via, inner) {
-		callers := c.preferSeen(s.callers[inner])
+		callers := c.preferSeen(s.callers(inner))
 		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
 			return &route{owners: owners, partial: true}
 		}

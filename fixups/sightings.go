@@ -4,16 +4,11 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/framestate"
-	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
-
-// Survey shows all the stacks of an input as they were sampled, on any goroutines.
-type Survey func(visit func(frames []*samples.Frame))
 
 // returnPoint identifies a call by where it returns to.
 type returnPoint struct {
@@ -30,39 +25,26 @@ func returnPointOf(f *samples.Frame) returnPoint {
 type sightings struct {
 	// running are the functions that were seen at all.
 	running map[*function]bool
-	// callees were seen at a call with a frame record of their own. Calls is the inverse.
+	// callees were seen at a call with a frame record of their own. A list that is longer than
+	// maxCallees is incomplete. Calls is the inverse of the others.
 	callees map[returnPoint][]*function
 	calls   map[*function][]returnPoint
 	// sparing may use fp as a general register, but were seen to leave it alone.
 	sparing map[*function]bool
 }
 
-func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
+func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
 	s := &sightings{
 		running: map[*function]bool{}, callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{},
 		sparing: map[*function]bool{},
 	}
-	var mu sync.Mutex
-	var noted memo.Map[[2]*samples.Frame, bool]
-	survey(func(frames []*samples.Frame) {
-		for i, f := range frames {
-			var next *samples.Frame
-			if i+1 < len(frames) {
-				next = frames[i+1]
-			}
-			if site := code.Site(f); site.Function != nil && !noted.Load([2]*samples.Frame{f, next}) {
-				noted.Store([2]*samples.Frame{f, next}, true)
-				mu.Lock()
-				s.note(site, next)
-				mu.Unlock()
-			}
-		}
-	})
+	survey(code, batches, func(l link) { s.note(code.Site(l.frame), l.next) })
 	for at, callees := range s.callees {
 		slices.SortFunc(callees, youngestFirst)
-		s.callees[at] = slices.Compact(callees)
-		for _, f := range s.callees[at] {
-			s.calls[f] = append(s.calls[f], at)
+		for _, f := range callees {
+			if len(callees) <= maxCallees {
+				s.calls[f] = append(s.calls[f], at)
+			}
 		}
 	}
 	return s
@@ -71,13 +53,18 @@ func gatherSightings(code *codeindex.Index, survey Survey) *sightings {
 // note takes in a frame and the next one, which may be nil.
 func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 	f := site.Function
+	if f == nil {
+		return
+	}
 	s.running[f] = true
 	if next == nil || !isChained(next) || next.Region == nil || next.Stale {
 		return
 	}
 	switch at := returnPointOf(next); site.State.FP {
 	case framestate.FPOwn:
-		s.callees[at] = append(s.callees[at], f)
+		if len(s.callees[at]) <= maxCallees {
+			s.callees[at] = appendNew(s.callees[at], f)
+		}
 	case framestate.FPAnything:
 		s.sparing[f] = true
 	}

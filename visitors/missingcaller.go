@@ -22,7 +22,6 @@ func (v *missingCaller) Steps(in *Input) (steps []Step) {
 	mendGaps := func(with fixups.Filling) Step {
 		return Step{Stack: func(s *Stack) { s.Frames = mender.MendGaps(s.Frames, with, s.Code, s) }}
 	}
-	survey := func(visit func([]*samples.Frame)) { in.Survey(func(s *Stack) { visit(s.Frames) }) }
 
 	// A placeholder would leave no gap for a later source, so only the last step sets one.
 	var last fixups.Filling
@@ -31,9 +30,9 @@ func (v *missingCaller) Steps(in *Input) (steps []Step) {
 		case source == "marker":
 			steps = append(steps, markerStep)
 		case i == len(v.Sources)-1:
-			last.CallSites = fixups.NewCallSites(in.Code, survey)
+			last.CallSites = fixups.NewCallSites(in.Code, in.Batches)
 		default:
-			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(in.Code, survey)}))
+			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(in.Code, in.Batches)}))
 		}
 	}
 	last.Placeholder = v.Placeholder
