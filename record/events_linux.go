@@ -113,7 +113,7 @@ func (e *events) askForLess(err error) bool {
 		e.clock.ringSize /= 2
 		return e.clock.ringSize >= leastRingSize
 	case errors.Is(err, os.ErrPermission) && e.samplesKernel():
-		clock.Bits |= unix.PerfBitExcludeKernel
+		clock.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitExcludeCallchainKernel
 	case errors.Is(err, unix.EINVAL) && clock.Read_format != 0: // before Linux 6.0
 		clock.Read_format, tasks.Read_format = 0, 0
 	case errors.Is(err, unix.EINVAL) && tasks.Bits&bitBuildID != 0: // before Linux 5.12

@@ -4,13 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"strings"
-	"sync"
 
+	"github.com/stackmend/stackmend/bench/internal/workload"
 	"github.com/stackmend/stackmend/codeindex/objfile"
-	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -135,31 +133,19 @@ func (t *tables) list(name, input string, errors map[string]int) {
 	}
 }
 
-// callersOf is the known call graph.
-var callersOf = sync.OnceValue(func() map[string][]string {
-	text, _ := os.ReadFile(testenv.Repo("testdata", "programs", "graph.txt"))
-	graph := map[string][]string{}
-	for line := range strings.Lines(string(text)) {
-		if names := strings.Fields(line); !strings.HasPrefix(line, "#") {
-			graph[names[0]] = names[1:]
-		}
-	}
-	return graph
-})
-
 // check adds a row of the table for the known call graph, over the samples in its functions.
 func (t *tables) check(name, input string, perfs, ours stacks) {
 	var perf, our verdicts
 	var total, impossible int
 	errors := map[string]int{}
 	for id, got := range ours {
-		if len(got) > 0 && callersOf()[got[0]] != nil {
+		if len(got) > 0 && workload.CallersOf()[got[0]] != nil {
 			total++
-			perf.judge(perfs[id], callersOf()[got[0]]...)
-			our.judge(got, callersOf()[got[0]]...)
+			perf.judge(perfs[id], workload.CallersOf()[got[0]]...)
+			our.judge(got, workload.CallersOf()[got[0]]...)
 		}
 		for i := range got {
-			if allowed := callersOf()[got[i]]; allowed != nil && new(verdicts).judge(got[i:], allowed...).wrong > 0 {
+			if allowed := workload.CallersOf()[got[i]]; allowed != nil && new(verdicts).judge(got[i:], allowed...).wrong > 0 {
 				impossible++
 				errors[got[i]+" < "+got[i+1]]++
 				break

@@ -4,14 +4,12 @@ import (
 	"context"
 	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/bench/internal/workload"
 	"github.com/stackmend/stackmend/config"
-	"github.com/stackmend/stackmend/internal/testenv"
 )
 
 // subject is something to measure.
@@ -37,7 +35,7 @@ var subjects = []subject{
 	{Program: workload.DartAOT},
 	{Program: workload.DartExe},
 	{Program: workload.DartJIT},
-	{Program: workload.Program{Name: "dart2js"}, command: dart2js},
+	{Program: workload.Program{Name: "dart2js"}, command: workload.Dart2JS},
 }
 
 func withClang(p workload.Program) workload.Program {
@@ -47,23 +45,6 @@ func withClang(p workload.Program) workload.Program {
 
 func recorded(path string, perfUnwinds bool) subject {
 	return subject{Program: workload.Program{Name: filepath.Base(path)}, perfUnwinds: perfUnwinds, recording: path}
-}
-
-// dart2js returns the command that runs the Dart SDK's largest program.
-func dart2js() ([]string, error) {
-	runtime, err := exec.LookPath("dartaotruntime")
-	if err != nil {
-		return nil, err
-	}
-	if runtime, err = filepath.EvalSymlinks(runtime); err != nil {
-		return nil, err
-	}
-	bin := filepath.Dir(runtime)
-	return []string{
-		runtime, filepath.Join(bin, "snapshots", "dart2js_aot.dart.snapshot"), "--invoker=accuracy",
-		"--platform-binaries=" + filepath.Join(bin, "..", "lib", "_internal"), "-o", "hello.js",
-		testenv.Repo("testdata", "programs", "hello.dart"),
-	}, nil
 }
 
 // record returns the path of a recording with the given --call-graph, making it if need be.

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/stackmend/stackmend/internal/testenv"
 )
@@ -38,6 +39,8 @@ var (
 	DartAOT = Program{"dart-aot", "graph.dart", strings.Fields("dart compile aot-snapshot"), []string{"dartaotruntime"}}
 	DartExe = Program{"dart-exe", "graph.dart", strings.Fields("dart compile exe"), nil}
 	DartJIT = Program{"dart-jit", "graph.dart", nil, strings.Fields("dartvm --generate-perf-jitdump")}
+	// Without inlining, Node's stacks follow the call graph.
+	Node = Program{"node", "graph.js", nil, strings.Fields("node --perf-prof --interpreted-frames-native-stack --no-logfile-per-isolate --no-turbo-inlining")}
 )
 
 // With returns the program under another name, built with more flags.
@@ -61,6 +64,35 @@ func (p Program) Build(ctx context.Context, dir string, seconds float64) ([]stri
 	}
 	return slices.Concat(p.Runner, []string{built, fmt.Sprint(seconds)}), nil
 }
+
+// Dart2JS returns the command that runs the Dart SDK's largest program.
+func Dart2JS() ([]string, error) {
+	runtime, err := exec.LookPath("dartaotruntime")
+	if err != nil {
+		return nil, err
+	}
+	if runtime, err = filepath.EvalSymlinks(runtime); err != nil {
+		return nil, err
+	}
+	bin := filepath.Dir(runtime)
+	return []string{
+		runtime, filepath.Join(bin, "snapshots", "dart2js_aot.dart.snapshot"), "--invoker=bench",
+		"--platform-binaries=" + filepath.Join(bin, "..", "lib", "_internal"), "-o", "hello.js",
+		testenv.Repo("testdata", "programs", "hello.dart"),
+	}, nil
+}
+
+// CallersOf gives all callers of each function of the programs named graph.
+var CallersOf = sync.OnceValue(func() map[string][]string {
+	text, _ := os.ReadFile(testenv.Repo("testdata", "programs", "graph.txt"))
+	graph := map[string][]string{}
+	for line := range strings.Lines(string(text)) {
+		if names := strings.Fields(line); !strings.HasPrefix(line, "#") {
+			graph[names[0]] = names[1:]
+		}
+	}
+	return graph
+})
 
 // Sampling says how perf records.
 type Sampling struct {

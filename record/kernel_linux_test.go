@@ -1,0 +1,60 @@
+package record
+
+import (
+	"encoding/binary"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stackmend/stackmend/codeindex"
+)
+
+func TestRingJoinsARecordThatWraps(t *testing.T) {
+	header := string(binary.NativeEndian.AppendUint16([]byte("header"), 24))
+	r := ring{control: &unix.PerfEventMmapPage{Data_tail: 48}, records: []byte("the end.unused.." + header + "begin...")}
+	var got []string
+	err := r.drain(72, func(record []byte) error {
+		got = append(got, string(record))
+		return nil
+	})
+	if want := []string{header + "begin...the end."}; err != nil || !reflect.DeepEqual(got, want) || r.control.Data_tail != 72 {
+		t.Errorf("read %q up to %d, with error %v", got, r.control.Data_tail, err)
+	}
+}
+
+func TestParseMaps(t *testing.T) {
+	got := parseMaps(`00400000-00401000 r--p 00000000 fe:01 12     /bin/app
+00401000-00403000 r-xp 00001000 fe:01 12     /my apps/[a] (deleted)
+7f0000000000-7f0000001000 rwxp 00000000 00:00 0 
+`, 7)
+	want := []codeindex.Mapping{
+		{Path: "/my apps/[a] (deleted)", Start: 0x401000, Size: 0x2000, Offset: 0x1000, PID: 7, Life: sinceStart, Device: 0xfe<<32 | 1, Inode: 12},
+		{Path: "//anon", Start: 0x7f0000000000, Size: 0x1000, PID: 7, Life: sinceStart},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got %+v\nwant %+v", got, want)
+	}
+}
+
+func TestWithoutAnyRightTheSettingIsNamed(t *testing.T) {
+	options, refusal := &Options{Command: []string{"app"}, Frequency: 1}, os.NewSyscallError("perf_event_open", unix.EACCES)
+	e := newEvents(options, 1)
+	if !e.askForLess(refusal) || e.samplesKernel() || e.askForLess(refusal) {
+		t.Error("a refusal should give up the kernel, and a second one everything")
+	}
+	if err := explain(refusal, options); !strings.Contains(err.Error(), "kernel.perf_event_paranoid") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestOldKernelsAreAskedForLess(t *testing.T) {
+	e := newEvents(&Options{Frequency: 1}, 1)
+	for e.askForLess(unix.EINVAL) {
+	}
+	if e.clock.attr.Read_format != 0 || e.tasks.attr.Read_format != 0 || e.tasks.attr.Bits&bitBuildID != 0 || !e.samplesKernel() {
+		t.Errorf("ended with %+v", e)
+	}
+}
