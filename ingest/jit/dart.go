@@ -34,8 +34,25 @@ var dart = runtime{
 			code.Kind = codeindex.Trampoline
 		}
 	},
-	// The background compiler installs code, lets the program go on, and only then announces it.
-	lateness: 10 * time.Millisecond,
+	lateness: dartLateness,
+}
+
+// dartLateness allows for the background compiler, which installs code, lets the program go on,
+// and announces the code only when it gets the processor again. On a busy machine that takes long,
+// but the compiler cannot have begun before the function had unoptimized code.
+func dartLateness(loads []codeindex.Code) []time.Duration {
+	const most = 500 * time.Millisecond
+	lateness := make([]time.Duration, len(loads))
+	unoptimizedAt := map[string]int64{}
+	for i, code := range loads {
+		lateness[i] = preemption
+		if code.Tier == "optimized" {
+			lateness[i] = min(max(time.Duration(code.Life.From-unoptimizedAt[code.Name]), preemption), most)
+		} else {
+			unoptimizedAt[code.Name] = code.Life.From
+		}
+	}
+	return lateness
 }
 
 func dropPrivateKeys(name string) string {

@@ -14,6 +14,10 @@ import (
 // ambiguous names an address while it may hold either the code before a load or the code after.
 const ambiguous = "[ambiguous]"
 
+// preemption is how long a thread that made code may wait for the processor before it announces
+// it, while others run it.
+const preemption = 10 * time.Millisecond
+
 // timeline turns the stamps of a claim's code into lives on the recording's clock.
 type timeline struct {
 	claim
@@ -21,6 +25,8 @@ type timeline struct {
 	cover *cover
 	// windows has one entry per code object, or is nil if the stamps are times already.
 	windows []window
+	// lateness has one entry per code object, or is nil.
+	lateness []time.Duration
 }
 
 func newTimeline(c claim, rec *ingest.Recording) *timeline {
@@ -30,6 +36,9 @@ func newTimeline(c claim, rec *ingest.Recording) *timeline {
 		return t
 	}
 	t.cover = newCover(len(t.code), func(i int) (uint64, uint64) { return t.code[i].Start, t.code[i].Size })
+	if t.runtime.lateness != nil {
+		t.lateness = t.runtime.lateness(t.code)
+	}
 	switch {
 	case t.clock == ticks && rec.TickTime != nil:
 		for i := range t.code {
@@ -96,27 +105,29 @@ func (t *timeline) appendUntimed(log []codeindex.Code) []codeindex.Code {
 // arrival returns from when a load's code may be at its address, and from when a sample there can
 // be in no earlier code.
 func (t *timeline) arrival(i int) (possible, certain int64) {
-	// A thread that made code can lose the processor before it announces it, while others run it.
-	const preemption = int64(10 * time.Millisecond)
+	var lateness time.Duration
+	if t.lateness != nil {
+		lateness = t.lateness[i]
+	}
 	possible, certain = t.code[i].Life.From, t.code[i].Life.From
 	if t.windows != nil {
 		possible, certain = toTime(t.windows[i].earliest), toTime(t.windows[i].latest)
 	}
 	switch {
 	case !t.cover.isFirst[i]:
-		possible = t.before(possible, int64(t.runtime.lateness))
+		possible = t.before(possible, lateness)
 		return possible, max(possible, certain)
 	case t.fileMapping(i) != nil:
 		possible = t.origin(i)
 	default:
-		possible = t.before(possible, preemption)
+		possible = t.before(possible, max(lateness, preemption))
 	}
 	return possible, possible
 }
 
 // before goes back in time, but not beyond the start of the address space.
-func (t *timeline) before(time, by int64) int64 {
-	return max(max(time, math.MinInt64+by)-by, t.space.life.From)
+func (t *timeline) before(from int64, by time.Duration) int64 {
+	return max(max(from, math.MinInt64+int64(by))-int64(by), t.space.life.From)
 }
 
 // origin returns since when the memory of a code object was there.

@@ -52,10 +52,10 @@ func TestBuiltinsAreThereFromTheStart(t *testing.T) {
 
 func TestDartMayRunCodeBeforeItStampsIt(t *testing.T) {
 	r := newRun(t)
-	r.announce(newDump(pid).load(1100*ms, heap, 64, "::_old").load(1200*ms, heap, 64, "*::_new"))
+	r.announce(newDump(pid).load(1100*ms, heap, 64, "::_old").load(1150*ms, heap+64, 64, "::_new").load(1200*ms, heap, 64, "*::_new"))
 	r.attach(Options{})
-	r.wantName(pid, 1150*ms, heap, "old")
-	r.wantName(pid, 1199*ms, heap, ambiguous)
+	r.wantName(pid, 1149*ms, heap, "old")
+	r.wantName(pid, 1150*ms, heap, ambiguous)
 	r.wantName(pid, 1200*ms, heap, "new")
 }
 

@@ -22,8 +22,9 @@ type runtime struct {
 	// undecorate splits code's Name into Name, File, Line and Tier, so that the first three are the
 	// same for all tiers of a function. It sets the kind, and drops lines that are no source's.
 	undecorate func(*codeindex.Code)
-	// lateness is how long code can have run before the runtime stamps its load.
-	lateness time.Duration
+	// lateness says of each load, in order of time, how long its code can have run before it was
+	// stamped. It is nil for a runtime that announces code first.
+	lateness func([]codeindex.Code) []time.Duration
 }
 
 // undecorate applies the ways of a file's runtime to all its code.
