@@ -2,6 +2,7 @@ package codeindex
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/codeindex/objfile"
@@ -19,14 +20,15 @@ type Function struct {
 
 type functionKey struct {
 	region *Region
-	start  uint64
+	// routine is nil for a code object's own bytes.
+	routine *objfile.Routine
 }
 
 // function returns the function at an address. An error can come with one: see [Site.Err].
 func (r *Region) function(address uint64) (*Function, error) {
 	x := r.index
 	if r.hasOwnBytes() && x.source.Arch != "" {
-		return x.functions.Intern(functionKey{r, r.Code.Start}, func() *Function {
+		return x.functions.Intern(functionKey{region: r}, func() *Function {
 			code := framestate.Code{Arch: x.source.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
 			return &Function{Region: r, routine: objfile.NewRoutine(code)}
 		}), nil
@@ -39,10 +41,7 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if routine == nil {
 		return nil, err
 	}
-	bias := address - at
-	return x.functions.Intern(functionKey{r, routine.Start + bias}, func() *Function {
-		return &Function{r, routine, bias}
-	}), err
+	return x.functions.Intern(functionKey{r, routine}, func() *Function { return &Function{r, routine, address - at} }), err
 }
 
 // Start returns the function's first address.
@@ -75,22 +74,14 @@ func (f *Function) HasReturn() (has bool) {
 	return has
 }
 
-// Mentions returns the functions whose addresses the code takes, or loads from the global offset
-// table. They may be the callees of its indirect calls.
-func (f *Function) Mentions() (mentioned []*Function) {
-	_ = objfile.Guard(func() {
-		mentioned = f.addressesTaken()
-		_, loaded := f.routine.References()
-		for _, slot := range loaded {
-			mentioned = append(mentioned, f.Region.bound(slot+f.bias, f.Start())...)
-		}
-	})
-	return mentioned
+// TakesAddressOf reports whether the code loads the address of another function.
+func (f *Function) TakesAddressOf(other *Function) (takes bool) {
+	_ = objfile.Guard(func() { takes = slices.Contains(f.addressesTaken(), other) })
+	return takes
 }
 
 func (f *Function) addressesTaken() (functions []*Function) {
-	taken, _ := f.routine.References()
-	for _, address := range taken {
+	for _, address := range f.routine.AddressesTaken() {
 		if g := f.Region.functionSeenAt(address + f.bias); g != nil && g.Start() == address+f.bias {
 			functions = append(functions, g)
 		}

@@ -15,8 +15,9 @@ type Mender struct {
 	code               *codeindex.Index
 	missing, truncated *samples.Frame
 
-	roles samples.PerFrame[role]
-	calls samples.PerFrame[callBefore]
+	roles      samples.PerFrame[role]
+	lookalikes samples.PerFrame[bool]
+	calls      samples.PerFrame[callBefore]
 }
 
 // NewMender returns the mender for the input that code indexes.

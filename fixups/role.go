@@ -15,8 +15,6 @@ type role uint8
 
 const (
 	noRole role = iota
-	// lookalikeStart has no name, and the shape of the C library's code that starts a thread.
-	lookalikeStart
 	// start has nothing beyond it that is of interest.
 	start
 	// plantedStart is a start that is returned to, but made no call.
@@ -27,27 +25,20 @@ const (
 
 func (m *Mender) role(f *samples.Frame) role {
 	return *m.roles.Get(f, func(f *samples.Frame) role {
-		region := codeindex.RegionOf(f)
-		if region == nil || f.Stale || f.Address.Mode != samples.User || region.Code != nil && region.Code.Kind != codeindex.Native {
+		if !isLiveNative(f) {
 			return noRole
 		}
-		name := region.SymbolName(f.Address.Attribution())
-		if role := roleByName(name, region, f.Address.Attribution()); role != noRole {
-			return role
-		}
-		switch site := m.code.Site(f); {
-		case f.Origin == samples.Marker || f.Origin == samples.CallSite:
-		case site.State.Return.Kind == framestate.Undefined:
-			return start
-		case name == "" && site.Function != nil && f.Address.Kind != samples.Exact:
-			return roleByShape(site.Function)
-		}
-		return noRole
+		return roleByName(codeindex.RegionOf(f), f.Address.Attribution())
 	})
 }
 
-func roleByName(name string, region *codeindex.Region, address uint64) role {
-	switch name {
+func isLiveNative(f *samples.Frame) bool {
+	region := codeindex.RegionOf(f)
+	return region != nil && !f.Stale && f.Address.Mode == samples.User && (region.Code == nil || region.Code.Kind == codeindex.Native)
+}
+
+func roleByName(region *codeindex.Region, address uint64) role {
+	switch region.SymbolName(address) {
 	case "_start":
 		if region.Code != nil || holdsEntry(region, address) {
 			return root
@@ -65,26 +56,33 @@ func roleByName(name string, region *codeindex.Region, address uint64) role {
 	return noRole
 }
 
-// roleByShape recognizes the start code of libraries that come without their local symbols.
-func roleByShape(f *function) role {
-	switch region := f.Region; {
-	case isLibrary(region, "libstdc++"):
-		// The members of std::thread that call pthread_create pass it the function.
-		const startThread = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-		for _, starter := range region.Exported(startThread) {
-			if slices.Contains(starter.Mentions(), f) {
-				return start
-			}
+// looksLikeStart recognizes the start of a thread by its code, as libraries mostly come without
+// their local symbols. Only a stack's outermost frame is worth asking about.
+func (m *Mender) looksLikeStart(f *samples.Frame) bool {
+	return *m.lookalikes.Get(f, func(f *samples.Frame) bool {
+		if !isLiveNative(f) || f.Origin == samples.Marker || f.Origin == samples.CallSite {
+			return false
 		}
+		site := m.code.Site(f)
+		return site.State.Return.Kind == framestate.Undefined ||
+			site.Function != nil && f.Address.Kind != samples.Exact && hasShapeOfStart(site.Function)
+	})
+}
+
+func hasShapeOfStart(f *function) bool {
+	switch region := f.Region; {
+	case region.SymbolName(f.Start()) != "":
+	case isLibrary(region, "libstdc++"):
+		// The member of std::thread that calls pthread_create passes it the function.
+		const startThread = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
+		return slices.ContainsFunc(region.Exported(startThread), func(starter *function) bool { return starter.TakesAddressOf(f) })
 	case isLibrary(region, "libc", "libpthread"):
 		// The functions that call main and a thread's function can be cancelled, and never return.
-		if !f.HasReturn() && calls(f, "_setjmp") {
-			return lookalikeStart
-		}
-	case isStatic(region) && !f.HasReturn():
-		return lookalikeStart
+		return !f.HasReturn() && calls(f, "_setjmp")
+	case isStatic(region):
+		return !f.HasReturn()
 	}
-	return noRole
+	return false
 }
 
 func calls(f *function, name string) bool {

@@ -61,10 +61,10 @@ func (m *Mender) breaksChain(f *samples.Frame) bool {
 
 // isWhole reports whether a stack reaches the code that starts its thread.
 func (m *Mender) isWhole(frames []*samples.Frame) bool {
-	for i, f := range slices.Backward(frames) {
-		if role := m.role(f); role > lookalikeStart || role == lookalikeStart && i == len(frames)-1 {
+	for _, f := range slices.Backward(frames) {
+		if m.role(f) != noRole {
 			return true
 		}
 	}
-	return false
+	return len(frames) > 0 && m.looksLikeStart(frames[len(frames)-1])
 }

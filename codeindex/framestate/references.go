@@ -10,23 +10,17 @@ func (c Code) listing() listing {
 	return m.sweep(nil, c.Bytes, c.Start)
 }
 
-// References returns the fixed addresses that the code takes, and those that it loads from.
-func (c Code) References() (taken, loaded []uint64) {
+// AddressesTaken returns the fixed addresses that the code puts into registers.
+func (c Code) AddressesTaken() (addresses []uint64) {
 	code := c.listing()
 	for i := range code {
-		s := code[i].steps[0]
-		if s.action != move && s.action != load {
-			continue
-		}
-		switch address, ok := code[:i+1].constant(s); {
-		case !ok:
-		case s.action == move:
-			taken = append(taken, address)
-		default:
-			loaded = append(loaded, address)
+		if s := code[i].steps[0]; s.action == move {
+			if address, ok := code[:i+1].constant(s); ok {
+				addresses = append(addresses, address)
+			}
 		}
 	}
-	return taken, loaded
+	return addresses
 }
 
 // HasReturn reports whether the code holds a return instruction.

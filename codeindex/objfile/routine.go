@@ -46,9 +46,9 @@ func (r *Routine) Calls() []framestate.Call {
 
 // routines holds a file's call frame information, and the routines that were asked for.
 type routines struct {
-	read    sync.Once
-	table   *framestate.Table
-	byStart memo.Map[uint64, *Routine]
+	read     sync.Once
+	table    *framestate.Table
+	byBounds memo.Map[[2]uint64, *Routine]
 }
 
 // Routine returns the function that holds an address, as its symbol or its call frame information
@@ -71,7 +71,7 @@ func (f *File) Routine(address uint64) (*Routine, error) {
 	case start > fde.Start && isBlanket(fde):
 		fde = nil
 	}
-	return f.routines.byStart.Intern(start, func() *Routine {
+	return f.routines.byBounds.Intern([2]uint64{start, size}, func() *Routine {
 		r := NewRoutine(framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde})
 		r.omitsFP = f.IsGo()
 		return r
