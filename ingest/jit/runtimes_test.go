@@ -137,7 +137,7 @@ func TestNodesTiersAddUp(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			tiers := map[string]int{}
-			for _, row := range profile(t, test.perfFlags, "node", test.vmFlag, "--interpreted-frames-native-stack", "--no-turbo-inlining", script) {
+			for _, row := range profile(t, test.perfFlags, "node", test.vmFlag, "--interpreted-frames-native-stack", "--no-turbo-inlining", "--no-use-osr", script) {
 				if i := row.index("mix"); i >= 0 && row.index("work") > i {
 					if tiers[row.lines[i].Tier]++; row.lines[i].File != script || row.lines[i].StartLine != 1 {
 						t.Fatalf("mix is at %+v", row.lines[i])
