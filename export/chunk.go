@@ -142,7 +142,7 @@ func (c *chunk) add(r row, frames []*frameEntries) {
 
 // isFull bounds the memory of a chunk, and keeps its sizes far within 32 bits.
 func (c *chunk) isFull() bool {
-	return len(c.rows) >= 64<<10 || len(c.frameLists.items)+len(c.labelLists.items) >= 512<<10 || c.textSize >= 16<<20
+	return len(c.rows) >= 32<<10 || len(c.frameLists.items)+len(c.labelLists.items) >= 256<<10 || c.textSize >= 8<<20
 }
 
 // listsOf returns the lists of a column that is no scalar.

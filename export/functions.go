@@ -56,9 +56,7 @@ func (t *functionTally) Notes() []string { return t.notes }
 func (t *functionTally) appendNames(dst []uint32, stack uint32) []uint32 {
 	t.scratch = t.table.appendFrames(t.scratch[:0], stack)
 	for _, frame := range slices.Backward(t.scratch) {
-		for _, name := range t.frames[frame] {
-			dst = append(dst, name)
-		}
+		dst = append(dst, t.frames[frame]...)
 	}
 	return dst
 }

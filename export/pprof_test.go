@@ -2,11 +2,13 @@ package export_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"fmt"
 	"io"
 	"math"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -165,4 +167,31 @@ func TestGoReadsAProfileForOptimization(t *testing.T) {
 	must(t, err)
 	// A caller, its callee, the call's line within the caller, and the samples.
 	equal(t, "edges", slices.Equal(strings.Fields(string(text))[3:], []string{"main.main", "main.leaf", "2", "1"}), true)
+}
+
+func TestGoToolPprofNamesWhatWeCouldNot(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("needs a compiler that makes ELF")
+	}
+	dir := t.TempDir()
+	source, binary := filepath.Join(dir, "a.c"), filepath.Join(dir, "a")
+	must(t, os.WriteFile(source, []byte("int main(void) { return 0; }\n"), 0o600))
+	testenv.Run(t, "gcc", "-g", "-fPIE", "-pie", "-o", binary, source)
+	file, err := elf.Open(binary)
+	must(t, err)
+	defer file.Close()
+	symbols, err := file.Symbols()
+	must(t, err)
+	main := symbols[slices.IndexFunc(symbols, func(s elf.Symbol) bool { return s.Name == "main" })]
+	text := file.Progs[slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Flags&elf.PF_X != 0 })]
+
+	in := newInput("a", clock)
+	for _, base := range []uint64{0x7000_0000, 0x9000_0000} {
+		module := &samples.Module{Path: binary, Start: base + text.Vaddr, Size: text.Memsz, Offset: text.Off, Main: true}
+		// A return address just past main's end belongs to main.
+		in.add(samples.Sample{Weight: 1}, samples.Names{}, samples.Frame{Address: samples.Address{Raw: base + main.Value + main.Size}, Module: module})
+	}
+	if top := tidy(testenv.Run(t, "go", "tool", "pprof", "-top", save(t, "pprof", export.Options{}, in))); !strings.HasSuffix(top, "2ns 100% main") {
+		t.Errorf("pprof shows\n%s", top)
+	}
 }

@@ -55,7 +55,7 @@ Only its graph page needs Graphviz.`,
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this port of 127.0.0.1 (default: any free one)")
-	cmd.Flags().BoolVar(&diff, "diff", false, "show only what the repairs changed: the mended stacks less the sampled ones")
+	cmd.Flags().BoolVar(&diff, "diff", false, "show what the repairs changed: the mended stacks less the sampled ones")
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "print the address without opening it")
 	config.AddFlags(cmd.Flags(), outputSettings...)
 	return cmd
