@@ -20,7 +20,8 @@ type arrowFile struct {
 }
 
 func newArrow(w io.Writer, o Options) Writer {
-	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
+	// The library compresses each batch on two goroutines.
+	return newTableWriter(w, o, (o.cores()+1)/2, func(out *sink, columns []column) tableFile {
 		f := &arrowFile{container: ipcContainer{out: out}, columns: columns, dictionaries: map[string]*numbering[cell]{}}
 		var fields []arrow.Field
 		for _, c := range columns {

@@ -4,10 +4,8 @@ import (
 	"encoding/binary"
 	"io"
 
-	"github.com/apache/arrow/go/v15/arrow/memory"
 	"github.com/apache/arrow/go/v15/parquet"
 	parquetcodec "github.com/apache/arrow/go/v15/parquet/compress"
-	"github.com/apache/arrow/go/v15/parquet/file"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	"github.com/apache/arrow/go/v15/parquet/schema"
 )
@@ -15,8 +13,8 @@ import (
 const parquetMagic = "PAR1"
 
 // parquetFile writes a row group for each chunk, with one data page for each field. The library
-// does the schema, the page headers and the footer. The pages are ours: its column writers would
-// hash every frame of every row, on one core.
+// does the schema and the footer. The pages are ours: its writers would hash every frame of every
+// row, on one core, and set up a new compressor for every page.
 type parquetFile struct {
 	out     *sink
 	columns []column
@@ -24,7 +22,7 @@ type parquetFile struct {
 }
 
 func newParquet(w io.Writer, o Options) Writer {
-	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
+	return newTableWriter(w, o, o.cores(), func(out *sink, columns []column) tableFile {
 		root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, mapped(columns, parquetNode), -1))
 		properties := parquet.NewWriterProperties(parquet.WithCompression(parquetcodec.Codecs.Zstd))
 		out.put([]byte(parquetMagic))
@@ -65,9 +63,9 @@ func parquetLeaf(f field) schema.Node {
 // rowGroupEncoder makes a row group of each chunk.
 type rowGroupEncoder struct {
 	*pageEncoder
-	file  *parquetFile
-	chunk *chunk
-	pages []page
+	file   *parquetFile
+	chunk  *chunk
+	fields []fieldPages
 }
 
 func (f *parquetFile) newEncoder() chunkEncoder {
@@ -75,10 +73,10 @@ func (f *parquetFile) newEncoder() chunkEncoder {
 }
 
 func (e *rowGroupEncoder) begin(c *chunk) func() error {
-	e.chunk, e.pages = c, e.pages[:0]
+	e.chunk, e.fields = c, e.fields[:0]
 	return func() error {
 		for _, column := range e.file.columns {
-			e.pages = e.appendPages(e.pages, c, column)
+			e.fields = e.appendPages(e.fields, c, column)
 		}
 		return nil
 	}
@@ -87,34 +85,27 @@ func (e *rowGroupEncoder) begin(c *chunk) func() error {
 func (e *rowGroupEncoder) write() error {
 	group := e.file.footer.AppendRowGroup()
 	group.SetNumRows(len(e.chunk.rows))
-	size := 0
-	for _, p := range e.pages {
-		if err := e.file.writeField(group.NextColumnChunk(), p); err != nil {
+	var size int64
+	for _, pages := range e.fields {
+		if err := e.file.writeField(group.NextColumnChunk(), pages); err != nil {
 			return err
 		}
-		size += len(p.dictionary) + p.size
+		size += pages.size
 	}
-	return group.Finish(int64(size), int16(e.chunk.number-1))
+	return group.Finish(size, int16(e.chunk.number-1))
 }
 
-func (f *parquetFile) writeField(meta *metadata.ColumnChunkMetaDataBuilder, p page) error {
-	const zstdLevel = 1
-	pages, err := file.NewPageWriter(f.out, parquetcodec.Codecs.Zstd, zstdLevel, meta, -1, -1, memory.DefaultAllocator, false, nil, nil)
-	if err != nil {
-		return err
+func (f *parquetFile) writeField(meta *metadata.ColumnChunkMetaDataBuilder, p fieldPages) error {
+	info := metadata.ChunkMetaInfo{
+		NumValues: int64(p.count), DataPageOffset: f.out.Tell() + int64(len(p.dictionary)), IndexPageOffset: -1,
+		CompressedSize: int64(len(p.dictionary) + len(p.data)), UncompressedSize: p.size,
 	}
-	encoding, hasDictionary := parquet.Encodings.Plain, p.dictionaryCount > 0
-	if hasDictionary {
-		if _, err := pages.WriteDictionaryPage(file.NewDictionaryPage(memory.NewBufferBytes(p.dictionary), int32(p.dictionaryCount), encoding)); err != nil {
-			return err
-		}
-		encoding = parquet.Encodings.RLEDict
+	encodings := metadata.EncodingStats{DataEncodingStats: map[parquet.Encoding]int32{p.encoding(): 1}}
+	if p.dictionary != nil {
+		info.DictPageOffset, encodings.DictEncodingStats = f.out.Tell(), map[parquet.Encoding]int32{parquet.Encodings.Plain: 1}
 	}
-	levels := parquet.Encodings.RLE
-	if _, err := pages.WriteDataPage(file.NewDataPageV1(memory.NewBufferBytes(p.compressed), int32(p.count), encoding, levels, levels, int32(p.size))); err != nil {
-		return err
-	}
-	return pages.Close(hasDictionary, false)
+	f.out.put(p.dictionary, p.data)
+	return meta.Finish(info, p.dictionary != nil, false, encodings, nil)
 }
 
 func (f *parquetFile) close() error {

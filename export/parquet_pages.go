@@ -5,26 +5,33 @@ import (
 	"math/bits"
 	"slices"
 
+	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/klauspost/compress/zstd"
 )
 
-// page holds a field's values in one row group, as a data page of version 1: repetition levels,
-// definition levels and values, compressed together.
-type page struct {
-	compressed []byte
-	// size is that before compression, and count includes nulls and empty lists.
-	size, count int
-	// dictionary is in the plain encoding, and not compressed. Without one, the values are plain.
-	dictionary      []byte
-	dictionaryCount int
+// fieldPages hold a field's values in one row group, ready to be written.
+type fieldPages struct {
+	// dictionary may be nil. data is a page of version 1: repetition levels, definition levels and
+	// values, compressed together.
+	dictionary, data []byte
+	// count includes nulls and empty lists, and size is that of both pages before compression.
+	count int
+	size  int64
+}
+
+func (p *fieldPages) encoding() parquet.Encoding {
+	if p.dictionary != nil {
+		return parquet.Encodings.RLEDict
+	}
+	return parquet.Encodings.Plain
 }
 
 // pageEncoder keeps its memory from one chunk to the next.
 type pageEncoder struct {
-	zstd    *zstd.Encoder
-	cells   []cell
-	present []uint32
-	content []byte
+	zstd                       *zstd.Encoder
+	cells                      []cell
+	present                    []uint32
+	content, plain, compressed []byte
 }
 
 func newPageEncoder() *pageEncoder {
@@ -34,9 +41,10 @@ func newPageEncoder() *pageEncoder {
 	return &pageEncoder{zstd: encoder}
 }
 
-// appendPages appends a page for each field of a column.
-func (e *pageEncoder) appendPages(pages []page, c *chunk, col column) []page {
-	rows := lists{firstNumbers(len(c.rows) + 1), firstNumbers(len(c.rows))}
+// appendPages appends the pages of each field of a column.
+func (e *pageEncoder) appendPages(pages []fieldPages, c *chunk, col column) []fieldPages {
+	numbers := firstNumbers(len(c.rows) + 1)
+	rows := lists{numbers, numbers[:len(c.rows)]}
 	var repetitions []byte
 	if col.shape != scalar {
 		rows = c.listsOf(col.shape)
@@ -44,7 +52,7 @@ func (e *pageEncoder) appendPages(pages []page, c *chunk, col column) []page {
 	}
 	for _, f := range col.fields {
 		e.cells, e.content = f.cells(e.cells[:0], c), append(e.content[:0], repetitions...)
-		p := page{count: len(rows.items)}
+		p := fieldPages{count: len(rows.items)}
 		present := rows.items
 		if col.shape != scalar || f.optional {
 			p.count, present = e.appendDefinitionLevels(rows, col.shape != scalar, f.optional)
@@ -52,17 +60,41 @@ func (e *pageEncoder) appendPages(pages []page, c *chunk, col column) []page {
 		switch {
 		case f.kind == flagKind:
 			e.content = append(e.content, packBits(e.cells, present, func(c cell) bool { return c.number != 0 })...)
-		case f.kind == textKind || col.shape != scalar:
-			p.dictionary, p.dictionaryCount = e.appendIndexes(f.kind, present)
+		case len(present) > 0 && (f.kind == textKind || col.shape != scalar):
+			count := e.appendIndexes(f.kind, present)
+			p.dictionary = e.page(&p, dictionaryPage, e.plain, count, int(parquet.Encodings.Plain))
 		default:
 			for _, item := range present {
 				e.content = appendPlain(e.content, f.kind, e.cells[item])
 			}
 		}
-		p.compressed, p.size = e.zstd.EncodeAll(e.content, nil), len(e.content)
+		levels := int(parquet.Encodings.RLE)
+		p.data = e.page(&p, dataPage, e.content, p.count, int(p.encoding()), levels, levels)
 		pages = append(pages, p)
 	}
 	return pages
+}
+
+// pageKind has a page's type, and the field of PageHeader that describes it, from parquet.thrift.
+type pageKind struct{ pageType, field byte }
+
+var dataPage, dictionaryPage = pageKind{0, 5}, pageKind{2, 7}
+
+// page returns content compressed, behind its header in Thrift's compact protocol. The details are
+// the first fields of the kind's own header.
+func (e *pageEncoder) page(of *fieldPages, kind pageKind, content []byte, details ...int) []byte {
+	const nextInt32, structure, stop = 1<<4 | 5, 12, 0
+	appendFields := func(header []byte, values ...int) []byte {
+		for _, value := range values {
+			header = binary.AppendVarint(append(header, nextInt32), int64(value))
+		}
+		return header
+	}
+	e.compressed = e.zstd.EncodeAll(content, e.compressed[:0])
+	header := appendFields(nil, int(kind.pageType), len(content), len(e.compressed))
+	header = append(appendFields(append(header, (kind.field-3)<<4|structure), details...), stop, stop)
+	of.size += int64(len(header) + len(content))
+	return append(header, e.compressed...)
 }
 
 // repetitionLevels mark the first item of each row with 0, and the others with 1.
@@ -104,16 +136,15 @@ func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) 
 	return count, present
 }
 
-// appendIndexes appends the items' places in a dictionary, which it returns. They are bit-packed
-// to whole bytes, so that a stack is the same bytes wherever it recurs, and zstd finds it.
-func (e *pageEncoder) appendIndexes(k kind, items []uint32) (dictionary []byte, count int) {
-	if len(items) == 0 {
-		return nil, 0
-	}
+// appendIndexes appends the items' places in a dictionary, which it leaves in e.plain, and returns
+// its length. The places are bit-packed to whole bytes, so that a stack is the same bytes wherever
+// it recurs, and zstd finds it.
+func (e *pageEncoder) appendIndexes(k kind, items []uint32) int {
 	var values numbering[cell]
 	indexes := dictionaryIndexes(&values, e.cells)
+	e.plain = e.plain[:0]
 	for _, value := range values.values {
-		dictionary = appendPlain(dictionary, k, value)
+		e.plain = appendPlain(e.plain, k, value)
 	}
 	width, groupsOfEight := (bits.Len(uint(len(values.values)))+7)/8, (len(items)+7)/8
 	content := binary.AppendUvarint(append(e.content, byte(8*width)), uint64(groupsOfEight)<<1|1)
@@ -122,7 +153,7 @@ func (e *pageEncoder) appendIndexes(k kind, items []uint32) (dictionary []byte, 
 		content = binary.LittleEndian.AppendUint32(content, indexes[item])[:len(content)+width]
 	}
 	e.content = append(content, make([]byte, width*(8*groupsOfEight-len(items)))...)
-	return dictionary, len(values.values)
+	return len(values.values)
 }
 
 func appendPlain(dst []byte, k kind, c cell) []byte {

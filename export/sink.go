@@ -33,5 +33,5 @@ func (s *sink) Tell() int64 { return s.size }
 
 func (s *sink) Flush() error { return s.out.Flush() }
 
-// blame returns the file's own failure, which libraries wrap or lose, or else err.
+// blame returns the file's own failure, if any, or else err.
 func (s *sink) blame(err error) error { return cmp.Or(s.err, err) }

@@ -23,10 +23,10 @@ type chunkEncoder interface {
 	write() error
 }
 
-func newTableWriter(out io.Writer, o Options, open func(*sink, []column) tableFile) Writer {
+func newTableWriter(out io.Writer, o Options, jobs int, open func(*sink, []column) tableFile) Writer {
 	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
 	const maxJobs = 8
-	t := &table{sink: newSink(out), jobLimit: min(o.cores(), maxJobs), chunk: new(chunk), wanted: o.Event}
+	t := &table{sink: newSink(out), jobLimit: min(jobs, maxJobs), chunk: new(chunk), wanted: o.Event}
 	t.chunk.reset(1)
 	if len(o.GroupBy) == 0 {
 		t.file = open(t.sink, sampleColumns())
