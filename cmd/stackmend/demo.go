@@ -33,7 +33,7 @@ const demoAdvice = `
 Wrote demo.pb.gz and demo.arrow. To look at them:
   go tool pprof -top demo.pb.gz
   go tool pprof -http=localhost: demo.pb.gz
-  python3 -c "import pyarrow.feather as f; print(f.read_table('demo.arrow')['leaf'].value_counts())"
+  python3 -c "import pyarrow as pa; print(pa.ipc.open_file('demo.arrow').read_all().select(['leaf', 'weight']))"
 
 For a program of your own:
   perf record -g ./app && stackmend process perf.data -o profile.pb.gz
