@@ -39,18 +39,17 @@ class Storage:
     """Hadoop's file systems, by way of a JVM. Files are streamed, and never pass through Python."""
 
     def __init__(self, jvm: Any, configuration: Any) -> None:
-        self._java = jvm.java
-        self._hadoop = jvm.org.apache.hadoop.fs
-        self._path = self._hadoop.Path
+        hadoop = jvm.org.apache.hadoop.fs
+        self._path, self._file, self._glob_filter = hadoop.Path, jvm.java.io.File, hadoop.GlobFilter
+        self._copy = hadoop.FileUtil.copy
         self._configuration = configuration
+        # The layer above the raw one writes .crc files, and fails on a colon in a name.
+        self._local = hadoop.FileSystem.getLocal(configuration).getRawFileSystem()
 
     def _locate(self, uri: str) -> tuple[Any, Any]:
         path = self._path(uri)
         system = path.getFileSystem(self._configuration)
-        if system.getUri().getScheme() == "file":
-            # The layer above writes .crc files, and fails on a colon in a name.
-            system = self._hadoop.FileSystem.getLocal(self._configuration).getRawFileSystem()
-        return system, path
+        return self._local if system.getUri().getScheme() == "file" else system, path
 
     def qualify(self, uri: str) -> str:
         system, path = self._locate(uri)
@@ -67,19 +66,17 @@ class Storage:
         system, path = self._locate(uri)
         entries = [
             Entry(status.getPath().toString(), status.getLen(), status.isDirectory())
-            for status in system.listStatus(path, self._hadoop.GlobFilter(glob))
+            for status in system.listStatus(path, self._glob_filter(glob))
         ]
         return sorted(entries, key=lambda entry: entry.uri)
 
     def download(self, uri: str, local: Path) -> None:
         """Copy a file, or a directory with all that is in it."""
         local.parent.mkdir(parents=True, exist_ok=True)
-        target = self._java.io.File(str(local))
-        self._hadoop.FileUtil.copy(*self._locate(uri), target, False, self._configuration)
+        self._copy(*self._locate(uri), self._file(str(local)), False, self._configuration)
 
     def upload(self, local: Path, uri: str) -> None:
-        source = self._java.io.File(str(local))
-        self._hadoop.FileUtil.copy(source, *self._locate(uri), False, self._configuration)
+        self._copy(self._file(str(local)), *self._locate(uri), False, self._configuration)
 
     def make_directory(self, uri: str) -> None:
         system, path = self._locate(uri)
