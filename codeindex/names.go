@@ -102,6 +102,9 @@ func (r *Region) startsTrampoline(address uint64) bool {
 	if !ok {
 		return false
 	}
+	if _, ok := r.signalReturn(address); ok {
+		return true
+	}
 	symbol, ok := file.Function(at)
 	return ok && symbol.Start == at && isTrampolineName(symbol.Name)
 }

@@ -39,9 +39,8 @@ func siteOf(f *samples.Frame) (site Site) {
 }
 
 func (r *Region) site(at samples.Address) (site Site) {
-	const longestSignalReturn = 16
 	site.Function, site.Err = r.function(at.Attribution())
-	if state, ok := framestate.SignalReturn(r.arch(), r.bytes(at.Raw, longestSignalReturn)); ok {
+	if state, ok := r.signalReturn(at.Raw); ok {
 		return Site{State: state, Function: site.Function}
 	}
 	if f := site.Function; f != nil {
@@ -56,6 +55,13 @@ func (r *Region) site(at samples.Address) (site Site) {
 		site.State, site.Err = state, errors.Join(site.Err, err)
 	}
 	return site
+}
+
+// signalReturn returns the state at an address if a signal trampoline starts there.
+func (r *Region) signalReturn(address uint64) (state framestate.State, ok bool) {
+	const longest = 16
+	_ = objfile.Guard(func() { state, ok = framestate.SignalReturn(r.arch(), r.bytes(address, longest)) })
+	return state, ok
 }
 
 // CallBefore returns the call instruction that a frame's address returns from. Known is false if

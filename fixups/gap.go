@@ -1,6 +1,7 @@
 package fixups
 
 import (
+	"errors"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -36,7 +37,7 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 		if g.site.State.FP == framestate.FPOwn && !doubted || !isChained(g.outer) || !isUserCode(g.inner) {
 			continue
 		}
-		isGap := m.isGap(g, i == 0 || !isUserCode(frames[i-1]), j)
+		isGap := g.isOpen(i == 0 || !isUserCode(frames[i-1]), j)
 		if (isGap || doubted) && m.isJunk(g, view) {
 			if j.Explaining() {
 				j.Explain("%#x, found behind %#x (%v), follows no call", g.outer.Address.Raw, g.inner.Address.Raw, g.site.State)
@@ -55,20 +56,17 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 	return frames
 }
 
-func (m *Mender) isGap(g gap, innermost bool, j Journal) bool {
-	state := &g.site.State
-	switch {
+// isOpen reports whether a caller is known to be missing.
+func (g gap) isOpen(innermost bool, j Journal) bool {
+	switch state := &g.site.State; {
 	case g.inner.Origin == samples.Marker || g.inner.Origin == samples.CallSite:
-		return false // its address only names the function
-	case state.FP == framestate.FPOwn || state.Return.Kind == framestate.Undefined:
-		return false
-	case !state.Known() && state.FP != framestate.FPCallers:
-		if innermost || g.site.Function != nil && g.site.Err != nil {
-			j.Decline("frame state unknown: " + whyUnknown(g.site))
-		}
-		return false
+		// Its address only names the function.
+	case hidesCaller(state):
+		return true
+	case !state.Known() && state.FP != framestate.FPOwn && (innermost || errors.Is(g.site.Err, framestate.ErrDamaged)):
+		j.Decline("frame state unknown: " + whyUnknown(g.site))
 	}
-	return true
+	return false
 }
 
 // isJunk reports whether the outer frame can be shown to be no return address. VMs rewrite return

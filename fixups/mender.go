@@ -70,6 +70,17 @@ func (m *Mender) endShort(frames []*samples.Frame) (ended []*samples.Frame, mark
 	return append(frames, m.truncated), true
 }
 
+// hidesCaller reports whether a frame is known to have a caller that no frame record names.
+func hidesCaller(state *framestate.State) bool {
+	switch {
+	case state.FP == framestate.FPOwn || state.Return.Kind == framestate.Undefined:
+		return false
+	case state.FP == framestate.FPCallers:
+		return true
+	}
+	return state.Return.Kind != framestate.Unknown
+}
+
 // whyUnknown says why a site has no state.
 func whyUnknown(site *codeindex.Site) string {
 	switch {

@@ -48,16 +48,16 @@ func roleByName(region *codeindex.Region, address uint64) role {
 			return root
 		}
 	case "main", "__libc_start_call_main", "__libc_start_main", "_dl_start_user", "__start_context",
-		"execute_native_thread_routine", "runtime.mstart", "runtime.mstart.abi0", "runtime.rt0_go.abi0":
+		"execute_native_thread_routine", "runtime.mstart", "runtime.rt0_go", "runtime.mcall":
 		return start
-	case "runtime.goexit", "runtime.goexit.abi0":
+	case "runtime.goexit":
 		return plantedStart
 	}
 	return noRole
 }
 
 // looksLikeStart recognizes the start of a thread by its code, as libraries mostly come without
-// their local symbols. Only a stack's outermost frame is worth asking about.
+// their local symbols. It can err, so it never decides that frames are dropped.
 func (m *Mender) looksLikeStart(f *samples.Frame) bool {
 	return *m.lookalikes.Get(f, func(f *samples.Frame) bool {
 		if !isLiveNative(f) || f.Origin == samples.Marker || f.Origin == samples.CallSite {

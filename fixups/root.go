@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -55,8 +54,7 @@ func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Fr
 
 // breaksChain reports whether a frame has a caller that a frame-pointer walk cannot have found.
 func (m *Mender) breaksChain(f *samples.Frame) bool {
-	state := &m.code.Site(f).State
-	return f.Origin == samples.Sampled && f.Address.Kind != samples.InCall && state.Known() && state.FP != framestate.FPOwn
+	return f.Origin == samples.Sampled && f.Address.Kind != samples.InCall && hidesCaller(&m.code.Site(f).State)
 }
 
 // isWhole reports whether a stack reaches the code that starts its thread.

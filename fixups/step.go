@@ -98,6 +98,7 @@ const (
 	noRegister   obstacle = "a rule needs a register that is not known"
 	badFP        obstacle = "fp is misaligned or lies below sp"
 	endOfCopy    obstacle = "the stack copy ends"
+	otherStack   obstacle = "the code has switched stacks"
 	noProgress   obstacle = "a step made no progress"
 	returnToJunk obstacle = "a return address lies in no code"
 )
@@ -120,6 +121,8 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 		pc.value &= 1<<48 - 1
 	}
 	switch {
+	case state.FP == framestate.FPOwn && state.CFA.Base == framestate.SP && slot.known && c.fp.known && slot.value != c.fp.value+wordSize:
+		return slot, otherStack
 	case !pc.known && (slot.known || state.CFA.Kind == framestate.Saved):
 		return slot, endOfCopy
 	case !pc.known:

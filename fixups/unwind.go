@@ -34,7 +34,7 @@ func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.S
 	last := &m.code.Site(frames[len(frames)-1]).State
 	// With no chain left, the walk stops short if it was all there is, or the last frame has a
 	// caller. Where a frame record holds that, only a stack copy shows that the chain missed it.
-	short := len(s.StackBytes) > 0 && (onlyWalk || last.Known()) || w.found && last.Known() && last.FP != framestate.FPOwn
+	short := len(s.StackBytes) > 0 && (onlyWalk || last.Known()) || w.found && hidesCaller(last)
 	switch {
 	case stop == outermost:
 		return frames
@@ -87,17 +87,21 @@ type walk struct {
 	cursor
 	view    *codeindex.View
 	journal Journal
-	found   bool
+	// found is set once there is a caller that the sampler lacks. Those that are pastStart, in the
+	// code that starts the thread, do not count.
+	found, pastStart bool
 }
 
 // run appends callers to frames, whose last is the cursor's, until something stops it.
 func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obstacle) {
 	// Signal frames may move sp anywhere, but each frame takes a slot or a register.
 	for range len(w.sample.StackBytes)/wordSize + 2 {
-		site := w.code.Site(frames[len(frames)-1])
+		f := frames[len(frames)-1]
+		site := w.code.Site(f)
 		if !site.State.Known() {
 			return frames, obstacle(whyUnknown(site))
 		}
+		w.pastStart = w.pastStart || w.role(f) != noRole || site.State.FP != framestate.FPOwn && w.looksLikeStart(f)
 		caller, stop := w.caller(&site.State, rest)
 		if stop != "" {
 			return frames, stop
@@ -131,7 +135,7 @@ func (w *walk) caller(state *framestate.State, rest *chain) (*samples.Frame, obs
 	if w.journal.Explaining() {
 		w.explain(before.pc, state, slot)
 	}
-	w.found = true
+	w.found = w.found || !w.pastStart
 	rest.lost = rest.lost || state.FP != framestate.FPCallers && !w.fp.known
 	rest.follow(&w.cursor)
 	return caller, ""

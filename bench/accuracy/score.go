@@ -78,7 +78,7 @@ const maxStartFrames = 3
 // startsThread reports whether a function may be one that a whole stack leaves out.
 func startsThread(name string) bool {
 	return strings.HasPrefix(name, "__libc_start_") || strings.Contains(name, "+0x") || strings.HasPrefix(name, "[lib") ||
-		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone3", "runtime.clone.abi0"}, name)
+		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone3", "runtime.clone"}, name)
 }
 
 // agrees reports whether got is the true stack, with a placeholder for any frames that it lacks.

@@ -15,8 +15,6 @@ type Routine struct {
 	framestate.Code
 	// Analysis returns what the instructions show.
 	Analysis func() *framestate.Function
-	// omitsFP marks call frame information that says nothing true of fp.
-	omitsFP bool
 }
 
 // NewRoutine returns the routine of some code.
@@ -27,7 +25,7 @@ func NewRoutine(code framestate.Code) *Routine {
 // State returns the frame state at an address. Most addresses in compiled code need no more than
 // the call frame information.
 func (r *Routine) State(at samples.Address) (framestate.State, error) {
-	if r.FDE != nil && at.Kind != samples.Exact && !r.omitsFP {
+	if r.FDE != nil && at.Kind != samples.Exact {
 		if state, err := r.FDE.State(at); err != nil || state.FP == framestate.FPOwn {
 			return state, err
 		}
@@ -72,9 +70,7 @@ func (f *File) Routine(address uint64) (*Routine, error) {
 		fde = nil
 	}
 	return f.routines.byBounds.Intern([2]uint64{start, size}, func() *Routine {
-		r := NewRoutine(framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde})
-		r.omitsFP = f.IsGo()
-		return r
+		return NewRoutine(framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde})
 	}), err
 }
 
@@ -92,6 +88,9 @@ func (f *File) frameTable() *framestate.Table {
 		if !f.IsDart() {
 			sections.EHFrame.Address, sections.EHFrame.Data = f.Section(".eh_frame")
 			sections.EHFrameHdr.Address, sections.EHFrameHdr.Data = f.Section(".eh_frame_hdr")
+		}
+		// Go's entries know nothing of fp, nor of the runtime's switches between stacks.
+		if !f.IsDart() && !f.IsGo() {
 			sections.DebugFrame = func() []byte {
 				_, data := f.Section(".debug_frame")
 				return data
