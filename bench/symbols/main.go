@@ -1,7 +1,7 @@
 //go:build linux
 
 // Symbols compares stackmend's lines and inline chains with llvm-symbolizer's, and what each takes
-// to resolve them as a whole process on one core.
+// to resolve them as a whole process.
 //
 //	go run ./bench/symbols [-profile FILE.pb.gz] [-count 5000] [-show 5] BINARY
 //
@@ -114,7 +114,7 @@ func printCosts(ctx context.Context, binary string, addresses []uint64) error {
 		return fmt.Errorf("cannot write %s", input.Name())
 	}
 	for _, command := range [][]string{{self, "-resolve", binary}, {"llvm-symbolizer", "--obj", binary}} {
-		redirected := append([]string{"sh", "-c", `GOMAXPROCS=1 exec "$@" <"$0"`, input.Name()}, command...)
+		redirected := append([]string{"sh", "-c", `exec "$@" <"$0"`, input.Name()}, command...)
 		cost, err := measure.Median(ctx, 2*time.Second, redirected)
 		if err != nil {
 			return err

@@ -50,7 +50,7 @@ type kernelCode struct {
 // newKernelFile reads nothing yet: a list of the kernel's symbols takes tens of milliseconds.
 func (l *Library) newKernelFile(ref Ref) *File {
 	f := newBareFile()
-	f.kernel = sync.OnceValue(func() kernelCode {
+	f.kernel = once(func() kernelCode {
 		if strings.HasPrefix(ref.Path, kernelPath) {
 			return l.findKernelImage(&ref)
 		}
@@ -104,7 +104,9 @@ func (l *Library) findKernelImage(ref *Ref) kernelCode {
 		return kernelCode{problem: errHiddenKernel}
 	case !ok:
 		return kernelCode{problem: errOtherList}
-	case running && (shift != 0 || ref.Offset == 0):
+	case running && ref.Offset == 0:
+		return kernelCode{problem: errUnplacedKernel}
+	case running && shift != 0:
 		return kernelCode{problem: errRebooted}
 	default:
 		return kernelCode{find: list.functionsOf(""), shift: shift}
@@ -157,8 +159,16 @@ func (l *Library) findKallsyms(ref *Ref, module string) (list *Kallsyms, running
 
 func (l *Library) readKallsyms(path string) (*Kallsyms, error) {
 	o := l.kallsyms.Get(path, func() outcome[*Kallsyms] {
-		text, err := readRegular(path)
-		return outcome[*Kallsyms]{ParseKallsyms(text), err}
+		text, _, err := mapRegular(path)
+		if l.unmapAtClose(text); len(text) == 0 {
+			text, err = readRegular(path)
+		}
+		if err != nil {
+			return outcome[*Kallsyms]{nil, err}
+		}
+		var list *Kallsyms
+		err = Guard(func() { list = ParseKallsyms(text) })
+		return outcome[*Kallsyms]{list, err}
 	})
 	return o.value, o.err
 }

@@ -91,7 +91,7 @@ func TestOwnVDSO(t *testing.T) {
 	must(t, err)
 	ref := objfile.Ref{Path: "[vdso]", Start: 0x7fff00000000, KernelRelease: strings.TrimSpace(string(release))}
 	file := open(t, objfile.Search{}, ref)
-	if export, _ := file.Export("__vdso_clock_gettime", ""); !strings.HasSuffix(chain(file, export.Address), "clock_gettime") {
+	if export, _ := file.Export("__vdso_clock_gettime", ""); chain(file, export.Address) != "__vdso_clock_gettime" {
 		t.Errorf("got %q", chain(file, export.Address))
 	}
 	ref.BuildID = "0123456789abcdef"

@@ -126,11 +126,15 @@ func (l *Library) mapELF(path string) (*image, error) {
 	o := l.paths.Get(path, func() outcome[*image] {
 		im, err := mapELF(path)
 		if err == nil {
-			l.mutex.Lock()
-			defer l.mutex.Unlock()
-			l.mappings = append(l.mappings, im.data)
+			l.unmapAtClose(im.data)
 		}
 		return outcome[*image]{im, err}
 	})
 	return o.value, o.err
+}
+
+func (l *Library) unmapAtClose(data []byte) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.mappings = append(l.mappings, data)
 }

@@ -113,6 +113,8 @@ func (f *File) WhyUnnamed() *Problem {
 	switch {
 	case f.kernel != nil:
 		return cmp.Or(f.kernel().problem, errNoSymbol)
+	case f.binary == nil && f.segments != nil:
+		return errOnlyDebugFile
 	case f.binary == nil || f.binary.hasSymbols() || f.debugFile() != nil:
 		return errNoSymbol
 	case f.dart:

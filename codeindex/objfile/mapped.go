@@ -82,16 +82,22 @@ func readRegular(path string) ([]byte, error) {
 // maxReadSize bounds what is read or unpacked in one piece: lists of symbols.
 const maxReadSize = 256 << 20
 
-func mapELF(path string) (im *image, err error) {
+// mapRegular maps a file, which gives no bytes if it is empty or lies in /proc.
+func mapRegular(path string) ([]byte, identity, error) {
 	file, info, err := openRegular(path)
 	if err != nil {
-		return nil, err
+		return nil, identity{}, err
 	}
 	defer file.Close()
 	if info.Size() == 0 {
-		return nil, errNotELF
+		return nil, identity{}, nil
 	}
 	data, err := mmap(file, int(info.Size()))
+	return data, identify(file, info), err
+}
+
+func mapELF(path string) (im *image, err error) {
+	data, id, err := mapRegular(path)
 	if err != nil {
 		return nil, err
 	}
@@ -99,7 +105,7 @@ func mapELF(path string) (im *image, err error) {
 		munmap(data)
 		return nil, cmp.Or(fault, err)
 	}
-	im.path, im.identity = path, identify(file, info)
+	im.path, im.identity = path, id
 	if im.snapshot != nil {
 		im.snapshot.path = path
 	}

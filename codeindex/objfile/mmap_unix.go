@@ -12,4 +12,4 @@ func mmap(file *os.File, size int) ([]byte, error) {
 	return unix.Mmap(int(file.Fd()), 0, size, unix.PROT_READ, unix.MAP_PRIVATE)
 }
 
-func munmap(data []byte) { _ = unix.Munmap(data) } // fails only for what mmap did not return
+func munmap(data []byte) { _ = unix.Munmap(data) } // fails only for what mmap did not return, such as nil

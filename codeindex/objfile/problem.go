@@ -16,10 +16,11 @@ const (
 )
 
 var (
-	errNotFound   = &Problem{"file not found", findBinary}
-	errOtherBuild = &Problem{"the file's build id is not the recorded one", findBinary}
-	errRebuilt    = &Problem{"the file has changed since it was recorded", findBinary}
-	errOtherVDSO  = &Problem{"the vDSO is of another kernel", "process or pack the recording on the recorded machine"}
+	errNotFound      = &Problem{"file not found", findBinary}
+	errOtherBuild    = &Problem{"the file's build id is not the recorded one", findBinary}
+	errRebuilt       = &Problem{"the file has changed since it was recorded", findBinary}
+	errOnlyDebugFile = &Problem{"a debug file alone does not name PLT stubs", findBinary}
+	errOtherVDSO     = &Problem{"the vDSO is of another kernel", "process or pack the recording on the recorded machine"}
 
 	errStripped     = &Problem{"stripped", "install its debug package, or pass its debug file with --debug-dir"}
 	errStrippedLibc = &Problem{"stripped", "install libc6-dbg or glibc-debuginfo, or pass --debug-dir"}
@@ -27,10 +28,11 @@ var (
 	errStrippedVDSO = &Problem{"the vDSO names only its entry points", "install the kernel's debug package"}
 	errNoSymbol     = &Problem{"no symbol covers the addresses", ""}
 
-	errOtherKernel  = &Problem{"the running kernel is not the recorded one", findKernel}
-	errRebooted     = &Problem{"the kernel has moved since it was recorded", findKernel}
-	errHiddenKernel = &Problem{"/proc/kallsyms hides its addresses", "run as root, set kernel.kptr_restrict to 0, or pass --kallsyms"}
-	errOtherList    = &Problem{"the --kallsyms file does not list this code", "copy /proc/kallsyms as root, in the boot that was recorded"}
+	errOtherKernel    = &Problem{"the running kernel is not the recorded one", findKernel}
+	errUnplacedKernel = &Problem{"the recording does not say where the kernel lay", "record as root, or pass --kallsyms"}
+	errRebooted       = &Problem{"the kernel has moved since it was recorded", findKernel}
+	errHiddenKernel   = &Problem{"/proc/kallsyms hides its addresses", "run as root, set kernel.kptr_restrict to 0, or pass --kallsyms"}
+	errOtherList      = &Problem{"the --kallsyms file does not list this code", "copy /proc/kallsyms as root, in the boot that was recorded"}
 )
 
 // unreadable describes why a file could not be opened.

@@ -94,8 +94,12 @@ func (t *symbolTable) compareAliases(a, b *tableEntry) int {
 	nameB, versionB, _ := bytes.Cut(t.name(b.Value.name), []byte("@"))
 	obsolete := func(version []byte) bool { return len(version) > 0 && version[0] != '@' }
 	underscores := func(name []byte) int { return len(name) - len(bytes.TrimLeft(name, "_")) }
+	// In the vDSO, the plain name would be mistaken for that of its caller in the C library.
+	plain := func(name []byte) bool { return !bytes.HasPrefix(name, []byte("__vdso_")) }
 	return cmp.Or(
+		falseFirst(plain(nameA), plain(nameB)),
 		falseFirst(a.Value.local, b.Value.local),
+		falseFirst(bytes.HasPrefix(nameA, []byte("__GI_")), bytes.HasPrefix(nameB, []byte("__GI_"))),
 		cmp.Compare(underscores(nameA), underscores(nameB)),
 		falseFirst(obsolete(versionA), obsolete(versionB)),
 		cmp.Compare(len(nameA), len(nameB)),
