@@ -39,9 +39,9 @@ func startJob(in Input, cfg *config.Config, library *objfile.Library) *job {
 	source := &j.rec.Source
 	source.Name = in.Name
 	j.census = make(census, len(source.Events))
-	j.run = cfg.Visitors.Start(&visitors.Input{
-		Source: source, Code: codeindex.New(&j.rec.Log, source, library), Batches: j.readAgain,
-	})
+	code := codeindex.New(&j.rec.Log, source, library)
+	code.Witness(j.readAgain)
+	j.run = cfg.Visitors.Start(&visitors.Input{Source: source, Code: code, Batches: j.readAgain})
 	return j
 }
 

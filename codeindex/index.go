@@ -24,6 +24,8 @@ type Index struct {
 	modules []samples.Module
 	// embedded holds log.Files by path and build id.
 	embedded map[[2]string]*EmbeddedFile
+	// returns gives the file offsets that the samples' calls return to. It is nil without a witness.
+	returns func() map[fileVersion][]uint64
 
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]

@@ -37,6 +37,9 @@ func (r *Region) open() (*objfile.File, error) {
 	if embedded := cmp.Or(r.index.embedded[[2]string{m.Path, m.BuildID}], r.index.embedded[[2]string{m.Path}]); embedded != nil {
 		ref.Image, ref.Symbols = embedded.Image, embedded.Symbols
 	}
+	if r.index.returns != nil {
+		ref.Returns = func() []uint64 { return r.index.returns()[m.version()] }
+	}
 	return r.index.library.Open(ref)
 }
 

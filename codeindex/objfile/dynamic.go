@@ -84,7 +84,7 @@ func (im *image) relocations() iter.Seq2[uint64, relocation] {
 	const entrySize = 24
 	return func(yield func(uint64, relocation) bool) {
 		for _, s := range im.Sections {
-			if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 || im.Class != elf.ELFCLASS64 {
+			if s.Type != elf.SHT_RELA || s.Flags&elf.SHF_ALLOC == 0 || im.Class != elf.ELFCLASS64 { //nolint:misspell // ELF's name
 				continue
 			}
 			for b := im.contents(s); len(b) >= entrySize; b = b[entrySize:] {

@@ -41,13 +41,15 @@ type File struct {
 }
 
 // Arch returns the architecture of the code, or "" if it is unknown or another than the two.
-func (f *File) Arch() samples.Arch {
+func (f *File) Arch() samples.Arch { return archOf(f.headers) }
+
+func archOf(headers *elf.File) samples.Arch {
 	switch {
-	case f.headers.Class != elf.ELFCLASS64:
+	case headers.Class != elf.ELFCLASS64:
 		return ""
-	case f.headers.Machine == elf.EM_X86_64:
+	case headers.Machine == elf.EM_X86_64:
 		return samples.AMD64
-	case f.headers.Machine == elf.EM_AARCH64:
+	case headers.Machine == elf.EM_AARCH64:
 		return samples.ARM64
 	}
 	return ""

@@ -31,6 +31,6 @@ func FuzzELF(f *testing.F) {
 		file.Export("tally", "")
 		file.Section(".debug_info")
 		file.IsStatic()
-		file.WhyUnnamed()
+		_ = file.WhyUnnamed()
 	})
 }

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/stackmend/stackmend/codeindex/framestate"
 )
 
 // identity is what the file system says of a file. Unknown parts are zero.
@@ -34,27 +36,60 @@ func verify(im *image, ref *Ref, inPlace bool) *Problem {
 	if ref.BuildID != "" && !isSnapshot {
 		return nil
 	}
-	if !im.part(ref.Offset).couldBeMapped(ref, isSnapshot) || inPlace && im.identity.replaces(ref) {
+	part, here := im.part(ref.Offset), inPlace && im.identity.onRecordedMachine(ref)
+	if !part.couldBeMapped(ref, isSnapshot) {
+		return errRebuilt
+	}
+	if here && !im.identity.replaces(ref) {
+		return nil
+	}
+	// To the file system a copy looks like a rebuild, but a rebuild moves the calls. Some return
+	// addresses follow no call even so: a broken chain's, and a signal handler's.
+	const enough = 3
+	checked, missed := part.checkCalls(ref)
+	isCopy, isRebuild := checked >= enough && missed <= checked/50, checked >= enough && missed > checked/4
+	if isRebuild || here && !isCopy {
 		return errRebuilt
 	}
 	return nil
 }
 
-// replaces reports whether the file has taken the path of the one that ref mapped. That can be told
-// only on the recorded machine: anywhere else every file is a copy, with its own inode and times.
+// checkCalls counts the recording's return addresses in the image, and those that follow no call.
+func (im *image) checkCalls(ref *Ref) (checked, missed int) {
+	const limit, longestCall = 500, 16
+	if ref.Returns == nil || archOf(im.File) == "" || !im.hasCode() {
+		return 0, 0
+	}
+	offsets := ref.Returns()
+	_ = Guard(func() {
+		for group := range slices.Chunk(offsets, len(offsets)/limit+1) {
+			if group[0]-ref.Offset >= ref.Size {
+				continue
+			}
+			checked++
+			end := group[0] - im.base
+			if _, ok := framestate.CallBefore(archOf(im.File), within(im.data, end-longestCall, longestCall), end); !ok {
+				missed++
+			}
+		}
+	})
+	return checked, missed
+}
+
+func (id identity) onRecordedMachine(ref *Ref) bool {
+	return ref.Host == hostName() || ref.Host == "" && ref.Inode != 0 && id.device == ref.Device
+}
+
+// replaces reports whether the file may have taken the path of the one that ref mapped.
 func (id identity) replaces(ref *Ref) bool {
-	sameDevice := ref.Inode != 0 && id.device == ref.Device
-	sameInode := sameDevice && id.inode == ref.Inode &&
-		(id.generation == 0 || ref.Generation == 0 || id.generation == ref.Generation)
-	switch recorded := ref.RecordedAt; {
-	case ref.Host != hostName() && (ref.Host != "" || !sameDevice):
-		return false
-	case recorded != 0 && id.modified > recorded:
+	if ref.RecordedAt != 0 && id.modified > ref.RecordedAt {
 		return true
-	case recorded != 0 && id.changed > recorded:
+	}
+	if ref.RecordedAt != 0 && id.changed > ref.RecordedAt {
 		return false // put back later, with bytes from before
 	}
-	return sameDevice && !sameInode || strings.HasSuffix(ref.Path, deletedSuffix)
+	sameInode := id.inode == ref.Inode && (id.generation == 0 || ref.Generation == 0 || id.generation == ref.Generation)
+	return ref.Inode != 0 && id.device == ref.Device && !sameInode || strings.HasSuffix(ref.Path, deletedSuffix)
 }
 
 // couldBeMapped reports whether loading the image could have made ref's mapping. A loader maps whole

@@ -20,6 +20,9 @@ type Ref struct {
 	Host, KernelRelease string
 	// RecordedAt is a Unix time in nanoseconds by which the recording had ended.
 	RecordedAt int64
+	// Returns gives the file offsets that the recording's calls return to. It may be slow, and is
+	// called only for a file that nothing else vouches for.
+	Returns func() []uint64
 	// Image is the whole file, if the recording holds it.
 	Image []byte
 	// Symbols are those that the recording holds: at file offsets, or run-time addresses if Kernel.

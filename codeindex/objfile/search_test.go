@@ -4,6 +4,7 @@ import (
 	"debug/elf"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -123,6 +124,32 @@ func TestNeverTheWrongBinary(t *testing.T) {
 	} {
 		if _, err := tryOpen(t, c.search, c.ref); reason(err) != c.want || (err == nil) != (c.want == "") {
 			t.Errorf("%s: got %v, want %q", name, err, c.want)
+		}
+	}
+}
+
+func TestReturnAddressesTellACopyFromARebuild(t *testing.T) {
+	w := newWorkshop(t)
+	w.run("gcc -o @copy"+tally, "gcc -o @rebuild"+tally+" -O0")
+	var returns []uint64 // in this layout, addresses are file offsets
+	afterCall := false
+	for line := range strings.Lines(w.run("objdump --no-show-raw-insn --disassemble=main @copy")) {
+		if address, _, _ := strings.Cut(strings.TrimSpace(line), ":"); afterCall {
+			offset, err := strconv.ParseUint(address, 16, 64)
+			must(t, err)
+			returns = append(returns, offset)
+		}
+		afterCall = strings.Contains(line, "\tcall")
+	}
+	here, err := os.Hostname()
+	must(t, err)
+	for _, host := range []string{here, here + "2"} {
+		for _, binary := range []string{"copy", "rebuild"} {
+			ref := w.mapping(binary)
+			ref.Host, ref.RecordedAt, ref.Returns = host, 1, func() []uint64 { return returns }
+			if _, err := tryOpen(t, objfile.Search{}, ref); (err == nil) != (binary == "copy") {
+				t.Errorf("the %s, recorded on %s with the returns %#x: got %v", binary, host, returns, err)
+			}
 		}
 	}
 }
