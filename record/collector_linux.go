@@ -20,7 +20,7 @@ import (
 const (
 	// pollInterval is the longest that a record lies in a ring, and sendInterval in a parcel.
 	// Together they bound what a kill -9 loses.
-	pollInterval = 50 * time.Millisecond
+	pollInterval = 200 * time.Millisecond
 	sendInterval = 500 * time.Millisecond
 	// restInterval keeps a program that maps code all the time from waking the recorder as often.
 	restInterval = time.Millisecond
@@ -77,6 +77,7 @@ func (c *collector) collect(ctx context.Context) error {
 		if alive = c.events.wait(pollInterval) && ctx.Err() == nil && !c.output.failed.Load(); !alive {
 			c.events.control(unix.PERF_EVENT_IOC_DISABLE)
 		}
+		mappings := len(c.history.Mappings)
 		if err := c.drain(); err != nil {
 			return fmt.Errorf("reading from the kernel: %w", err)
 		}
@@ -84,7 +85,9 @@ func (c *collector) collect(ctx context.Context) error {
 			c.source.LostSamples, c.source.LostRecords = c.events.clock.lost(), c.events.tasks.lost()
 			c.send()
 		}
-		time.Sleep(restInterval)
+		if len(c.history.Mappings) > mappings {
+			time.Sleep(restInterval)
+		}
 	}
 	return nil
 }

@@ -74,9 +74,9 @@ func newEvents(o *Options, cpuCount int) *events {
 		clock.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
 		clock.Sample_stack_user = uint32(o.StackSize &^ (wordSize - 1))
 	}
-	// A ring lasts for an eighth to a quarter of a second, should the recorder not get to run.
+	// A ring lasts for a quarter to half a second, and wakes the recorder when it is half full.
 	const otherFields = 512
-	wanted := min(int64(o.Frequency)*int64(o.StackSize+otherFields)/4, int64(allRingsSize/cpuCount), 32<<20)
+	wanted := min(int64(o.Frequency)*int64(o.StackSize+otherFields)/2, int64(allRingsSize/cpuCount), 32<<20)
 	ringSize := max(1<<(bits.Len64(uint64(wanted))-1), leastRingSize)
 	return &events{event{attr: clock, ringSize: ringSize}, event{attr: tasks, ringSize: taskRingSize}}
 }
@@ -92,7 +92,7 @@ func openEvents(o *Options, threads []int) (*events, error) {
 		return nil, fmt.Errorf("the frequency is above kernel.perf_event_max_sample_rate, which is %d", limit)
 	}
 	for e := newEvents(o, len(cpus)); ; {
-		e.clock.attr.Wakeup = uint32(e.clock.ringSize / 4)
+		e.clock.attr.Wakeup = uint32(e.clock.ringSize / 2)
 		if err = e.tasks.open(threads, cpus); err == nil {
 			err = e.clock.open(threads, cpus)
 		}

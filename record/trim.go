@@ -16,7 +16,7 @@ const (
 	wordSize = 8
 	// A frame record is the caller's fp, and then the return address.
 	frameRecordSize = 2 * wordSize
-	// blank replaces a word of data. It is no address, and not the zero that ends a stack.
+	// blank replaces a word of data other than zero, which may end a stack. It is no address.
 	blank = 1
 )
 
@@ -52,7 +52,11 @@ func newTrimmer(arch samples.Arch) *trimmer {
 func (t *trimmer) trim(s *samples.Sample, arena []byte) []byte {
 	t.sample = s
 	for _, address := range s.Chain {
-		t.seen[address.Raw] = struct{}{}
+		if address.Mode == samples.Kernel {
+			t.seen[address.Raw] = struct{}{}
+		} else {
+			t.isCode(address.Raw)
+		}
 	}
 	t.followChain()
 	t.trimRegisters()
@@ -61,8 +65,8 @@ func (t *trimmer) trim(s *samples.Sample, arena []byte) []byte {
 	arena = append(arena, s.StackBytes[:t.neededSize()]...)
 	kept := arena[start:]
 	for rest := kept; len(rest) >= wordSize; rest = rest[wordSize:] {
-		if word := binary.LittleEndian.Uint64(rest); word != 0 && !t.keeps(word) {
-			binary.LittleEndian.PutUint64(rest, blank)
+		if word := binary.LittleEndian.Uint64(rest); !t.leadsIntoStack(word) && !t.isCode(word) {
+			binary.LittleEndian.PutUint64(rest, min(word, blank))
 		}
 	}
 	s.StackBytes = kept
@@ -98,20 +102,27 @@ func (t *trimmer) neededSize() int {
 	for at := whole - wordSize; at >= 0; at -= wordSize {
 		if n := len(records); n > 0 && at == records[n-1]+wordSize {
 			records, size = records[:n-1], at+wordSize
-		} else if t.code.contains(t.word(at) & t.addressMask) {
+		} else if t.isCode(t.word(at)) {
 			return max(size, at+wordSize)
 		}
 	}
 	return cmp.Or(size, min(whole, frameRecordSize))
 }
 
-// keeps reports whether a word may be a return address, or lead an unwinder to one.
-func (t *trimmer) keeps(word uint64) bool {
-	if address := word & t.addressMask; t.code.contains(address) {
-		t.seen[address] = struct{}{}
-		return true
-	}
+func (t *trimmer) leadsIntoStack(word uint64) bool {
 	return word-t.sample.SP <= uint64(len(t.sample.StackBytes)) || word == t.exit
+}
+
+// isCode reports whether a word may be a return address, and notes those that may.
+func (t *trimmer) isCode(word uint64) bool { return t.code.mayContain(word) && t.lookUp(word) }
+
+func (t *trimmer) lookUp(word uint64) bool {
+	address := word & t.addressMask
+	_, isCode := t.seen[address]
+	if !isCode && t.code.contains(address) {
+		t.seen[address], isCode = struct{}{}, true
+	}
+	return isCode
 }
 
 func (t *trimmer) trimRegisters() {
@@ -119,20 +130,20 @@ func (t *trimmer) trimRegisters() {
 	all, kept := s.Registers, samples.Registers{Values: s.Registers.Values[:0]}
 	for _, value := range all.Values {
 		register := uint64(1) << bits.TrailingZeros64(all.Mask)
-		if all.Mask &^= register; t.keeps(value) {
+		if all.Mask &^= register; t.leadsIntoStack(value) || t.isCode(value) {
 			kept.Mask, kept.Values = kept.Mask|register, append(kept.Values, value)
 		}
 	}
 	s.Registers = kept
-	t.keeps(s.LR)
+	t.isCode(s.LR)
 }
 
 // codeRanges is the set of addresses at which any of the processes has ever had code.
 type codeRanges struct {
 	// ranges are sorted, and apart.
 	ranges []addressRange
-	// hints rules out most words at a glance. It has an entry for each granule, modulo its size.
-	hints [1 << 16]bool
+	// hints has a bit for each granule of memory, modulo their number.
+	hints [1 << 16 / 64]uint64
 }
 
 // addressRange includes its end, to which a last instruction that is a call returns.
@@ -140,11 +151,13 @@ type addressRange struct{ start, end uint64 }
 
 const granuleBits = 18
 
-func (c *codeRanges) contains(address uint64) bool {
-	return c.hints[uint16(address>>granuleBits)] && c.search(address)
+// mayContain rules out most words at a glance. It ignores their top bits.
+func (c *codeRanges) mayContain(word uint64) bool {
+	granule := uint16(word >> granuleBits)
+	return c.hints[granule/64]>>(granule%64)&1 != 0
 }
 
-func (c *codeRanges) search(address uint64) bool {
+func (c *codeRanges) contains(address uint64) bool {
 	i := sort.Search(len(c.ranges), func(i int) bool { return c.ranges[i].end >= address })
 	return i < len(c.ranges) && c.ranges[i].start <= address
 }
@@ -156,8 +169,9 @@ func (c *codeRanges) add(mappings []codeindex.Mapping) {
 	for _, m := range mappings {
 		r := addressRange{m.Start, m.Start + m.Size}
 		c.ranges = append(c.ranges, r)
-		for i := range min(r.end>>granuleBits-r.start>>granuleBits+1, uint64(len(c.hints))) {
-			c.hints[uint16(r.start>>granuleBits+i)] = true
+		for i := range min(r.end>>granuleBits-r.start>>granuleBits+1, 1<<16) {
+			granule := uint16(r.start>>granuleBits + i)
+			c.hints[granule/64] |= 1 << (granule % 64)
 		}
 	}
 	slices.SortFunc(c.ranges, func(a, b addressRange) int { return cmp.Compare(a.start, b.start) })

@@ -94,7 +94,7 @@ func TestCodeRanges(t *testing.T) {
 		0xfff: false, 0x1000: true, 0x3fff: true, 0x4000: true, 0x4001: false, 0x9800: true,
 		1<<40 + 1<<35: true, 1<<41 + 0x1000: false,
 	} {
-		if got := code.contains(address); got != want {
+		if got := code.mayContain(address) && code.contains(address); got != want {
 			t.Errorf("%#x is code: %v, want %v", address, got, want)
 		}
 	}

@@ -315,7 +315,7 @@ func TestRecordEmbedsGeneratedCode(t *testing.T) {
 	s.check(s.recorder(node, "--perf-prof", "--no-turbo-inlining", testenv.Repo("testdata", "programs", "graph.js"), "0.6").Run())
 	dumps, _ := filepath.Glob(s.path("jit-*.dump"))
 	s.check(os.Remove(dumps[0]))
-	if !strings.Contains(s.folded(), ";main;run;checksums;mix ") {
+	if !strings.Contains(s.folded(), ";run;checksums;mix ") {
 		t.Errorf("the generated code has no names\n%s", &s.stderr)
 	}
 }

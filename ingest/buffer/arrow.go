@@ -39,7 +39,7 @@ func readArrow(file *ingest.File, options ingest.Options) (*ingest.Recording, er
 		return nil, errors.New(`the Arrow table has no "type" column, so it is not a sample buffer`)
 	}
 	var stopped error
-	decode := func(r rowRange) *decoder { return r.decode(options.KeepGoing) }
+	decode := func(r rowRange) *decoder { return r.decode(options.KeepGoing).finish() }
 	recording, err := read(file, options, parallel.Map(options.Cores, rowRanges(stream, &stopped), decode, (*decoder).free))
 	isCutOff := errors.Is(stopped, arrowipc.ErrCutOff)
 	switch {

@@ -9,6 +9,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/apache/arrow/go/v15/arrow/memory"
+	"github.com/stackmend/stackmend/ingest/buffer/internal/arrowipc"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -50,7 +51,7 @@ func newArrowForm(w io.Writer) *arrowForm {
 	for _, column := range schema.Fields() {
 		table.members[column.Name] = newColumnSink(column.Type, table.size)
 	}
-	return &arrowForm{table, schema, ipc.NewWriter(w, ipc.WithSchema(schema), ipc.WithZstd())}
+	return &arrowForm{table, schema, ipc.NewWriterWithPayloadWriter(arrowipc.NewCompressor(w), ipc.WithSchema(schema))}
 }
 
 func (f *arrowForm) endRecord() error {
@@ -211,6 +212,9 @@ func (c *columnSink) finish(rows int) arrow.Array {
 			m.pad(c.items.objects)
 		}
 		c.items.objects = 0
+	}
+	if b, ok := c.builder.(*array.BinaryBuilder); ok && c.dictionary == nil {
+		defer b.ReserveData(min(b.DataLen()+b.DataLen()/16, 2*batchBytes)) // the next batch will be much the same
 	}
 	if c.dictionary == nil {
 		return c.builder.NewArray()

@@ -95,6 +95,14 @@ func newDecoder(place string, records int, keepGoing bool) *decoder {
 	return d
 }
 
+// finish readies the block for the spool.
+func (d *decoder) finish() *decoder {
+	if d.hasStackBytes {
+		d.samples.squeeze()
+	}
+	return d
+}
+
 func (d *decoder) free() { decoders.Put(d) }
 
 // done ends the current record, which is damaged if err is set. It reports whether to go on.

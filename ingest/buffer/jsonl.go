@@ -32,7 +32,7 @@ func readJSONLines(file *ingest.File, options ingest.Options) (*ingest.Recording
 		if err := d.lineRange(file, r); err != nil {
 			d.done(err)
 		}
-		return d
+		return d.finish()
 	}
 	return read(file, options, func(yield func(*decoder) bool) {
 		line := 1

@@ -85,7 +85,7 @@ func (c *collector) add(b *block, packed *packedSamples) error {
 	c.Log.Files = append(c.Log.Files, b.log.Files...)
 	c.HasStackBytes = c.HasStackBytes || b.hasStackBytes
 	c.hasCodeBytes = c.hasCodeBytes || b.hasCodeBytes
-	return c.addSamples(packed)
+	return c.addSamples(packed, b.hasStackBytes)
 }
 
 func (c *collector) addProblems(b *block) error {
@@ -108,12 +108,12 @@ func (c *collector) addProblems(b *block) error {
 	return nil
 }
 
-func (c *collector) addSamples(packed *packedSamples) error {
+func (c *collector) addSamples(packed *packedSamples, squeezed bool) error {
 	if packed.count == 0 {
 		return nil
 	}
 	c.SampleCount += int64(packed.count)
-	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data))})
+	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data)), squeezed})
 	if _, err := c.spool.Write(packed.rows); err != nil {
 		return err
 	}

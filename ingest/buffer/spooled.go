@@ -3,7 +3,9 @@ package buffer
 import (
 	"encoding/binary"
 	"math/bits"
+	"sync"
 
+	"github.com/klauspost/compress/s2"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -47,15 +49,17 @@ func (s span) in(data []byte) []byte { return data[s>>32:][:uint32(s):uint32(s)]
 // before, and then those words: mostly the time, the pc and the callers.
 type packedSamples struct {
 	rows, data []byte
-	count      int
-	last       row
-	interned   map[string]span
+	// spare is memory for squeeze.
+	spare    []byte
+	count    int
+	last     row
+	interned map[string]span
 }
 
 func (p *packedSamples) reset() {
 	clear(p.interned)
 	// The data's first byte is not used, so that no span is zero.
-	*p = packedSamples{rows: p.rows[:0], data: append(p.data[:0], 0), interned: p.interned}
+	*p = packedSamples{rows: p.rows[:0], data: append(p.data[:0], 0), spare: p.spare, interned: p.interned}
 }
 
 func (p *packedSamples) add(r *row) {
@@ -86,8 +90,19 @@ func (p *packedSamples) intern(content []byte) span {
 	return at
 }
 
+// squeeze compresses the data. Stack copies are large and much alike, so that an hour's recording
+// would otherwise need tens of times its size in temporary space.
+func (p *packedSamples) squeeze() {
+	p.data, p.spare = s2.Encode(p.spare[:cap(p.spare)], p.data), p.data
+}
+
 // spooledBlock is where a block's rows, and after them its data, lie in the spool.
-type spooledBlock struct{ offset, rowBytes, dataBytes int64 }
+type spooledBlock struct {
+	offset, rowBytes, dataBytes int64
+	squeezed                    bool
+}
+
+var unsqueezed = sync.Pool{New: func() any { return new([]byte) }}
 
 func (b spooledBlock) chunk(spool *ingest.File, events *eventList) ingest.Chunk {
 	return func(batch *samples.Batch) (func(), error) {
@@ -96,6 +111,14 @@ func (b spooledBlock) chunk(spool *ingest.File, events *eventList) ingest.Chunk 
 			return nil, err
 		}
 		u := unpacker{data: content[b.rowBytes:], events: events, labels: map[span]samples.Labels{0: {}}}
+		if b.squeezed {
+			defer release()
+			plain := unsqueezed.Get().(*[]byte)
+			if *plain, err = s2.Decode((*plain)[:cap(*plain)], u.data); err != nil {
+				return nil, err
+			}
+			u.data, release = *plain, func() { unsqueezed.Put(plain) }
+		}
 		for rows := content[:b.rowBytes]; len(rows) > 0; {
 			rows = u.next(rows)
 			batch.Append(&u.sample)

@@ -1,4 +1,5 @@
-// Package arrowipc reads Arrow IPC streams and files that may be damaged or hostile.
+// Package arrowipc reads Arrow IPC streams and files that may be damaged or hostile, and compresses
+// the streams that Arrow's writer makes.
 //
 // It stands in for Arrow's own Go reader, which allocates whatever a length field asks for,
 // ignores the checksums of compressed buffers, and decodes on one goroutine only. Here nothing is
