@@ -3,7 +3,6 @@ package record
 import (
 	"cmp"
 	"io"
-	"sync"
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -32,14 +31,13 @@ const (
 // output writes parcels to a buffer on a goroutine of its own. Each is readable once written.
 type output struct {
 	parcels chan *parcel
-	spare   sync.Pool
+	spare   chan *parcel
 	failed  atomic.Bool
 	result  chan error
 }
 
 func newOutput(w io.Writer, source samples.Source) *output {
-	o := &output{parcels: make(chan *parcel, backlog), result: make(chan error, 1)}
-	o.spare.New = func() any { return &parcel{stacks: make([]byte, 0, parcelBytes+maxStackSize)} }
+	o := &output{parcels: make(chan *parcel, backlog), spare: make(chan *parcel, 4), result: make(chan error, 1)}
 	go func() { o.result <- o.write(buffer.NewArrowWriter(w), &source) }()
 	return o
 }
@@ -52,12 +50,22 @@ func (o *output) write(w *buffer.Writer, source *samples.Source) error {
 		o.failed.Store(err != nil)
 		p.batch.Reset()
 		p.log, p.stacks = codeindex.Log{}, p.stacks[:0]
-		o.spare.Put(p)
+		select {
+		case o.spare <- p:
+		default:
+		}
 	}
 	return cmp.Or(err, w.Close())
 }
 
-func (o *output) newParcel() *parcel { return o.spare.Get().(*parcel) }
+func (o *output) newParcel() *parcel {
+	select {
+	case p := <-o.spare:
+		return p
+	default:
+		return &parcel{stacks: make([]byte, 0, parcelBytes+maxStackSize)}
+	}
+}
 
 // close waits until all is written.
 func (o *output) close() error {

@@ -18,6 +18,8 @@ const (
 	frameRecordSize = 2 * wordSize
 	// blank replaces a word of data other than zero, which may end a stack. It is no address.
 	blank = 1
+	// stackReach is how far above sp a word still counts as pointing into the stack.
+	stackReach = 128 << 10
 )
 
 // trimmer reduces a sample's stack copy and registers to what an unwinder can use:
@@ -61,16 +63,22 @@ func (t *trimmer) trim(s *samples.Sample, arena []byte) []byte {
 	t.followChain()
 	t.trimRegisters()
 
-	start := len(arena)
-	arena = append(arena, s.StackBytes[:t.neededSize()]...)
-	kept := arena[start:]
-	for rest := kept; len(rest) >= wordSize; rest = rest[wordSize:] {
-		if word := binary.LittleEndian.Uint64(rest); !t.leadsIntoStack(word) && !t.isCode(word) {
-			binary.LittleEndian.PutUint64(rest, min(word, blank))
-		}
-	}
-	s.StackBytes = kept
+	start, size := len(arena), t.neededSize()
+	arena = slices.Grow(arena, size)[:start+size]
+	t.copyPointers(arena[start:], s.StackBytes)
+	s.StackBytes = arena[start:]
 	return arena
+}
+
+// copyPointers fills kept with the first words of stack, of which it blanks the data.
+func (t *trimmer) copyPointers(kept, stack []byte) {
+	for at := 0; at+wordSize <= len(kept); at += wordSize {
+		word := binary.LittleEndian.Uint64(stack[at:])
+		if isPointer := t.leadsIntoStack(word) || t.code.mayContain(word) && t.isCode(word); !isPointer {
+			word = min(word, blank)
+		}
+		binary.LittleEndian.PutUint64(kept[at:], word)
+	}
 }
 
 func (t *trimmer) word(offset int) uint64 {
@@ -97,26 +105,33 @@ func (t *trimmer) followChain() {
 
 // neededSize returns how much of the copy tells something that the chain does not.
 func (t *trimmer) neededSize() int {
-	whole := len(t.sample.StackBytes) &^ (wordSize - 1)
-	records, size := t.records, 0
-	for at := whole - wordSize; at >= 0; at -= wordSize {
-		if n := len(records); n > 0 && at == records[n-1]+wordSize {
-			records, size = records[:n-1], at+wordSize
-		} else if t.isCode(t.word(at)) {
-			return max(size, at+wordSize)
+	stack := t.sample.StackBytes
+	size, end := 0, len(stack)&^(wordSize-1)
+	for _, record := range slices.Backward(t.records) {
+		if last := t.afterLastCode(stack[record+frameRecordSize : end]); last > 0 {
+			return max(size, record+frameRecordSize+last)
+		}
+		size, end = record+frameRecordSize, record+wordSize
+	}
+	return max(size, t.afterLastCode(stack[:end]), min(end, frameRecordSize))
+}
+
+// afterLastCode returns the offset after the last code address among words, or 0.
+func (t *trimmer) afterLastCode(words []byte) int {
+	for end := len(words); end >= wordSize; end -= wordSize {
+		if word := binary.LittleEndian.Uint64(words[end-wordSize:]); t.code.mayContain(word) && t.isCode(word) {
+			return end
 		}
 	}
-	return cmp.Or(size, min(whole, frameRecordSize))
+	return 0
 }
 
 func (t *trimmer) leadsIntoStack(word uint64) bool {
-	return word-t.sample.SP <= uint64(len(t.sample.StackBytes)) || word == t.exit
+	return word-t.sample.SP < stackReach || word == t.exit
 }
 
 // isCode reports whether a word may be a return address, and notes those that may.
-func (t *trimmer) isCode(word uint64) bool { return t.code.mayContain(word) && t.lookUp(word) }
-
-func (t *trimmer) lookUp(word uint64) bool {
+func (t *trimmer) isCode(word uint64) bool {
 	address := word & t.addressMask
 	_, isCode := t.seen[address]
 	if !isCode && t.code.contains(address) {
