@@ -93,7 +93,7 @@ func (p *packedSamples) intern(content []byte) span {
 // squeeze compresses the data. Stack copies are large and much alike, so that an hour's recording
 // would otherwise need tens of times its size in temporary space.
 func (p *packedSamples) squeeze() {
-	p.data, p.spare = s2.Encode(p.spare[:cap(p.spare)], p.data), p.data
+	p.data, p.spare = s2.Encode(p.spare[:cap(p.spare)], p.data), p.data //nolint:staticcheck // its successor takes only 8 MiB
 }
 
 // spooledBlock is where a block's rows, and after them its data, lie in the spool.

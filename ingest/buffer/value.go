@@ -113,17 +113,24 @@ func parseNumber(numeral string) (bits uint64, negative bool, err error) {
 	return uint64(int64(f)), f < 0, nil
 }
 
-// parseHex takes a third of strconv's time, and a buffer is mostly addresses.
+// parseHex is several times as fast as strconv, and a buffer is mostly addresses.
 func parseHex(digits []byte) (n uint64, ok bool) {
-	ok = true
-	for _, c := range digits {
-		ok = ok && isHexDigit[c] && n>>60 == 0
-		n = n<<4 | uint64(c&0xf+9*(c>>6)) // letters have bit 6 set, and count from 1
+	for len(digits) > 16 && digits[0] == '0' {
+		digits = digits[1:]
 	}
-	return n, ok
+	valid := byte(isHex)
+	for _, c := range digits {
+		valid &= hexDigits[c]
+		n = n<<4 | uint64(hexDigits[c]&0xf)
+	}
+	return n, valid != 0 && len(digits) <= 16
 }
 
-var isHexDigit = [256]bool{
-	'0': true, '1': true, '2': true, '3': true, '4': true, '5': true, '6': true, '7': true, '8': true, '9': true,
-	'a': true, 'b': true, 'c': true, 'd': true, 'e': true, 'f': true, 'A': true, 'B': true, 'C': true, 'D': true, 'E': true, 'F': true,
+const isHex = 0x10
+
+// hexDigits holds each digit's value plus isHex.
+var hexDigits = [256]byte{
+	'0': 0x10, 0x11, 0x12, 0x13, 0x14, 0x15, 0x16, 0x17, 0x18, 0x19,
+	'A': 0x1a, 0x1b, 0x1c, 0x1d, 0x1e, 0x1f,
+	'a': 0x1a, 0x1b, 0x1c, 0x1d, 0x1e, 0x1f,
 }
