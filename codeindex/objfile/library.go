@@ -2,6 +2,7 @@ package objfile
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/memo"
 )
@@ -40,6 +41,10 @@ type Library struct {
 	scans    memo.Once[scanKey, map[string][]string]
 	files    memo.Once[fileKey, *File]
 
+	// background is the work of reading ahead, which stops once closed is set.
+	background sync.WaitGroup
+	closed     atomic.Bool
+
 	mutex    sync.Mutex
 	mappings [][]byte
 }
@@ -68,6 +73,8 @@ func NewLibrary(search Search) *Library {
 
 // Close unmaps all files. Nothing that came from the library may be used afterwards, but strings.
 func (l *Library) Close() {
+	l.closed.Store(true)
+	l.background.Wait()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
 	for _, data := range l.mappings {

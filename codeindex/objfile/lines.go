@@ -110,6 +110,7 @@ func (f *File) shown(name string) string {
 func (f *File) WhyUnnamed() *Problem {
 	_, isLibc := f.Export("gnu_get_libc_version", "")
 	_, isLoader := f.Export("_rtld_global", "")
+	_, isDartRuntime := f.Export("Dart_Initialize", "")
 	switch {
 	case f.kernel != nil:
 		return cmp.Or(f.kernel().problem, errNoSymbol)
@@ -119,6 +120,8 @@ func (f *File) WhyUnnamed() *Problem {
 		return errNoSymbol
 	case f.dart:
 		return errStrippedDart
+	case isDartRuntime:
+		return errDartRuntime
 	case f.isVDSO():
 		return errStrippedVDSO
 	case isLibc || isLoader:

@@ -25,6 +25,7 @@ var (
 	errStripped     = &Problem{"stripped", "install its debug package, or pass its debug file with --debug-dir"}
 	errStrippedLibc = &Problem{"stripped", "install libc6-dbg or glibc-debuginfo, or pass --debug-dir"}
 	errStrippedDart = &Problem{"stripped", "compile with -S FILE, and pass that file with --debug-dir"}
+	errDartRuntime  = &Problem{"the Dart SDK has no symbols for its runtime", ""}
 	errStrippedVDSO = &Problem{"the vDSO names only its entry points", "install the kernel's debug package"}
 	errNoSymbol     = &Problem{"no symbol covers the addresses", ""}
 

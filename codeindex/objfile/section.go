@@ -5,6 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"io"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -112,4 +113,18 @@ func (s *inflating) inflateBeyond(have int) bool {
 	data, s.ended = data[:have+n], n < step
 	s.ready.Store(&data)
 	return !s.ended
+}
+
+// readAhead inflates a small section on another core. Nearly every profile needs most of the C
+// library's, which would else take longer than all the rest of a small run.
+func (l *Library) readAhead(s debuginfo.Section) {
+	const small = 8 << 20
+	if s.Size() > small || runtime.GOMAXPROCS(0) == 1 {
+		return
+	}
+	l.background.Go(func() {
+		for n := uint64(0); n < s.Size() && !l.closed.Load(); n += inflateStep {
+			s.Prefix(n)
+		}
+	})
 }

@@ -86,7 +86,13 @@ func (l *Library) readDWARF(images ...*image) *debuginfo.Data {
 		if supplement := l.findSupplement(im); supplement != nil {
 			shared = debuginfo.New(supplement.section, nil)
 		}
-		return debuginfo.New(im.section, shared)
+		return debuginfo.New(func(name string) debuginfo.Section {
+			section := im.section(name)
+			if name == ".debug_info" {
+				l.readAhead(section)
+			}
+			return section
+		}, shared)
 	}
 	return nil
 }

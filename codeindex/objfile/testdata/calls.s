@@ -1,0 +1,5 @@
+	.text
+calls:	.rept	4
+	call	calls
+	.endr
+	ret
