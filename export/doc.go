@@ -6,5 +6,5 @@
 // set of columns, and stream in chunks.
 //
 // Whatever a file numbers, it numbers in order of first appearance, so its bytes depend on neither
-// the cores nor the size of batches. A writer keeps nothing of an input once the next has begun.
+// the cores nor the size of batches. A writer lets go of an input's table when the next begins.
 package export
