@@ -31,6 +31,9 @@ var views = []view{
 // followFramePointers adds the chain that the kernel would have found, as far as the copy shows it.
 func followFramePointers(s *samples.Sample) {
 	const maxDepth, recordSize = 127, 16
+	if last := s.Chain[len(s.Chain)-1]; last.Mode == samples.User && last.Kind == samples.Return {
+		return // `stackmend record` has the real one
+	}
 	s.Chain = slices.Clone(s.Chain)
 	for fp := s.FP; len(s.StackBytes) >= recordSize && fp-s.SP <= uint64(len(s.StackBytes)-recordSize); {
 		if len(s.Chain) >= maxDepth {

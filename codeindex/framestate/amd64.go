@@ -183,6 +183,9 @@ func (e *encoding) describeMove(in *instruction) bool {
 		in.do(move, e.extend(e.opcode, rexB), absolute, 0)
 	case e.rm == noRegister:
 		return false
+	case op == 0xc7 && e.group() == 0:
+		in.operand = uint64(e.immediate)
+		in.do(move, e.rm, absolute, 0)
 	case op&^2 == 0x81 && e.group() == 0:
 		in.do(move, e.rm, e.rm, int32(e.immediate))
 	case op&^2 == 0x81 && e.group() == 5:
