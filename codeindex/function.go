@@ -70,7 +70,7 @@ func (f *Function) relocate(call framestate.Call) framestate.Call {
 
 // HasReturn reports whether the function holds a return instruction.
 func (f *Function) HasReturn() (has bool) {
-	_ = objfile.Guard(func() { has = f.routine.HasReturn() })
+	_ = objfile.Guard(func() { has = f.routine.Analysis().HasReturn })
 	return has
 }
 

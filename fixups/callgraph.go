@@ -89,6 +89,8 @@ func (d *descent) enter(g *callGraph, callees []*function, caller *function) {
 	}
 }
 
+func (g *callGraph) jumpsAnywhere(f *function) bool { return slices.Contains(g.descentOf(f).open, nil) }
+
 // callees are the functions that one or more calls enter.
 type callees struct {
 	// named are those that the code names, and seen those that only samples show.
@@ -99,8 +101,7 @@ type callees struct {
 
 func (g *callGraph) calleesOf(in *codeindex.Region, call framestate.Call) callees {
 	c := callees{named: in.Callees(call)}
-	jumpsAnywhere := func(f *function) bool { return slices.Contains(g.descentOf(f).open, nil) }
-	if c.open = len(c.named) == 0 || slices.ContainsFunc(c.named, jumpsAnywhere); c.open {
+	if c.open = len(c.named) == 0 || slices.ContainsFunc(c.named, g.jumpsAnywhere); c.open {
 		if c.seen = g.seen().callees[returnPoint{in, call.End}]; len(c.seen) > maxCallees {
 			c.seen, c.crowded = nil, true
 		}
@@ -141,6 +142,9 @@ func (g *callGraph) shadowOf(owner *function) *shadow {
 		for call := range owner.Calls() {
 			if !call.Tail && call.FP == framestate.FPOwn {
 				c := g.calleesOf(owner.Region, call)
+				if len(c.named) == 0 && allOneFunction(c.seen) {
+					c.named = c.seen // as a JIT's static calls, which go through a table
+				}
 				if s.named, seen = add(s.named, c.named), append(seen, c.seen...); c.open {
 					s.open = appendNew(s.open, nil)
 				}

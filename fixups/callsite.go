@@ -134,11 +134,17 @@ func (c *CallSites) owners(key routeKey, entered []*function, open bool) []*func
 			return owners
 		}
 	}
-	entered = c.preferSeen(entered)
+	entered = c.preferSeen(slices.DeleteFunc(entered, c.isDispatcher))
 	if owners := those(entered, func(s *shadow) bool { return s.ownerIsOpen() || s.callers(key.inner) != nil }); len(owners) > 0 {
 		return owners
 	}
 	return those(entered, func(s *shadow) bool { return len(s.open) > 0 })
+}
+
+// isDispatcher recognizes VM code that only passes a call on, such as a stub that first compiles
+// the callee. It has a frame while it calls into the VM, but is gone when the callee runs.
+func (c *CallSites) isDispatcher(f *function) bool {
+	return f.Region.Code != nil && !f.HasReturn() && c.graph.jumpsAnywhere(f)
 }
 
 // trace follows the calls back from the inner function to the owner, while there is one way.

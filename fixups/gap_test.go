@@ -25,6 +25,7 @@ dispatcher: { work call:* } ret
 sorter: { call:library } ret
 library: push call:* clobber work call:a pop ret
 deep: { call:deep } ret
+compiler: { work call:* } jump:*
 lonely: { call:a } ret
 `
 
@@ -68,7 +69,15 @@ func TestCallSite(t *testing.T) {
 		},
 		{
 			name: "two callees call indirectly", chain: "a@push main@call:*", want: "a [missing caller] main",
+			others: []string{"a@work virtual@call:* main@call:*", "b@work virtual@call:*", "dispatcher@work main@call:*"},
+		},
+		{
+			name: "only one of them always calls the function", chain: "a@push main@call:*", want: "a virtual main",
 			others: []string{"a@work virtual@call:* main@call:*", "dispatcher@work main@call:*"},
+		},
+		{
+			name: "a stub that passes calls on is no rival", chain: "leaf@work main@call:*", want: "leaf virtual main",
+			others: []string{"compiler@work main@call:*", "virtual@work main@call:*"},
 		},
 		{name: "gap in mid-stack", chain: "b@work library@call:* main@call:sorter", want: "b library sorter main"},
 		{name: "two gaps", chain: "leaf@work library@call:* main@call:sorter", others: []string{"b@work library@call:*"}, want: "leaf b library sorter main"},

@@ -24,7 +24,6 @@ import (
 var (
 	dir      = flag.String("dir", filepath.Join(os.TempDir(), "stackmend-accuracy"), "keep programs and recordings here, and reuse them")
 	seconds  = flag.Float64("seconds", 2, "CPU time for each recording")
-	sysroot  = flag.String("sysroot", "", "as for stackmend process, to measure without the system's debug files")
 	ownTruth = flag.Bool("own-truth", false, "take the truth of a given recording from stackmend, not from perf")
 	errs     = flag.Int("errors", 0, "list this many of the most frequent errors of each row")
 )

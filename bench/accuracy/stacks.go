@@ -83,7 +83,7 @@ func (r *reader) both(ctx context.Context, recording string, v view) (perfs, our
 
 func (r *reader) process(ctx context.Context, recording string, v view, chain visitors.Chain) (stacks, error) {
 	cfg := config.Default()
-	cfg.Visitors, cfg.Sysroot = chain, *sysroot
+	cfg.Visitors = chain
 	open := func() (*ingest.Recording, error) {
 		rec, err := stackmend.Open(recording, cfg)
 		if err == nil {

@@ -25,6 +25,8 @@ const maxCodeSize = 2 << 20
 type Function struct {
 	// Calls are the function's calls and its jumps to other code, in address order.
 	Calls []Call
+	// HasReturn reports whether it holds a return instruction.
+	HasReturn bool
 	// BuildsFrame reports whether fp points at the function's own frame record anywhere in it.
 	BuildsFrame bool
 
@@ -68,6 +70,7 @@ func Analyze(code Code) *Function {
 	f.machine, f.size = a.machine, uint64(len(code.Bytes))
 	f.keepFrames(a)
 	f.keepCalls(a)
+	f.HasReturn = slices.ContainsFunc(a.code, func(in instruction) bool { return in.flow == flowReturn })
 	return f
 }
 
