@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex/objfile"
@@ -222,4 +223,26 @@ func TestDemangle(t *testing.T) {
 			t.Errorf("%s is shown as %q, want %q", name, got, want)
 		}
 	}
+}
+
+func TestConcurrentLookUpsAgreeWithOneAlone(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.run("rustc -O -g -o @program testdata/words.rs", "objcopy --compress-debug-sections @program")
+	alone, shared := w.open("program"), w.open("program")
+	var workers sync.WaitGroup
+	for part := range slices.Chunk(w.code("program", 2000), 250) {
+		var want []string
+		for _, address := range part {
+			want = append(want, chain(alone, address))
+		}
+		workers.Go(func() {
+			for i, address := range part {
+				if got := chain(shared, address); got != want[i] {
+					t.Errorf("%#x is %q, want %q", address, got, want[i])
+				}
+			}
+		})
+	}
+	workers.Wait()
 }
