@@ -75,7 +75,7 @@ func kernelFiles(mappings []codeindex.Mapping, seen addresses) []codeindex.Embed
 	for _, f := range slices.Compact(functions) {
 		module := 1 + slices.IndexFunc(mappings[1:], func(m codeindex.Mapping) bool { return f.Start-m.Start < m.Size })
 		files[module].Path = mappings[module].Path
-		files[module].Symbols = append(files[module].Symbols, codeindex.EmbeddedSymbol(f))
+		files[module].Symbols = append(files[module].Symbols, f)
 	}
 	return slices.DeleteFunc(files, func(f codeindex.EmbeddedFile) bool { return len(f.Symbols) == 0 })
 }

@@ -13,6 +13,8 @@ const (
 	chunkBytes   = 2 << 20
 )
 
+var errChanged = errors.New("the file changed while it was being read")
+
 // chunk is an unbroken run of records that begins and ends with a sample.
 type chunk struct {
 	section    *section
@@ -34,7 +36,7 @@ func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (relea
 		size := r.readHeader(d.order, data)
 		if size < headerSize || size > int64(len(data)) {
 			release()
-			return nil, c.section.errorAt(r.offset, errors.New("the file changed while it was being read"))
+			return nil, c.section.errorAt(r.offset, errChanged)
 		}
 		if r.kind == recordSample {
 			r.body = data[headerSize:size]

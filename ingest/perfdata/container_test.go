@@ -148,6 +148,32 @@ func TestDamageInTheMiddle(t *testing.T) {
 	}
 }
 
+func TestFileThatShrinksWhileItIsRead(t *testing.T) {
+	data, path := testFile{pipe: true, records: story(5000)}.bytes(), filepath.Join(t.TempDir(), "perf.data")
+	if err := os.WriteFile(path, data[:len(data)/2], 0o600); err != nil {
+		t.Fatal(err)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer file.Close()
+	if _, err := Format.Read(&ingest.File{ReaderAt: file, Size: int64(len(data))}, ingest.Options{}); err == nil {
+		t.Error("no error")
+	}
+}
+
+func TestDecompressionHasALimit(t *testing.T) {
+	if os.Getenv("CI") == "" {
+		t.Skip("takes 1 GiB of temporary space")
+	}
+	// A zstd frame of blocks that each repeat one byte 128 Ki times.
+	bomb := "\x28\xb5\x2f\xfd\x00\x38" + strings.Repeat("\x02\x00\x10\x00", 1<<13+1)
+	if _, _, err := readBytes(testFile{records: fields{newRecord(81, 0, []byte(bomb))}}.bytes(), true); err == nil || !strings.Contains(err.Error(), "limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestRefusals(t *testing.T) {
 	sample := fields{newRecord(9, 2, 5, 5, 5)}
 	identified := testEvent{sampleType: sampleIdentifier | sampleIP, ids: fields{1}}

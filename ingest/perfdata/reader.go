@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -72,7 +73,11 @@ func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) 
 		buildIDs: map[string]string{}, namesByConfig: map[uint64]string{},
 		totals: totals{}, deferredChains: map[string][]byte{},
 	}
-	if err := p.firstPass(); err != nil {
+	var err error
+	if objfile.Guard(func() { err = p.firstPass() }) != nil {
+		err = errChanged
+	}
+	if err != nil {
 		return nil, errors.Join(err, closeAll(p.opened))
 	}
 	return p.recording(), nil

@@ -76,7 +76,8 @@ func (p *reader) noteSimpleperf(r *record) error {
 			return p.noteSimpleperf(&joined)
 		}
 	case recordKallsyms:
-		a.files = append(a.files, &dso{path: kernelPath, kind: dsoKernel, symbols: kernelSymbols(c.bytes(uint64(c.u32())))})
+		functions := objfile.ParseKallsyms(c.bytes(uint64(c.u32()))).Functions()
+		a.files = append(a.files, &dso{path: kernelPath, kind: dsoKernel, symbols: slices.Collect(functions)})
 	case recordDSO:
 		kind, id := c.u64(), c.u64()
 		file := &dso{kind: kind, base: c.u64(), path: c.text()}
@@ -97,13 +98,6 @@ func (p *reader) noteSimpleperf(r *record) error {
 		}
 	}
 	return c.check("a record of simpleperf")
-}
-
-func kernelSymbols(kallsyms []byte) (symbols []codeindex.EmbeddedSymbol) {
-	for f := range objfile.ParseKallsyms(kallsyms).Functions() {
-		symbols = append(symbols, codeindex.EmbeddedSymbol{Name: f.Name, Start: f.Start, Size: f.Size})
-	}
-	return symbols
 }
 
 // readSimpleperfMeta reads pairs of strings. One value lists the events, a line for each attr.
@@ -230,7 +224,9 @@ func (a *android) embeddedFiles(mappings []codeindex.Mapping) (files []codeindex
 		delete(first, file.path)
 		shift := file.shift(m)
 		for i := range file.symbols {
-			file.symbols[i].Start += shift
+			s := &file.symbols[i]
+			// Android's linker has a prefix on its own names, which keeps them from being demangled.
+			s.Name, s.Start = strings.TrimPrefix(s.Name, "__dl_"), s.Start+shift
 		}
 		files = append(files, codeindex.EmbeddedFile{Path: m.Path, Symbols: file.symbols})
 	}
