@@ -8,12 +8,15 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/google/pprof/profile"
 
 	"github.com/stackmend/stackmend/bench/internal/workload"
+	"github.com/stackmend/stackmend/internal/parallel"
 )
 
 type totals struct{ Samples, Weight int64 }
@@ -59,16 +62,22 @@ func (b *bench) ourTotals(ctx context.Context, files []string) (sum totals, err 
 }
 
 func perfTotals(ctx context.Context, files []string) (sum totals, err error) {
-	for _, file := range files {
-		cmd := exec.CommandContext(ctx, "perf", "script", "--fields", "period", "--hide-call-graph", "-i", file)
-		periods, err := cmd.Output()
-		if err != nil {
-			return sum, fmt.Errorf("%s: %w", cmd, err)
+	type listing struct {
+		periods []byte
+		err     error
+	}
+	list := func(file string) listing {
+		periods, err := exec.CommandContext(ctx, "perf", "script", "--fields", "period", "--hide-call-graph", "-i", file).Output()
+		return listing{periods, err}
+	}
+	for l := range parallel.Map(runtime.NumCPU(), slices.Values(files), list, nil) {
+		if l.err != nil {
+			return sum, fmt.Errorf("perf script: %w", l.err)
 		}
-		for text := range strings.FieldsSeq(string(periods)) {
+		for text := range strings.FieldsSeq(string(l.periods)) {
 			period, err := strconv.ParseInt(text, 10, 64)
 			if err != nil {
-				return sum, fmt.Errorf("%s: %w", cmd, err)
+				return sum, fmt.Errorf("perf script: %w", err)
 			}
 			sum.Samples++
 			sum.Weight += period

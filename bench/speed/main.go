@@ -2,7 +2,7 @@
 
 // Speed measures stackmend against its peers, as whole processes, and prints Markdown tables.
 //
-//	go run ./bench/speed [-run REGEXP] [-cache DIR] [-budget 2s]
+//	go run ./bench/speed [-run REGEXP] [-cache DIR] [-budget 1s]
 //
 // Rows are named INPUT/OUTPUT, as in cpp-1m/pprof, and scale/WHAT. The first run records the
 // inputs, which takes about ten minutes and 3 GB. It needs perf, samply and duckdb, and to record,
@@ -39,7 +39,7 @@ func main() {
 	b := bench{selected: regexp.MustCompile(""), costs: map[string]measure.Cost{}}
 	cache := corpus.CacheFlag()
 	flag.TextVar(b.selected, "run", b.selected, "measure only the rows whose names match `REGEXP`")
-	flag.DurationVar(&b.budget, "budget", 1500*time.Millisecond, "repeat each command for this long, and take the median")
+	flag.DurationVar(&b.budget, "budget", time.Second, "repeat each command for this long, and take the median")
 	flag.Parse()
 	b.cache = *cache
 	log.SetFlags(0)
