@@ -149,3 +149,24 @@ func TestUnwindKeepsTheDepthLimit(t *testing.T) {
 	s.Has |= samples.HasCutChain
 	p.run(t, "", s).expect(t, "leaf middle outer [truncated]", "")
 }
+
+// FuzzRepairs checks that no code and no stack makes the repairs panic, hang or lose the leaf.
+func FuzzRepairs(f *testing.F) {
+	f.Add(false, []byte("\x55\x48\x89\xe5\xff\xd0\x5d\xc3"), []byte("\x10\x70\x00\x00\x00\x00\x00\x00\x09\x30\x00\x00\x00\x00\x00\x00"), uint8(4), uint64(sp), uint16(0x2009))
+	f.Add(true, []byte("\xfd\x7b\xbf\xa9\xfd\x03\x00\x91\xc0\x03\x5f\xd6"), make([]byte, 32), uint8(0), uint64(sp+16), uint16(0x300c))
+	f.Fuzz(func(t *testing.T, arm bool, code, stack []byte, offset uint8, fp uint64, caller uint16) {
+		p := assemble(samples.AMD64, nested)
+		if arm {
+			p = assemble(samples.ARM64, nested)
+		}
+		leaf := p.code("leaf")
+		leaf.Bytes, leaf.Size = code[:min(len(code), 256)], 256
+		s := samples.Sample{
+			Chain: []samples.Address{{Raw: leaf.Start + uint64(offset), Kind: samples.Exact}, {Raw: uint64(caller)}},
+			Has:   samples.HasSP | samples.HasFP | samples.HasLR, SP: sp, FP: fp, LR: uint64(caller) + 4, StackBytes: stack,
+		}
+		if got := p.run(t, "", s).stack; !strings.HasPrefix(got, "leaf") {
+			t.Errorf("the stack is %q", got)
+		}
+	})
+}
