@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// maxHeldBinaries keeps a long build's many short-lived programs from using up all files.
-	maxHeldBinaries = 2048
+	// maxHeldFiles keeps a long build's many short-lived programs from using up all files.
+	maxHeldFiles = 2048
 	// maxEmbeddedBytes is the size of the largest binary that goes into a buffer.
 	maxEmbeddedBytes = 512 << 20
 )
@@ -71,7 +71,7 @@ func (b *binaries) hold(m *codeindex.Mapping) {
 		fmt.Sprintf("/proc/%d/exe", m.PID),
 		m.Path,
 	} {
-		if b.held[id] == nil && len(b.held) < maxHeldBinaries {
+		if b.held[id] == nil && len(b.held) < maxHeldFiles {
 			if binary := openBinary(path, id); binary != nil {
 				b.held[id] = binary
 			}
@@ -93,16 +93,12 @@ func openBinary(path string, id identity) *heldBinary {
 	if err != nil {
 		return nil
 	}
-	buildID, err := buildIDOf(file)
+	buildID, err := objfile.ReadBuildID(pathOf(file))
 	if err != nil || id.inode == 0 && (buildID == "" || !strings.HasPrefix(buildID, id.buildID)) {
 		_ = file.Close()
 		return nil
 	}
 	return &heldBinary{file, buildID}
-}
-
-func buildIDOf(file *os.File) (string, error) {
-	return objfile.ReadBuildID(fmt.Sprint("/proc/self/fd/", file.Fd()))
 }
 
 // unreachable yields the sampled binaries that will not be found at their paths, one at a time.
@@ -123,7 +119,7 @@ func (b *binaries) unreachable(mappings []codeindex.Mapping, seen addresses) ite
 			if binary == nil || done[key] || m.BuildID == "" && ambiguous[m.Path] || !seen.touch(m.Start, m.Size) {
 				continue
 			}
-			if done[key] = true; !binary.liesAt(m.Path) {
+			if done[key] = true; !binary.isFoundAt(m.Path) {
 				image, err := binary.read()
 				if !yield(codeindex.EmbeddedFile{Path: m.Path, BuildID: m.BuildID, Image: image}, err) {
 					return
@@ -133,14 +129,12 @@ func (b *binaries) unreachable(mappings []codeindex.Mapping, seen addresses) ite
 	}
 }
 
-func (h *heldBinary) liesAt(path string) bool {
+func (h *heldBinary) isFoundAt(path string) bool {
 	if h.buildID != "" {
 		buildID, _ := objfile.ReadBuildID(path)
 		return buildID == h.buildID
 	}
-	held, _ := h.Stat()
-	there, _ := os.Stat(path)
-	return os.SameFile(held, there)
+	return liesAt(h.File, path)
 }
 
 func (h *heldBinary) read() ([]byte, error) {
@@ -155,7 +149,7 @@ func (h *heldBinary) read() ([]byte, error) {
 		return nil, err
 	}
 	// A file that was overwritten in place is no longer the one that ran.
-	if buildID, err := buildIDOf(h.File); err != nil || buildID != h.buildID {
+	if buildID, err := objfile.ReadBuildID(pathOf(h.File)); err != nil || buildID != h.buildID {
 		return nil, errors.New("it was overwritten")
 	}
 	return image, nil

@@ -28,12 +28,13 @@ const (
 
 // collector moves records from the kernel's rings to the output.
 type collector struct {
-	events   *events
-	trimmer  *trimmer
-	binaries *binaries
-	output   *output
-	parcel   *parcel
-	sentAt   time.Time
+	events     *events
+	trimmer    *trimmer
+	binaries   *binaries
+	containers containers
+	output     *output
+	parcel     *parcel
+	sentAt     time.Time
 
 	source samples.Source
 	// history is all that the processes have mapped and started, and kernel what they share.
@@ -49,7 +50,10 @@ func newCollector(e *events, w io.Writer, o *Options) *collector {
 		Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: o.period()}},
 		Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now.Nano()),
 	}
-	c := &collector{events: e, trimmer: newTrimmer(source.Arch), binaries: newBinaries(), output: newOutput(w, source), source: source}
+	c := &collector{
+		events: e, trimmer: newTrimmer(source.Arch), binaries: newBinaries(), containers: containers{},
+		output: newOutput(w, source), source: source,
+	}
 	c.parcel = c.output.newParcel()
 
 	c.history.Host.Name, _ = os.Hostname()
@@ -121,6 +125,7 @@ func (c *collector) drain() error {
 func (c *collector) note(news codeindex.Log) {
 	for i := range news.Mappings {
 		c.binaries.hold(&news.Mappings[i])
+		c.containers.hold(&news.Mappings[i])
 	}
 	c.trimmer.code.add(news.Mappings)
 	for _, log := range [...]*codeindex.Log{&c.parcel.log, &c.history} {
@@ -153,6 +158,7 @@ func (c *collector) send() {
 // finish adds what lets the buffer stand alone, and ends it.
 func (c *collector) finish(options jit.Options) (*Result, error) {
 	defer c.binaries.close()
+	defer c.containers.close()
 	seen := addresses(slices.Sorted(maps.Keys(c.trimmer.seen)))
 	c.history.Host.RecordedAt = time.Now().UnixNano()
 	c.parcel.log.Host = c.history.Host
@@ -176,6 +182,7 @@ func (c *collector) finish(options jit.Options) (*Result, error) {
 // the life of the code before it, so it needs neither its bytes nor its lines.
 func (c *collector) generatedCode(options jit.Options, seen addresses) []codeindex.Code {
 	rec := &ingest.Recording{Source: c.source, Log: c.history, Chunks: func(func(ingest.Chunk) bool) {}}
+	options.Locate = c.containers.locate
 	options.KeepGoing = true // the samples are worth having, whatever a runtime wrote
 	if err := jit.Attach(rec, "", options); err != nil {
 		c.warn("%v", err)

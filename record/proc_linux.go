@@ -16,7 +16,7 @@ import (
 // sinceStart is the life of what was there when the recording began.
 var sinceStart = codeindex.Span{From: 0, Until: math.MaxInt64}
 
-// readLine returns a one-line file of /proc or /sys, or "" if it cannot be read.
+// readLine returns a file of /proc without its last newline, or "" if it cannot be read.
 func readLine(path string) string {
 	text, _ := os.ReadFile(path)
 	return strings.TrimSuffix(string(text), "\n")
@@ -26,6 +26,22 @@ func readLine(path string) string {
 func kernelSetting(name string) int {
 	value, _ := strconv.Atoi(readLine("/proc/sys/kernel/" + name))
 	return value
+}
+
+// statusField returns a field of a process's status, or "".
+func statusField(pid int, name string) string {
+	_, rest, _ := strings.Cut(readLine(fmt.Sprintf("/proc/%d/status", pid)), "\n"+name+":\t")
+	value, _, _ := strings.Cut(rest, "\n")
+	return value
+}
+
+// pathOf returns a path to an open file, even if it has no other.
+func pathOf(file *os.File) string { return fmt.Sprint("/proc/self/fd/", file.Fd()) }
+
+func liesAt(file *os.File, path string) bool {
+	held, _ := file.Stat()
+	there, _ := os.Stat(path)
+	return os.SameFile(held, there)
 }
 
 // onlineCPUs reads a list such as "0-3,8".
@@ -58,8 +74,7 @@ func processOf(id int) (pid int, threads []int, err error) {
 			threads = append(threads, tid)
 		}
 	}
-	_, group, _ := strings.Cut(readLine(fmt.Sprintf("/proc/%d/status", id)), "\nTgid:")
-	_, _ = fmt.Sscan(group, &pid)
+	pid, _ = strconv.Atoi(statusField(id, "Tgid"))
 	return cmp.Or(pid, id), threads, err
 }
 

@@ -58,6 +58,15 @@ func (s *session) recorder(args ...string) *exec.Cmd {
 	return cmd
 }
 
+// inContainer returns the command that runs a script with mounts and pids of its own.
+func (s *session) inContainer(script string) []string {
+	unshare, flags := testenv.Program(s, "unshare"), []string{"--map-root-user", "--mount", "--pid", "--fork"}
+	if exec.CommandContext(s.Context(), unshare, append(flags, "true")...).Run() != nil {
+		s.Skip("needs the right to make namespaces")
+	}
+	return slices.Concat([]string{unshare}, flags, []string{"sh", "-c", script})
+}
+
 // start starts a recorder, and returns its command's output once that has a first line.
 func (s *session) start(cmd *exec.Cmd) *bufio.Reader {
 	pipe, err := cmd.StdoutPipe()
@@ -297,26 +306,44 @@ func TestRecordKeepsBinariesThatWillNotBeFound(t *testing.T) {
 	})
 	t.Run("in another mount namespace, at the path of another binary", func(t *testing.T) {
 		s := newSession(t)
-		unshare := []string{testenv.Program(t, "unshare"), "--map-root-user", "--mount", "sh", "-c"}
-		if exec.CommandContext(t.Context(), unshare[0], append(unshare[1:], "true")...).Run() != nil {
-			t.Skip("needs the right to make a mount namespace")
-		}
 		s.buildGraph()
 		testenv.Run(t, "cp", testenv.Program(t, "sh"), s.path("app"))
 		script := `./app -c 'i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done'; mount --bind graph app && ./app 0.5`
-		s.check(s.recorder(append(unshare, script)...).Run())
+		s.check(s.recorder(s.inContainer(script)...).Run())
 		s.expectGraph()
 	})
 }
 
 func TestRecordEmbedsGeneratedCode(t *testing.T) {
-	s := newSession(t)
-	node := testenv.Program(t, "node")
-	s.check(s.recorder(node, "--perf-prof", "--no-turbo-inlining", testenv.Repo("testdata", "programs", "graph.js"), "0.6").Run())
-	dumps, _ := filepath.Glob(s.path("jit-*.dump"))
-	s.check(os.Remove(dumps[0]))
-	if !strings.Contains(s.folded(), ";run;checksums;mix ") {
-		t.Errorf("the generated code has no names\n%s", &s.stderr)
+	for _, test := range []struct {
+		name, flag  string
+		inContainer bool
+	}{
+		{"a jitdump", "--perf-prof", false},
+		{"a jitdump that ends with its container", "--perf-prof", true},
+		{"a perf map that ends with its container", "--perf-basic-prof", true},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			s := newSession(t)
+			testenv.Program(t, "node")
+			script := "node --no-turbo-inlining " + test.flag + " - 0.4"
+			command := []string{"sh", "-c", script}
+			if test.inContainer {
+				command = s.inContainer("mount -t tmpfs tmp /tmp && cd /tmp && " + script)
+			}
+			program, err := os.ReadFile(testenv.Repo("testdata", "programs", "graph.js"))
+			s.check(err)
+			cmd := s.recorder(command...)
+			cmd.Stdin = bytes.NewReader(program)
+			s.check(cmd.Run())
+			dumps, _ := filepath.Glob(s.path("jit-*.dump"))
+			for _, dump := range dumps {
+				s.check(os.Remove(dump))
+			}
+			if !strings.Contains(s.folded(), ";run;checksums;mix ") {
+				t.Errorf("the generated code has no names\n%s", &s.stderr)
+			}
+		})
 	}
 }
 

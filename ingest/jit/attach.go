@@ -15,6 +15,9 @@ type Options struct {
 	Jitdumps, PerfMaps []string
 	// KeepGoing makes a warning of damage in a file, and keeps what comes before it.
 	KeepGoing bool
+	// Locate, if set, returns where a file that a process wrote can be read now, or "". A recorder
+	// knows that of processes whose mount namespace is gone.
+	Locate func(pid int64, recorded string) string
 }
 
 // Attach appends the code of a recording's side files to its log, unless rec.HasJITCode says that
@@ -27,6 +30,7 @@ func Attach(rec *ingest.Recording, inputPath string, options Options) error {
 		return nil
 	}
 	a := &attacher{rec: rec, spaces: spacesOf(&rec.Log), finder: newFinder(inputPath), keepGoing: options.KeepGoing}
+	a.finder.locate = options.Locate
 	for _, path := range options.Jitdumps {
 		if err := a.takeGiven(path, readJitdump); err != nil {
 			return err

@@ -44,6 +44,7 @@ type finder struct {
 	// inputDir is empty, and input is nil, for a stream.
 	inputDir string
 	input    os.FileInfo
+	locate   func(pid int64, recorded string) string
 }
 
 func newFinder(inputPath string) *finder {
@@ -51,7 +52,7 @@ func newFinder(inputPath string) *finder {
 	if err != nil {
 		return &finder{}
 	}
-	return &finder{filepath.Dir(filepath.Clean(inputPath)), info}
+	return &finder{inputDir: filepath.Dir(filepath.Clean(inputPath)), input: info}
 }
 
 // leads lists the mapped jitdumps, and then for each process the files that bear its pid.
@@ -103,6 +104,9 @@ func (f *finder) mapPlaces(all []*space) []place {
 func mapPath(pid int64) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
 
 func (f *finder) places(pid int64, recorded string) []place {
+	if f.locate != nil && f.locate(pid, recorded) != "" {
+		return []place{{path: f.locate(pid, recorded)}}
+	}
 	places := f.beside(path.Base(recorded))
 	if len(places) == 0 || !isSamePath(places[0].path, recorded) {
 		places = append(places, place{path: recorded})
