@@ -1,3 +1,5 @@
+//go:build linux
+
 // Record measures `stackmend record`: how whole and true its stacks are, how much it writes and
 // loses, and how much it slows a program beside `perf record --call-graph dwarf`.
 //
