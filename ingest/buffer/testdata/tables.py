@@ -19,9 +19,7 @@ STRINGS = ["type", "name", "path", "event", *ADDRESSES]
 
 
 def write(name, table=LOADED, new=pa.ipc.new_stream, rows=None, **options):
-    with new(
-        OUT / name, table.schema, options=pa.ipc.IpcWriteOptions(**options)
-    ) as writer:
+    with new(OUT / name, table.schema, options=pa.ipc.IpcWriteOptions(**options)) as writer:
         writer.write_table(table, max_chunksize=rows)
 
 
@@ -30,19 +28,12 @@ def replaced(**columns):
 
 
 def column(name, arrow_type, convert=lambda value: value):
-    return pa.array(
-        [convert(r[name]) if name in r else None for r in RECORDS], arrow_type
-    )
+    return pa.array([convert(r[name]) if name in r else None for r in RECORDS], arrow_type)
 
 
 def numbers(arrow_type, list_type, convert):
-    columns = {
-        name: column(name, arrow_type, lambda text: convert(int(text, 16)))
-        for name in ADDRESSES
-    }
-    callers = column(
-        "callers", list_type, lambda texts: [convert(int(text, 16)) for text in texts]
-    )
+    columns = {name: column(name, arrow_type, lambda text: convert(int(text, 16))) for name in ADDRESSES}
+    callers = column("callers", list_type, lambda texts: [convert(int(text, 16)) for text in texts])
     return replaced(callers=callers, **columns)
 
 
@@ -70,9 +61,7 @@ write(
     "int64 that wraps",
     numbers(pa.int64(), pa.list_(pa.int64()), lambda n: n - (n >> 63 << 64)),
 )
-write(
-    "decimals", numbers(pa.decimal128(38), pa.list_(pa.decimal128(38)), decimal.Decimal)
-)
+write("decimals", numbers(pa.decimal128(38), pa.list_(pa.decimal128(38)), decimal.Decimal))
 write(
     "narrow",
     replaced(
@@ -101,9 +90,7 @@ write(
         build_id=column("build_id", pa.large_binary(), bytes.fromhex),
     ),
 )
-union = pa.UnionArray.from_dense(
-    pa.array([0] * 5, pa.int8()), pa.array(range(5), pa.int32()), [pa.array(range(5))]
-)
+union = pa.UnionArray.from_dense(pa.array([0] * 5, pa.int8()), pa.array(range(5), pa.int32()), [pa.array(range(5))])
 write(
     "extra columns",
     replaced(
@@ -116,21 +103,11 @@ write(
 
 types = pa.dictionary(pa.int32(), pa.string())
 names = ["buffer", "code", "mapping", "sample"]
-schema = LOADED.schema.set(
-    LOADED.schema.get_field_index("type"), pa.field("type", types)
-)
-with pa.ipc.new_stream(
-    OUT / "deltas", schema, options=pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)
-) as stream:
+schema = LOADED.schema.set(LOADED.schema.get_field_index("type"), pa.field("type", types))
+with pa.ipc.new_stream(OUT / "deltas", schema, options=pa.ipc.IpcWriteOptions(emit_dictionary_deltas=True)) as stream:
     for row in range(5):
-        kind = pa.DictionaryArray.from_arrays(
-            pa.array([min(row, 3)], pa.int32()), names[: row + 1]
-        )
-        stream.write_table(
-            LOADED.slice(row, 1).set_column(
-                schema.get_field_index("type"), "type", kind
-            )
-        )
+        kind = pa.DictionaryArray.from_arrays(pa.array([min(row, 3)], pa.int32()), names[: row + 1])
+        stream.write_table(LOADED.slice(row, 1).set_column(schema.get_field_index("type"), "type", kind))
 
 write("bad misspelled", LOADED.rename_columns({"pc_marker": "pcMarker"}))
 write(
