@@ -1,8 +1,7 @@
 package stackmend
 
 import (
-	"slices"
-
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -31,13 +30,8 @@ type census []eventCensus
 
 type eventCensus struct {
 	read Total
-	// stacks is indexed by stack id, and has gaps.
-	stacks []stackTotal
-}
-
-type stackTotal struct {
-	stack *samples.Stack
-	Total
+	// stacks is indexed by stack id.
+	stacks []Total
 }
 
 func (c census) add(read []Total, visited *samples.Batch) {
@@ -47,11 +41,11 @@ func (c census) add(read []Total, visited *samples.Batch) {
 	for row, stack := range visited.Stack {
 		event, id := &c[visited.Event[row]], int(stack.ID())
 		if id >= len(event.stacks) {
-			event.stacks = slices.Grow(event.stacks, id+1-len(event.stacks))[:id+1]
+			grown := memo.Table[Total](2*id + 1)
+			copy(grown, event.stacks)
+			event.stacks = grown
 		}
-		counted := &event.stacks[id]
-		counted.stack = stack
-		counted.add(Total{1, visited.Weight[row]})
+		event.stacks[id].add(Total{1, visited.Weight[row]})
 	}
 }
 

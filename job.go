@@ -21,6 +21,7 @@ type job struct {
 	rec    *ingest.Recording
 	labels samples.Labels
 	cores  int
+	table  *samples.Table
 	run    *visitors.Run
 	census census
 }
@@ -41,6 +42,7 @@ func startJob(in Input, cfg *config.Config, library *objfile.Library) *job {
 	j.census = make(census, len(source.Events))
 	code := codeindex.New(&j.rec.Log, source, library)
 	code.Witness(j.readAgain)
+	j.table = code.Table
 	j.run = cfg.Visitors.Start(&visitors.Input{Source: source, Code: code, Batches: j.readAgain})
 	return j
 }

@@ -36,13 +36,13 @@ func (r *Report) add(j *job) {
 		Name: j.name, Samples: j.census.samplesRead(), Warnings: j.rec.Warnings,
 		LostSamples: source.LostSamples, LostRecords: source.LostRecords,
 	})
-	modules := map[*codeindex.Region]*UnnamedModule{}
+	known := &flaws{make([]bool, j.table.FrameCount()), map[*codeindex.Region]*UnnamedModule{}}
 	for i, counted := range j.census {
 		event := r.event(source.Events[i])
 		event.In.add(counted.read)
-		for _, s := range counted.stacks {
-			if s.stack != nil {
-				r.addStack(event, s, modules)
+		for id, total := range counted.stacks {
+			if total.Samples > 0 {
+				r.addStack(event, j.table.Stack(samples.StackID(id)), total, known)
 			}
 		}
 	}
@@ -55,31 +55,43 @@ func (r *Report) add(j *job) {
 	}
 }
 
-func (r *Report) addStack(event *EventReport, s stackTotal, modules map[*codeindex.Region]*UnnamedModule) {
+// flaws are what is still wrong with the frames of one input.
+type flaws struct {
+	// sound is by frame id, and lets a walk pass most frames without looking at them.
+	sound   []bool
+	modules map[*codeindex.Region]*UnnamedModule
+}
+
+func (r *Report) addStack(event *EventReport, stack *samples.Stack, total Total, known *flaws) {
 	var truncated, missing, unnamed bool
 	counted := make([]*UnnamedModule, 0, 8)
-	for i := range s.stack.Len() {
-		switch f := s.stack.Frame(i); {
+	for i, id := range stack.FrameIDs() {
+		if known.sound[id] {
+			continue
+		}
+		switch f := stack.Frame(i); {
 		case f.Origin == samples.Gap:
 			truncated, missing = truncated || f.IsGap(samples.Truncated), missing || f.IsGap(samples.MissingCaller)
 		case len(f.Lines) == 0:
 			unnamed = true
-			if module := r.unnamedModule(f, modules); module != nil && !slices.Contains(counted, module) {
+			if module := r.unnamedModule(f, known.modules); module != nil && !slices.Contains(counted, module) {
 				counted = append(counted, module)
-				module.add(event.Name, s.Total)
+				module.add(event.Name, total)
 			}
+		default:
+			known.sound[id] = true
 		}
 	}
-	addIf := func(applies bool, total *Total) {
+	addIf := func(applies bool, sum *Total) {
 		if applies {
-			total.add(s.Total)
+			sum.add(total)
 		}
 	}
 	addIf(true, &event.Out)
 	addIf(truncated, &event.Truncated)
 	addIf(missing, &event.MissingCaller)
 	addIf(unnamed, &event.UnnamedFrame)
-	addIf(len(s.stack.Frame(0).Lines) == 0, &event.UnnamedLeaf)
+	addIf(len(stack.Frame(0).Lines) == 0, &event.UnnamedLeaf)
 }
 
 func (r *Report) unnamedModule(f *samples.Frame, known map[*codeindex.Region]*UnnamedModule) *UnnamedModule {

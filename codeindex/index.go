@@ -27,6 +27,7 @@ type Index struct {
 	// returns gives the file offsets that the samples' calls return to. It is nil without a witness.
 	returns func() map[fileVersion][]uint64
 
+	answers   memo.Map[frameQuery, resolved]
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]

@@ -10,6 +10,7 @@ import (
 
 // Process is one address space: what a pid meant between a fork or exec and the next.
 type Process struct {
+	id             uint32
 	life           Span
 	code, mappings timeline
 	// parent's tenants, as they were at forkedAt, are this process's too.
@@ -19,6 +20,9 @@ type Process struct {
 	shared *Process
 	built  sync.Once
 }
+
+// ID numbers the processes of an index.
+func (p *Process) ID() uint32 { return p.id }
 
 // layers yields the processes whose tenants p has, each with the last time that counts of it.
 func (p *Process) layers() iter.Seq2[*Process, int64] {
@@ -72,6 +76,13 @@ func newProcesses(log *Log) processes {
 	for i, m := range log.Mappings {
 		for _, p := range ps.owners(m.PID, m.Life, m.Size) {
 			p.mappings.tenants = append(p.mappings.tenants, newTenant(m.Start, m.Size, m.Life, i))
+		}
+	}
+	var count uint32
+	for _, history := range ps.byPID {
+		for _, p := range history {
+			count++
+			p.id = count
 		}
 	}
 	// Skip ancestors that add nothing, or a long line of forks would make every look-up long.

@@ -1,6 +1,9 @@
 package codeindex
 
-import "github.com/stackmend/stackmend/samples"
+import (
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+)
 
 // View shows the index as one process saw it at one time. It belongs to one goroutine.
 //
@@ -13,17 +16,28 @@ type View struct {
 	time    int64
 	holds   Span
 
-	// frames is a direct-mapped cache that grows while it misses often.
+	// frames is a direct-mapped cache of the index's answers, which grows while it misses often.
 	frames []cachedFrame
 	misses int
 	names  [256]cachedNames
 }
 
+// frameQuery is what a frame is looked up by, packed to make the caches small.
+type frameQuery struct {
+	raw uint64
+	// context holds the process, the address's kind and mode, and the origin.
+	context uint64
+}
+
+// resolved is a frame, with the span in which it answers its query.
+type resolved struct {
+	holds Span
+	frame *samples.Frame
+}
+
 type cachedFrame struct {
-	address samples.Address
-	process *Process
-	holds   Span
-	frame   *samples.Frame
+	frameQuery
+	resolved
 }
 
 type cachedNames struct {
@@ -32,7 +46,7 @@ type cachedNames struct {
 	names  *samples.Names
 }
 
-const minCachedFrames, maxCachedFrames = 1 << 9, 1 << 17
+const minCachedFrames, maxCachedFrames = 1 << 9, 1 << 15
 
 // View returns a new view, to be positioned with [View.At].
 func (x *Index) View() *View {
@@ -68,35 +82,35 @@ func (v *View) HasMappings() bool {
 
 // Frame resolves an address to a frame, which has no names yet.
 func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Frame {
-	slot := v.slot(address, origin)
-	if slot.address != address || slot.process != v.process || !slot.holds.Contains(v.time) || slot.frame.Origin != origin {
-		if v.misses++; v.misses > len(v.frames)/2 && len(v.frames) < maxCachedFrames {
-			v.grow()
-			slot = v.slot(address, origin)
-		}
-		*slot = v.resolve(address, origin)
+	query := frameQuery{address.Raw, uint64(v.process.id)<<32 | uint64(address.Kind)<<16 | uint64(address.Mode)<<8 | uint64(origin)}
+	slot := v.slot(query)
+	if slot.frameQuery != query || !slot.holds.Contains(v.time) {
+		slot = v.refill(query, address, origin)
 	}
 	v.holds = v.holds.intersect(slot.holds)
 	return slot.frame
 }
 
-func (v *View) slot(address samples.Address, origin samples.Origin) *cachedFrame {
+func (v *View) slot(query frameQuery) *cachedFrame {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	hash := (address.Raw ^ uint64(v.pid)<<32 ^ uint64(origin)<<28 ^ uint64(address.Kind)<<26) * goldenRatio
-	return &v.frames[hash>>40&uint64(len(v.frames)-1)]
+	return &v.frames[(query.raw^query.context<<10)*goldenRatio>>48&uint64(len(v.frames)-1)]
 }
 
-func (v *View) grow() {
-	old := v.frames
-	v.frames, v.misses = make([]cachedFrame, 4*len(old)), 0
-	for _, cached := range old {
-		if cached.process == v.process {
-			*v.slot(cached.address, cached.frame.Origin) = cached
-		}
+func (v *View) refill(query frameQuery, address samples.Address, origin samples.Origin) *cachedFrame {
+	if v.misses++; v.misses > len(v.frames) && len(v.frames) < maxCachedFrames {
+		v.frames, v.misses = memo.Table[cachedFrame](4*len(v.frames)), 0
 	}
+	answer := v.index.answers.Load(query)
+	if !answer.holds.Contains(v.time) {
+		answer = v.resolve(address, origin)
+		v.index.answers.Store(query, answer)
+	}
+	slot := v.slot(query)
+	*slot = cachedFrame{query, answer}
+	return slot
 }
 
-func (v *View) resolve(address samples.Address, origin samples.Origin) cachedFrame {
+func (v *View) resolve(address samples.Address, origin samples.Origin) resolved {
 	frame := samples.Frame{Address: v.unsigned(address), Origin: origin}
 	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)
 	holds := found.holds
@@ -110,7 +124,7 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) cachedFra
 	if found.region != nil {
 		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
 	}
-	return cachedFrame{address, v.process, holds, v.index.Table.Frame(frame)}
+	return resolved{holds, v.index.Table.Frame(frame)}
 }
 
 // unsigned takes the authentication code off an arm64 return address. No recording says how many

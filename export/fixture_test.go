@@ -42,7 +42,7 @@ func (in *input) add(s samples.Sample, names samples.Names, frames ...samples.Fr
 		interned = append(interned, in.table.Frame(f))
 	}
 	s.Chain = []samples.Address{frames[0].Address}
-	in.rows = append(in.rows, inputRow{s, in.table.Stack(interned), &names})
+	in.rows = append(in.rows, inputRow{s, in.table.Stack(in.table.Intern(interned)), &names})
 	return in
 }
 
@@ -166,7 +166,7 @@ func large(rows, stacks, depth int) *input {
 				}
 				frames = slices.Insert(frames, 0, in.table.Frame(f))
 			}
-			known = append(known, in.table.Stack(frames))
+			known = append(known, in.table.Stack(in.table.Intern(frames)))
 		}
 		stack := known[len(known)-1-random.IntN(min(len(known), 500))]
 		s := samples.Sample{Time: int64(i), Weight: int64(1 + i%10), Event: i % 3 / 2, Chain: []samples.Address{stack.Frame(0).Address}}

@@ -74,7 +74,7 @@ func TestBytesDependOnNeitherCoresNorBatches(t *testing.T) {
 		for j, f := range frames {
 			frames[j] = renumbered.table.Frame(*f)
 		}
-		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.table.Stack(frames), one.rows[i].names}
+		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.table.Stack(renumbered.table.Intern(frames)), one.rows[i].names}
 	}
 	eachWriter(t, func(t *testing.T, f export.Format, o export.Options) {
 		var alone, shared bytes.Buffer

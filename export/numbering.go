@@ -3,6 +3,8 @@ package export
 import (
 	"math/bits"
 	"unsafe"
+
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // numbering numbers values from 0, in order of first appearance. Its zero value is empty.
@@ -63,7 +65,7 @@ func (x *keyIndex) find(key uint64) *keySlot {
 
 func (x *keyIndex) grow() {
 	old := x.slots
-	x.slots = make([]keySlot, max(256, 2*len(old)))
+	x.slots = memo.Table[keySlot](max(256, 2*len(old)))
 	for _, s := range old {
 		if s.next != 0 {
 			*x.find(s.key) = s

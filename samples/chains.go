@@ -16,6 +16,9 @@ func digestOf[T Address | FrameID](items []T) Digest {
 	return Digest{sum.Hi, sum.Lo}
 }
 
+// With returns the digest of what d identifies together with two numbers.
+func (d Digest) With(a, b uint64) Digest { return Digest{d.hi ^ a, d.lo ^ b} }
+
 // ChainID indexes the distinct chains of one batch.
 type ChainID uint32
 

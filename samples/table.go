@@ -2,6 +2,7 @@ package samples
 
 import (
 	"encoding/binary"
+	"slices"
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/memo"
@@ -12,8 +13,9 @@ import (
 // Its zero value is empty, and it is safe for concurrent use.
 type Table struct {
 	frames     memo.Map[frameKey, *Frame]
-	framesByID memo.Slots[Frame]
-	stacks     memo.Map[Digest, *Stack]
+	stacks     memo.Map[Digest, StackID]
+	framesByID memo.Array[Frame]
+	stacksByID memo.Array[Stack]
 
 	frameCount, stackCount atomic.Uint32
 }
@@ -31,11 +33,15 @@ type frameKey struct {
 func (t *Table) Frame(f Frame) *Frame {
 	key := frameKey{f.Address, f.Module, f.Region, hashLines(f.Lines), f.Origin, f.Stale}
 	return t.frames.Intern(key, func() *Frame {
-		interned := f
-		interned.id = FrameID(t.frameCount.Add(1) - 1)
-		return t.framesByID.Fill(uint32(interned.id), &interned)
+		f.id = FrameID(t.frameCount.Add(1) - 1)
+		interned := t.framesByID.At(uint32(f.id))
+		*interned = f
+		return interned
 	})
 }
+
+// FrameCount returns the number of frames, which all their IDs are below.
+func (t *Table) FrameCount() int { return int(t.frameCount.Load()) }
 
 // Gap returns the placeholder [MissingCaller] or [Truncated].
 func (t *Table) Gap(name string) *Frame {
@@ -53,16 +59,21 @@ func hashLines(lines []Line) xxh3.Uint128 {
 	return xxh3.Hash128(encoded)
 }
 
-// Stack returns the table's stack of the given frames, which must be the table's own.
-func (t *Table) Stack(frames []*Frame) *Stack {
-	ids := make([]FrameID, 0, 256)
-	for _, f := range frames {
-		ids = append(ids, f.id)
+// Intern returns the number of the stack of the given frames, which must be the table's own.
+func (t *Table) Intern(frames []*Frame) StackID {
+	ids := slices.Grow(make([]FrameID, 0, 160), len(frames))[:len(frames)]
+	for i, f := range frames {
+		ids[i] = f.id
 	}
-	return t.stacks.Intern(digestOf(ids), func() *Stack {
-		return &Stack{t, append([]FrameID(nil), ids...), StackID(t.stackCount.Add(1) - 1)}
+	return t.stacks.Intern(digestOf(ids), func() StackID {
+		id := StackID(t.stackCount.Add(1) - 1)
+		*t.stacksByID.At(uint32(id)) = Stack{t, append([]FrameID(nil), ids...), id}
+		return id
 	})
 }
+
+// Stack returns the stack of a number that came from [Table.Intern].
+func (t *Table) Stack(id StackID) *Stack { return t.stacksByID.At(uint32(id)) }
 
 // Stack is an interned list of frames, innermost first. One that reaches an export is not empty.
 type Stack struct {
@@ -81,7 +92,7 @@ func (s *Stack) ID() StackID { return s.id }
 func (s *Stack) Len() int { return len(s.frames) }
 
 // Frame returns frame i, counted from the innermost.
-func (s *Stack) Frame(i int) *Frame { return s.table.framesByID.Load(uint32(s.frames[i])) }
+func (s *Stack) Frame(i int) *Frame { return s.table.framesByID.At(uint32(s.frames[i])) }
 
 // FrameIDs returns the numbers of the stack's frames, which the caller must not change.
 func (s *Stack) FrameIDs() []FrameID { return s.frames }
@@ -92,18 +103,4 @@ func (s *Stack) AppendFrames(dst []*Frame) []*Frame {
 		dst = append(dst, s.Frame(i))
 	}
 	return dst
-}
-
-// PerFrame remembers a value for each frame of one table, at the cost of an array access.
-// Its zero value is empty, and it is safe for concurrent use.
-type PerFrame[T any] struct{ values memo.Slots[T] }
-
-// Get returns f's value, computing it if need be. Two goroutines may both compute it; all callers
-// get the same result, and must not change it.
-func (p *PerFrame[T]) Get(f *Frame, compute func(*Frame) T) *T {
-	if value := p.values.Load(uint32(f.id)); value != nil {
-		return value
-	}
-	value := compute(f)
-	return p.values.Fill(uint32(f.id), &value)
 }

@@ -13,25 +13,9 @@ type Input struct {
 	Source *samples.Source
 	// Code is the input's code index, and Code.Table interns its frames.
 	Code *codeindex.Index
-	// Batches reads all of the input once more, and calls visit on several goroutines at once.
+	// Batches reads all of the input once more, as it was sampled, and calls visit on several
+	// goroutines at once. A visitor should put that off until a step needs the result.
 	Batches func(visit func(*samples.Batch))
-}
-
-// Survey calls visit for each distinct stack of the input as it was sampled, before any visitor
-// has changed or dropped one. Calls come from several goroutines, in no order, and may repeat. It
-// reads the input once more, so a visitor should put it off until a step needs the result.
-func (in *Input) Survey(visit func(*Stack)) {
-	run := Chain{{Visitor: surveyor(visit)}}.Start(in)
-	in.Batches(run.Visit)
-}
-
-type surveyor func(*Stack)
-
-func (visit surveyor) Steps(*Input) []Step {
-	return []Step{{Stack: func(s *Stack) {
-		visit(s)
-		s.Drop("") // spares the table a stack that nobody will read
-	}}}
 }
 
 // firstTime returns the time of the earliest sample.

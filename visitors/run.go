@@ -14,10 +14,12 @@ const NoFrames = "[no frames]"
 // Run is a chain at work on one input.
 type Run struct {
 	input     *Input
+	table     *samples.Table
 	steps     []step
 	truncated *samples.Frame
-	results   memo.Map[resultKey, *result]
-	outcomes  outcomes
+	// results are by the digest of what went in: a raw chain or a stack, a process, and a segment.
+	results  memo.Map[samples.Digest, result]
+	outcomes outcomes
 
 	mu   sync.Mutex
 	idle []*worker
@@ -31,30 +33,24 @@ type step struct {
 
 // segment is a stretch of a run's steps in which no sample step wants the batch at hand, so that
 // its result can be remembered as one.
-type segment struct{ from, to int32 }
+type segment struct{ from, to uint16 }
 
-// resultKey identifies what went into a segment: a raw chain, or else a stack.
-type resultKey struct {
-	chain   samples.Digest
-	stack   *samples.Stack
-	process *codeindex.Process
-	segment segment
-	cut     bool
-}
-
-// result is what a segment made of a stack.
+// result is what a segment made of a stack. It has no pointers, which spares the garbage
+// collector the largest table of a run. Its zero value holds at no time.
 type result struct {
-	// stack is nil if the sample is dropped.
-	stack    *samples.Stack
-	outcomes []outcomeID
 	// holds is the span in which all the code that was looked up stays the same.
 	holds codeindex.Span
+	// stack is dropped if the sample is.
+	stack    samples.StackID
+	outcomes outcomeSet
 }
+
+const dropped = ^samples.StackID(0)
 
 // Start readies the chain for an input.
 func (c Chain) Start(in *Input) *Run {
-	r := &Run{input: in, truncated: in.Code.Table.Gap(samples.Truncated)}
-	r.outcomes.ids = map[Outcome]outcomeID{}
+	r := &Run{input: in, table: in.Code.Table, truncated: in.Code.Table.Gap(samples.Truncated)}
+	r.outcomes.sets = []setNode{{}}
 	for i, item := range c {
 		for _, s := range item.Visitor.Steps(in) {
 			r.steps = append(r.steps, step{s, i})
@@ -75,7 +71,7 @@ func (r *Run) Visit(b *samples.Batch) {
 		for to < len(r.steps) && !wanted(r.steps[to]) {
 			to++
 		}
-		return segment{int32(from), int32(to)}
+		return segment{uint16(from), uint16(to)}
 	}
 	done := segmentFrom(0)
 	w.resolve(b, done)
@@ -86,12 +82,11 @@ func (r *Run) Visit(b *samples.Batch) {
 	}
 }
 
-func (r *Run) intern(frames []*samples.Frame) *samples.Stack {
-	table := r.input.Code.Table
+func (r *Run) intern(frames []*samples.Frame) samples.StackID {
 	if len(frames) == 0 {
-		frames = []*samples.Frame{table.Gap(NoFrames)}
+		frames = []*samples.Frame{r.table.Gap(NoFrames)}
 	}
-	return table.Stack(frames)
+	return r.table.Intern(frames)
 }
 
 func (r *Run) takeWorker() *worker {

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"sync"
+
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // Verdict is the kind of an outcome.
@@ -32,60 +34,74 @@ type Tally struct {
 	Samples, Weight int64
 }
 
-// outcomeID numbers the outcomes of a run.
-type outcomeID int32
+// outcomeSet numbers the sets of outcomes that samples had, so that counting a sample is one
+// addition however much was done to it. Set 0 is empty.
+type outcomeSet uint32
+
+// setNode makes a set of a smaller one and one more outcome.
+type setNode struct {
+	rest outcomeSet
+	last Outcome
+}
+
+// outcomes holds a run's sets.
+type outcomes struct {
+	mu      sync.Mutex
+	sets    []setNode
+	numbers memo.Map[setNode, outcomeSet]
+}
+
+func (o *outcomes) with(set outcomeSet, outcome Outcome) outcomeSet {
+	node := setNode{set, outcome}
+	return o.numbers.Intern(node, func() outcomeSet {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if slices.Contains(o.members(set), outcome) {
+			return set
+		}
+		o.sets = append(o.sets, node)
+		return outcomeSet(len(o.sets) - 1)
+	})
+}
+
+func (o *outcomes) members(set outcomeSet) (members []Outcome) {
+	for ; set != 0; set = o.sets[set].rest {
+		members = append(members, o.sets[set].last)
+	}
+	slices.Reverse(members)
+	return members
+}
 
 type total struct{ samples, weight int64 }
 
-// totals is indexed by event and then by outcome.
+// totals is indexed by event and then by set.
 type totals [][]total
 
-func (t *totals) add(event int32, id outcomeID, samples, weight int64) {
-	for len(*t) <= int(event) {
-		*t = append(*t, nil)
+func (t totals) add(event int32, set outcomeSet, weight int64) {
+	for len(t[event]) <= int(set) {
+		t[event] = append(t[event], total{})
 	}
-	byOutcome := &(*t)[event]
-	for len(*byOutcome) <= int(id) {
-		*byOutcome = append(*byOutcome, total{})
-	}
-	(*byOutcome)[id].samples += samples
-	(*byOutcome)[id].weight += weight
-}
-
-// outcomes hands out a run's outcome ids.
-type outcomes struct {
-	mu   sync.Mutex
-	ids  map[Outcome]outcomeID
-	byID []Outcome
-}
-
-func (o *outcomes) id(outcome Outcome) outcomeID {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	id, ok := o.ids[outcome]
-	if !ok {
-		id = outcomeID(len(o.byID))
-		o.ids[outcome], o.byID = id, append(o.byID, outcome)
-	}
-	return id
+	t[event][set].samples++
+	t[event][set].weight += weight
 }
 
 // Tallies returns what the visitors reported, in a fixed order. No Visit may be under way.
 func (r *Run) Tallies() []Tally {
-	var sum totals
+	sums := map[Tally]total{}
 	for _, w := range r.idle {
-		for event, byOutcome := range w.totals {
-			for id, t := range byOutcome {
-				sum.add(int32(event), outcomeID(id), t.samples, t.weight)
+		for event, bySet := range w.totals {
+			for set, t := range bySet {
+				for _, outcome := range r.outcomes.members(outcomeSet(set)) {
+					key := Tally{Outcome: outcome, Event: event}
+					sums[key] = total{sums[key].samples + t.samples, sums[key].weight + t.weight}
+				}
 			}
 		}
 	}
 	var tallies []Tally
-	for event, byOutcome := range sum {
-		for id, t := range byOutcome {
-			if t.samples > 0 {
-				tallies = append(tallies, Tally{r.outcomes.byID[id], event, t.samples, t.weight})
-			}
+	for key, t := range sums {
+		if t.samples > 0 {
+			tallies = append(tallies, Tally{key.Outcome, key.Event, t.samples, t.weight})
 		}
 	}
 	slices.SortFunc(tallies, func(a, b Tally) int {

@@ -27,7 +27,7 @@ func (r *Run) Trace(sample *samples.Sample) (sampled *samples.Stack, traces []Tr
 		w.trace = &traces[len(traces)-1]
 		switch {
 		case s.Stack != nil:
-			b.Stack[0] = w.compute(b, 0, resultKey{stack: b.Stack[0], segment: segment{int32(i), int32(i + 1)}}).stack
+			b.Stack[0] = w.stackOf(w.compute(b, 0, segment{uint16(i), uint16(i + 1)}))
 		case s.Wants == nil || s.Wants(b):
 			w.visitSample(b, 0, s)
 		}

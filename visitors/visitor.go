@@ -90,7 +90,7 @@ func (s *Sample) Frames() []*samples.Frame {
 
 // SetFrames replaces the sample's stack with frames of the input's table.
 func (s *Sample) SetFrames(frames []*samples.Frame) {
-	s.Batch.Stack[s.Row] = s.worker.run.intern(frames)
+	s.Batch.Stack[s.Row] = s.worker.run.table.Stack(s.worker.run.intern(frames))
 }
 
 // Item is a visitor in a chain.

@@ -22,19 +22,25 @@ type worker struct {
 
 	// item is the visitor at work. What it reports goes to reported and dropped.
 	item     int
-	reported []outcomeID
+	reported outcomeSet
 	dropped  bool
-	ids      map[Outcome]outcomeID
-	trace    *Trace
+	// successors holds, by set, the sets that this worker has made of it.
+	successors [][]successor
+	trace      *Trace
 }
 
 type recentResult struct {
-	key    resultKey
-	result *result
+	key samples.Digest
+	result
+}
+
+type successor struct {
+	outcome Outcome
+	set     outcomeSet
 }
 
 func newWorker(r *Run) *worker {
-	w := &worker{run: r, view: r.input.Code.View(), ids: map[Outcome]outcomeID{}}
+	w := &worker{run: r, view: r.input.Code.View(), totals: make(totals, len(r.input.Source.Events))}
 	w.stack.Visit = Visit{w.view, w}
 	w.sample.Visit = w.stack.Visit
 	return w
@@ -45,18 +51,24 @@ func (w *worker) record(verdict Verdict, text string) {
 		return
 	}
 	outcome := Outcome{w.item, verdict, text}
-	id, ok := w.ids[outcome]
-	if !ok {
-		id = w.run.outcomes.id(outcome)
-		w.ids[outcome] = id
+	if w.trace != nil && !slices.Contains(w.trace.Outcomes, outcome) {
+		w.trace.Outcomes = append(w.trace.Outcomes, outcome)
 	}
-	if !slices.Contains(w.reported, id) {
-		w.reported = append(w.reported, id)
-		if w.trace != nil {
-			w.trace.Outcomes = append(w.trace.Outcomes, outcome)
+	w.reported, w.dropped = w.with(w.reported, outcome), verdict == Dropped
+}
+
+func (w *worker) with(set outcomeSet, outcome Outcome) outcomeSet {
+	for len(w.successors) <= int(set) {
+		w.successors = append(w.successors, nil)
+	}
+	for _, known := range w.successors[set] {
+		if known.outcome == outcome {
+			return known.set
 		}
 	}
-	w.dropped = verdict == Dropped
+	larger := w.run.outcomes.with(set, outcome)
+	w.successors[set] = append(w.successors[set], successor{outcome, larger})
+	return larger
 }
 
 func (w *worker) moveTo(b *samples.Batch, row int) {
@@ -75,10 +87,8 @@ func (w *worker) resolve(b *samples.Batch, first segment) {
 	for row, chain := range b.Chain {
 		w.moveTo(b, row)
 		b.Names[row] = w.view.Names(b.TID[row])
-		w.apply(b, row, resultKey{
-			chain: b.Chains.Digest(chain), cut: b.Has[row]&samples.HasCutChain != 0,
-			process: w.view.Process(), segment: first,
-		})
+		b.Stack[row] = nil
+		w.apply(b, row, first, b.Chains.Digest(chain).With(uint64(b.Has[row]&samples.HasCutChain), 0))
 	}
 	w.removeDropped(b)
 }
@@ -89,7 +99,7 @@ func (w *worker) visitStacks(b *samples.Batch, s segment) {
 	}
 	for row, stack := range b.Stack {
 		w.moveTo(b, row)
-		w.apply(b, row, resultKey{stack: stack, process: w.view.Process(), segment: s})
+		w.apply(b, row, s, samples.Digest{}.With(uint64(stack.ID()), 0))
 	}
 	w.removeDropped(b)
 }
@@ -98,13 +108,13 @@ func (w *worker) visitSamples(b *samples.Batch, s step) {
 	for row := range b.Len() {
 		w.moveTo(b, row)
 		w.visitSample(b, row, s)
-		w.count(b, row, w.reported)
+		w.totals.add(b.Event[row], w.reported, b.Weight[row])
 	}
 	w.removeDropped(b)
 }
 
 func (w *worker) visitSample(b *samples.Batch, row int, s step) {
-	w.item, w.reported, w.dropped = s.item, w.reported[:0], false
+	w.item, w.reported, w.dropped = s.item, 0, false
 	w.sample.Batch, w.sample.Row = b, row
 	if s.Sample(&w.sample); w.dropped {
 		b.Stack[row] = nil
@@ -112,50 +122,53 @@ func (w *worker) visitSample(b *samples.Batch, row int, s step) {
 }
 
 // apply gives a row the result of a segment, computing it only if no result holds at its time.
-func (w *worker) apply(b *samples.Batch, row int, key resultKey) {
+// Input identifies the row's stack or, while it has none, its chain.
+func (w *worker) apply(b *samples.Batch, row int, s segment, input samples.Digest) {
+	key := input.With(0, uint64(w.view.Process().ID())<<32|uint64(s.from)<<16|uint64(s.to))
 	recent, time := &w.recent[b.Chain[row]], b.Time[row]
-	if recent.key != key || !recent.result.holds.Contains(time) {
-		found := w.run.results.Load(key)
-		if found == nil || !found.holds.Contains(time) {
-			found = w.compute(b, row, key)
-			w.run.results.Store(key, found)
+	if recent.key != key || !recent.holds.Contains(time) {
+		if *recent = (recentResult{key, w.run.results.Load(key)}); !recent.holds.Contains(time) {
+			recent.result = w.compute(b, row, s)
+			w.run.results.Store(key, recent.result)
 		}
-		*recent = recentResult{key, found}
 	}
-	b.Stack[row] = recent.result.stack
-	w.count(b, row, recent.result.outcomes)
+	b.Stack[row] = w.stackOf(recent.result)
+	w.totals.add(b.Event[row], recent.outcomes, b.Weight[row])
 }
 
-func (w *worker) compute(b *samples.Batch, row int, key resultKey) *result {
-	frames := w.stack.Frames[:0]
-	if key.stack != nil {
-		frames = key.stack.AppendFrames(frames)
-	} else {
-		for _, address := range b.Chains.Addresses(b.Chain[row]) {
-			frames = append(frames, w.view.Frame(address, samples.Sampled))
-		}
-		if key.cut {
-			frames = append(frames, w.run.truncated)
-		}
+func (w *worker) stackOf(r result) *samples.Stack {
+	if r.stack == dropped {
+		return nil
 	}
-	w.stack.Frames, w.reported, w.dropped = frames, w.reported[:0], false
-	for _, s := range w.run.steps[key.segment.from:key.segment.to] {
-		if s.Stack != nil && !w.dropped && len(w.stack.Frames) > 0 {
-			w.item = s.item
-			s.Stack(&w.stack)
-		}
-	}
-	computed := &result{outcomes: slices.Clone(w.reported), holds: w.view.Holds()}
-	if !w.dropped {
-		computed.stack = w.run.intern(w.stack.Frames)
-	}
-	return computed
+	return w.run.table.Stack(r.stack)
 }
 
-func (w *worker) count(b *samples.Batch, row int, outcomes []outcomeID) {
-	for _, id := range outcomes {
-		w.totals.add(b.Event[row], id, 1, b.Weight[row])
+func (w *worker) compute(b *samples.Batch, row int, s segment) result {
+	w.stack.Frames, w.reported, w.dropped = w.appendFrames(w.stack.Frames[:0], b, row), 0, false
+	for _, step := range w.run.steps[s.from:s.to] {
+		if step.Stack != nil && !w.dropped && len(w.stack.Frames) > 0 {
+			w.item = step.item
+			step.Stack(&w.stack)
+		}
 	}
+	if w.dropped {
+		return result{w.view.Holds(), dropped, w.reported}
+	}
+	return result{w.view.Holds(), w.run.intern(w.stack.Frames), w.reported}
+}
+
+// appendFrames appends a row's stack or, while it has none, the frames of its chain.
+func (w *worker) appendFrames(frames []*samples.Frame, b *samples.Batch, row int) []*samples.Frame {
+	if stack := b.Stack[row]; stack != nil {
+		return stack.AppendFrames(frames)
+	}
+	for _, address := range b.Chains.Addresses(b.Chain[row]) {
+		frames = append(frames, w.view.Frame(address, samples.Sampled))
+	}
+	if b.Has[row]&samples.HasCutChain != 0 {
+		frames = append(frames, w.run.truncated)
+	}
+	return frames
 }
 
 func (w *worker) forgetRecent(b *samples.Batch) {
