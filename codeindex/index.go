@@ -32,7 +32,7 @@ type Index struct {
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
 
-	sites     samples.PerFrame[Site]
+	sites     samples.PerFrame[*Site]
 	functions memo.Map[functionKey, *Function]
 	binaries  memo.Once[*Process, []*Region]
 	bindings  memo.Once[bindingKey, []*Function]

@@ -30,6 +30,11 @@ func (s Span) Contains(time int64) bool {
 	return s.From <= time && (time < s.Until || s.Until == math.MaxInt64)
 }
 
+// Intersect returns the time that two spans have in common.
+func (s Span) Intersect(other Span) Span {
+	return Span{max(s.From, other.From), min(s.Until, other.Until)}
+}
+
 // EveryProcess is the PID of code and mappings that all processes share.
 const EveryProcess int64 = -1
 

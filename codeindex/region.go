@@ -46,7 +46,7 @@ func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64)
 		p = x.processes.shared
 	}
 	code, mapped := p.codeAt(address, time), p.mappingAt(address, time)
-	holds := code.holds.intersect(mapped.holds)
+	holds := code.holds.Intersect(mapped.holds)
 	// Some recorders stretch the kernel's image over all of memory.
 	if mapped.tenant != nil && x.mapping(mapped).Kernel && mode == samples.User {
 		mapped = occupancy{}
@@ -103,8 +103,4 @@ func (x *Index) region(code *Code, mapped *tenant) *Region {
 	return x.regions.Intern(key, func() *Region {
 		return &Region{Code: code, Mapping: key.mapping, index: x, module: module}
 	})
-}
-
-func (s Span) intersect(other Span) Span {
-	return Span{max(s.From, other.From), min(s.Until, other.Until)}
 }

@@ -25,15 +25,20 @@ var ErrNoCode = errors.New("the code is not at hand")
 
 // Site returns what is known at a frame of the index's table. Only frames in live user code have
 // states.
-func (x *Index) Site(f *samples.Frame) *Site { return x.sites.Get(f, siteOf) }
+func (x *Index) Site(f *samples.Frame) *Site { return *x.sites.Get(f, siteOf) }
 
-func siteOf(f *samples.Frame) (site Site) {
-	r := RegionOf(f)
-	if r == nil || f.Stale || f.Address.Mode != samples.User {
-		return Site{Err: ErrNoCode}
-	}
-	if err := objfile.Guard(func() { site = r.site(f.Address) }); err != nil {
-		return Site{Err: ErrNoCode}
+var siteWithoutCode = &Site{Err: ErrNoCode}
+
+func siteOf(f *samples.Frame) *Site {
+	r, site := RegionOf(f), siteWithoutCode
+	switch {
+	case r == nil || f.Stale || f.Address.Mode != samples.User:
+	case len(f.Lines) > 0:
+		unnamed := *f
+		unnamed.Lines = nil
+		site = r.index.Site(r.index.Table.Frame(unnamed))
+	default:
+		_ = objfile.Guard(func() { site = new(r.site(f.Address)) })
 	}
 	return site
 }

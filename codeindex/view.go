@@ -53,8 +53,16 @@ func (x *Index) View() *View {
 	return &View{index: x, frames: make([]cachedFrame, minCachedFrames)}
 }
 
-// At moves the view to a sample's process and time. The pid of a sample that has none is
-// [EveryProcess].
+// AtRow moves the view to a sample's process and time.
+func (v *View) AtRow(b *samples.Batch, row int) {
+	pid := EveryProcess
+	if b.Has[row]&samples.HasPID != 0 {
+		pid = b.PID[row]
+	}
+	v.At(pid, b.Time[row])
+}
+
+// At moves the view to a process and time. The pid of a sample that has none is [EveryProcess].
 func (v *View) At(pid, time int64) {
 	if v.process == nil || pid != v.pid || !v.process.life.Contains(time) {
 		v.pid, v.process = pid, v.index.processes.at(pid, time)
@@ -87,7 +95,7 @@ func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Fr
 	if slot.frameQuery != query || !slot.holds.Contains(v.time) {
 		slot = v.refill(query, address, origin)
 	}
-	v.holds = v.holds.intersect(slot.holds)
+	v.holds = v.holds.Intersect(slot.holds)
 	return slot.frame
 }
 
@@ -116,7 +124,7 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) resolved 
 	holds := found.holds
 	if raw := frame.Address.Raw; address.Kind == samples.Return {
 		atRaw := v.index.place(v.process, raw, address.Mode, v.time)
-		holds = holds.intersect(atRaw.holds)
+		holds = holds.Intersect(atRaw.holds)
 		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(raw) {
 			found, frame.Address.Kind = atRaw, samples.Planted
 		}
@@ -151,7 +159,7 @@ func (v *View) Names(tid int64) *samples.Names {
 		thread, threadHolds := v.index.threads.at(id, v.time)
 		names := samples.Names{Process: process, Thread: thread}
 		interned := v.index.names.Intern(names, func() *samples.Names { return &names })
-		*slot = cachedNames{id, processHolds.intersect(threadHolds), interned}
+		*slot = cachedNames{id, processHolds.Intersect(threadHolds), interned}
 	}
 	return slot.names
 }

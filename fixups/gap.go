@@ -33,10 +33,10 @@ func (g gap) doubtful() bool { return g.site.State.FP == framestate.FPAnything &
 func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex.View, j Journal) []*samples.Frame {
 	doubted := false
 	for i := 0; i+1 < len(frames); i++ {
-		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}
-		if g.site.State.FP == framestate.FPOwn && !doubted || !isChained(g.outer) || !isUserCode(g.inner) {
+		if m.hasRecord(frames[i]) && !doubted || !isChained(frames[i+1]) || !isUserCode(frames[i]) {
 			continue
 		}
+		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}
 		isGap := g.isOpen(i == 0 || !isUserCode(frames[i-1]), j)
 		if (isGap || doubted) && m.isJunk(g, view) {
 			if j.Explaining() {

@@ -16,6 +16,7 @@ type Mender struct {
 	missing, truncated *samples.Frame
 
 	roles      samples.PerFrame[role]
+	records    samples.PerFrame[bool]
 	lookalikes samples.PerFrame[bool]
 	calls      samples.PerFrame[callBefore]
 }
@@ -23,6 +24,12 @@ type Mender struct {
 // NewMender returns the mender for the input that code indexes.
 func NewMender(code *codeindex.Index) *Mender {
 	return &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
+}
+
+// hasRecord reports whether fp points at the frame's own record. It is asked of every frame of
+// every stack, so its answers lie closer together than the sites do.
+func (m *Mender) hasRecord(f *samples.Frame) bool {
+	return *m.records.Get(f, func(f *samples.Frame) bool { return m.code.Site(f).State.FP == framestate.FPOwn })
 }
 
 // callBefore is what the code shows before a return address.

@@ -1,6 +1,7 @@
 package fixups
 
 import (
+	"slices"
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -42,33 +43,40 @@ type surveyor struct {
 	code  *codeindex.Index
 	view  *codeindex.View
 	found []link
+	// scanned is by the batch's ChainID.
+	scanned []scanned
 	// met is a direct-mapped set of links, each as its frames' ids plus one.
 	met [1 << 16]uint64
 }
 
-// scanned is a chain whose links are known, for a process and a span of time.
+// scanned says for which process and span of time a chain's links are known.
 type scanned struct {
-	chain   []samples.Address
 	process *codeindex.Process
 	holds   codeindex.Span
 }
 
+func (s scanned) covers(process *codeindex.Process, time int64) bool {
+	return s.process == process && s.holds.Contains(time)
+}
+
 func (s *surveyor) scan(b *samples.Batch) {
 	s.found = s.found[:0]
+	s.scanned = slices.Grow(s.scanned[:0], b.Chains.Len())[:b.Chains.Len()]
+	clear(s.scanned)
 	var last scanned
+	var lastChain []samples.Address
 	for row, id := range b.Chain {
-		pid := codeindex.EveryProcess
-		if b.Has[row]&samples.HasPID != 0 {
-			pid = b.PID[row]
+		s.view.AtRow(b, row)
+		if s.scanned[id].covers(s.view.Process(), b.Time[row]) {
+			continue
 		}
-		s.view.At(pid, b.Time[row])
-		if last.process != s.view.Process() || !last.holds.Contains(b.Time[row]) {
-			last = scanned{nil, s.view.Process(), codeindex.Always}
+		if !last.covers(s.view.Process(), b.Time[row]) {
+			last, lastChain = scanned{s.view.Process(), codeindex.Always}, nil
 		}
 		chain := b.Chains.Addresses(id)
-		s.scanChain(chain, len(chain)-sharedRoot(chain, last.chain))
-		holds := s.view.Holds()
-		last.chain, last.holds = chain, codeindex.Span{From: max(last.holds.From, holds.From), Until: min(last.holds.Until, holds.Until)}
+		s.scanChain(chain, len(chain)-sharedRoot(chain, lastChain))
+		last.holds, lastChain = last.holds.Intersect(s.view.Holds()), chain
+		s.scanned[id] = last
 	}
 }
 

@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
@@ -53,6 +54,9 @@ func (c *Chains) intern(chain []Address) ChainID {
 	digest := digestOf(chain)
 	slot := c.slot(digest)
 	if *slot == 0 {
+		if len(chain) > cap(c.addresses)-len(c.addresses) {
+			c.addresses = slices.Grow(c.addresses, cap(c.addresses)+len(chain)) // append grows by a quarter
+		}
 		c.addresses = append(c.addresses, chain...)
 		c.ends = append(c.ends, len(c.addresses))
 		c.digests = append(c.digests, digest)

@@ -2,6 +2,7 @@ package samples
 
 import (
 	"encoding/binary"
+	"hash/maphash"
 	"slices"
 	"sync/atomic"
 
@@ -12,13 +13,15 @@ import (
 // Table interns the frames and stacks of one input, so that equal ones are the same pointer.
 // Its zero value is empty, and it is safe for concurrent use.
 type Table struct {
-	frames     memo.Map[frameKey, *Frame]
+	frames     memo.Map[Digest, FrameID]
 	stacks     memo.Map[Digest, StackID]
 	framesByID memo.Array[Frame]
 	stacksByID memo.Array[Stack]
 
 	frameCount, stackCount atomic.Uint32
 }
+
+var frameSeeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
 
 type frameKey struct {
 	address Address
@@ -32,12 +35,13 @@ type frameKey struct {
 // Frame returns the table's frame that equals f. The table keeps f.Lines.
 func (t *Table) Frame(f Frame) *Frame {
 	key := frameKey{f.Address, f.Module, f.Region, hashLines(f.Lines), f.Origin, f.Stale}
-	return t.frames.Intern(key, func() *Frame {
+	digest := Digest{maphash.Comparable(frameSeeds[0], key), maphash.Comparable(frameSeeds[1], key)}
+	id := t.frames.Intern(digest, func() FrameID {
 		f.id = FrameID(t.frameCount.Add(1) - 1)
-		interned := t.framesByID.At(uint32(f.id))
-		*interned = f
-		return interned
+		*t.framesByID.At(uint32(f.id)) = f
+		return f.id
 	})
+	return t.framesByID.At(uint32(id))
 }
 
 // FrameCount returns the number of frames, which all their IDs are below.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -71,24 +72,16 @@ func (w *worker) with(set outcomeSet, outcome Outcome) outcomeSet {
 	return larger
 }
 
-func (w *worker) moveTo(b *samples.Batch, row int) {
-	pid := codeindex.EveryProcess
-	if b.Has[row]&samples.HasPID != 0 {
-		pid = b.PID[row]
-	}
-	w.view.At(pid, b.Time[row])
-}
-
 // resolve turns each row's raw chain into a stack, by way of the run's first segment.
 func (w *worker) resolve(b *samples.Batch, first segment) {
 	b.Stack = slices.Grow(b.Stack[:0], b.Len())[:b.Len()]
 	b.Names = slices.Grow(b.Names[:0], b.Len())[:b.Len()]
+	clear(b.Stack)
 	w.forgetRecent(b)
-	for row, chain := range b.Chain {
-		w.moveTo(b, row)
+	for row := range b.Len() {
+		w.view.AtRow(b, row)
 		b.Names[row] = w.view.Names(b.TID[row])
-		b.Stack[row] = nil
-		w.apply(b, row, first, b.Chains.Digest(chain).With(uint64(b.Has[row]&samples.HasCutChain), 0))
+		w.apply(b, row, first)
 	}
 	w.removeDropped(b)
 }
@@ -97,16 +90,16 @@ func (w *worker) visitStacks(b *samples.Batch, s segment) {
 	if !slices.ContainsFunc(w.run.steps[s.from:s.to], func(s step) bool { return s.Stack != nil }) {
 		return
 	}
-	for row, stack := range b.Stack {
-		w.moveTo(b, row)
-		w.apply(b, row, s, samples.Digest{}.With(uint64(stack.ID()), 0))
+	for row := range b.Len() {
+		w.view.AtRow(b, row)
+		w.apply(b, row, s)
 	}
 	w.removeDropped(b)
 }
 
 func (w *worker) visitSamples(b *samples.Batch, s step) {
 	for row := range b.Len() {
-		w.moveTo(b, row)
+		w.view.AtRow(b, row)
 		w.visitSample(b, row, s)
 		w.totals.add(b.Event[row], w.reported, b.Weight[row])
 	}
@@ -121,11 +114,33 @@ func (w *worker) visitSample(b *samples.Batch, row int, s step) {
 	}
 }
 
+// key identifies what goes into a segment: the view's process, and a row's stack or, while it has
+// none, its chain.
+func (w *worker) key(b *samples.Batch, row int, s segment) samples.Digest {
+	context := uint64(w.view.Process().ID())<<32 | uint64(s.from)<<16 | uint64(s.to)
+	if stack := b.Stack[row]; stack != nil {
+		return samples.Digest{}.With(uint64(stack.ID()), context)
+	}
+	return b.Chains.Digest(b.Chain[row]).With(uint64(b.Has[row]&samples.HasCutChain), context)
+}
+
+// warm readies the results of the next rows, in the hope that they are of the view's process too.
+func (w *worker) warm(b *samples.Batch, from int, s segment) {
+	keys := make([]samples.Digest, 0, memo.WarmKeys)
+	for row := from; row < min(from+memo.WarmKeys, b.Len()); row++ {
+		if key := w.key(b, row, s); key != w.recent[b.Chain[row]].key {
+			keys = append(keys, key)
+		}
+	}
+	w.run.results.Warm(keys)
+}
+
 // apply gives a row the result of a segment, computing it only if no result holds at its time.
-// Input identifies the row's stack or, while it has none, its chain.
-func (w *worker) apply(b *samples.Batch, row int, s segment, input samples.Digest) {
-	key := input.With(0, uint64(w.view.Process().ID())<<32|uint64(s.from)<<16|uint64(s.to))
-	recent, time := &w.recent[b.Chain[row]], b.Time[row]
+func (w *worker) apply(b *samples.Batch, row int, s segment) {
+	if row%memo.WarmKeys == 0 {
+		w.warm(b, row, s)
+	}
+	key, recent, time := w.key(b, row, s), &w.recent[b.Chain[row]], b.Time[row]
 	if recent.key != key || !recent.holds.Contains(time) {
 		if *recent = (recentResult{key, w.run.results.Load(key)}); !recent.holds.Contains(time) {
 			recent.result = w.compute(b, row, s)

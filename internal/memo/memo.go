@@ -4,6 +4,7 @@ package memo
 import (
 	"hash/maphash"
 	"sync"
+	"sync/atomic"
 )
 
 const shardBits = 5
@@ -20,47 +21,84 @@ type Map[K comparable, V any] struct {
 
 type shard[K comparable, V any] struct {
 	sync.Mutex
-	// entries are open-addressed, and at most three quarters full.
-	entries []entry[K, V]
-	count   int
-	_       [24]byte // a cache line for each lock
+	count int
+	// entries are open-addressed, and at most three quarters full. Only [Map.Warm] reads them
+	// without the lock.
+	entries atomic.Pointer[[]entry[K, V]]
+	_       [40]byte // a cache line for each lock
 }
 
 type entry[K comparable, V any] struct {
+	// hash is zero in a free entry.
+	hash  atomic.Uint32
 	key   K
 	value V
-	// hash is zero in a free entry.
-	hash uint32
+}
+
+func (m *Map[K, V]) shardOf(key K) (s *shard[K, V], hash uint32) {
+	full := maphash.Comparable(seed, key)
+	return &m.shards[full>>(64-shardBits)], uint32(full) | 1
 }
 
 // lock returns the locked shard of a key, and the key's entry or the free one where it belongs.
 func (m *Map[K, V]) lock(key K) (s *shard[K, V], e *entry[K, V], hash uint32) {
-	full := maphash.Comparable(seed, key)
-	s, hash = &m.shards[full>>(64-shardBits)], uint32(full)|1
+	s, hash = m.shardOf(key)
 	s.Lock()
-	if 4*s.count >= 3*len(s.entries) {
-		s.grow()
+	entries := s.entries.Load()
+	if entries == nil || 4*s.count >= 3*len(*entries) {
+		entries = grown(entries)
+		s.entries.Store(entries)
 	}
-	return s, s.find(key, hash), hash
+	return s, find(*entries, key, hash), hash
 }
 
-// find starts from the top bits of the hash, so that growing moves through memory in order.
-func (s *shard[K, V]) find(key K, hash uint32) *entry[K, V] {
-	size := uint64(len(s.entries))
-	for i := uint64(hash) * size >> 32; ; i++ {
-		if e := &s.entries[i&(size-1)]; e.hash == 0 || e.hash == hash && e.key == key {
+// home is where the search for a hash starts. The top bits decide, so that growing moves through
+// memory in order.
+func home(hash uint32, size int) int { return int(uint64(hash) * uint64(size) >> 32) }
+
+func find[K comparable, V any](entries []entry[K, V], key K, hash uint32) *entry[K, V] {
+	for i := home(hash, len(entries)); ; i++ {
+		e := &entries[i&(len(entries)-1)]
+		if held := e.hash.Load(); held == 0 || held == hash && e.key == key {
 			return e
 		}
 	}
 }
 
-func (s *shard[K, V]) grow() {
-	old := s.entries
-	s.entries = Table[entry[K, V]](max(4, 2*len(old)))
-	for i := range old {
-		if e := &old[i]; e.hash != 0 {
-			*s.find(e.key, e.hash) = *e
+func grown[K comparable, V any](old *[]entry[K, V]) *[]entry[K, V] {
+	if old == nil {
+		return new(make([]entry[K, V], 4))
+	}
+	entries := Table[entry[K, V]](2 * len(*old))
+	for i := range *old {
+		if from := &(*old)[i]; from.hash.Load() != 0 {
+			find(entries, from.key, from.hash.Load()).fill(from.key, from.value, from.hash.Load())
 		}
+	}
+	return &entries
+}
+
+func (e *entry[K, V]) fill(key K, value V, hash uint32) {
+	e.key, e.value = key, value
+	e.hash.Store(hash)
+}
+
+// WarmKeys is the most keys that [Map.Warm] takes.
+const WarmKeys = 32
+
+// Warm brings the entries of keys into the processor's cache. Fetched together, they take little
+// longer than one does.
+func (m *Map[K, V]) Warm(keys []K) {
+	wanted := make([]*entry[K, V], 0, 2*WarmKeys)
+	for _, key := range keys {
+		s, hash := m.shardOf(key)
+		if entries := s.entries.Load(); entries != nil {
+			i := home(hash, len(*entries))
+			wanted = append(wanted, &(*entries)[i], &(*entries)[min(i+1, len(*entries)-1)])
+		}
+	}
+	for _, e := range wanted {
+		e.hash.Load()
 	}
 }
 
@@ -83,10 +121,10 @@ func (m *Map[K, V]) Load(key K) V {
 func (m *Map[K, V]) Store(key K, value V) {
 	s, e, hash := m.lock(key)
 	defer s.Unlock()
-	if e.hash == 0 {
+	if e.hash.Load() == 0 {
 		s.count++
 	}
-	*e = entry[K, V]{key, value, hash}
+	e.fill(key, value, hash)
 }
 
 // Intern returns the value of key, calling create if it has none. Create runs under a lock, so
@@ -94,8 +132,8 @@ func (m *Map[K, V]) Store(key K, value V) {
 func (m *Map[K, V]) Intern(key K, create func() V) V {
 	s, e, hash := m.lock(key)
 	defer s.Unlock()
-	if e.hash == 0 {
-		*e = entry[K, V]{key, create(), hash}
+	if e.hash.Load() == 0 {
+		e.fill(key, create(), hash)
 		s.count++
 	}
 	return e.value

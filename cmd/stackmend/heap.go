@@ -1,0 +1,19 @@
+package main
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+)
+
+// tuneHeap fits the runtime to a run whose heap is mostly tables that live to the end. That is a
+// matter for the whole process, so the library leaves it to the command.
+func tuneHeap() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	preferHugePages()
+	// The first collection is due at 4 MiB for each 100 percent. Most runs end before 64 MiB.
+	usual := debug.SetGCPercent(1600)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+}
