@@ -45,11 +45,15 @@ type result struct {
 	outcomes outcomeSet
 }
 
+// maxResults keeps the rare stacks of a very long recording from being held twice.
+const maxResults = 500_000
+
 const dropped = ^samples.StackID(0)
 
 // Start readies the chain for an input.
 func (c Chain) Start(in *Input) *Run {
 	r := &Run{input: in, table: in.Code.Table, truncated: in.Code.Table.Gap(samples.Truncated)}
+	r.results.Limit = maxResults
 	r.outcomes.sets = []setNode{{}}
 	for i, item := range c {
 		for _, s := range item.Visitor.Steps(in) {

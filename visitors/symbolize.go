@@ -52,7 +52,11 @@ func Name(f *samples.Frame, inlines bool) []samples.Line {
 	}
 	// A repair names a function, not a call in it.
 	positionKnown := f.Origin != samples.Marker && f.Origin != samples.CallSite
-	lines := slices.Clone(region.Lines(f.Address, inlines && positionKnown))
+	lines := region.Lines(f.Address, inlines && positionKnown)
+	if positionKnown && !f.Stale {
+		return lines
+	}
+	lines = slices.Clone(lines)
 	for i := range lines {
 		if !positionKnown {
 			lines[i].Line = 0

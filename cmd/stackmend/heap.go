@@ -14,6 +14,8 @@ func tuneHeap() {
 	}
 	preferHugePages()
 	// The first collection is due at 4 MiB for each 100 percent. Most runs end before 64 MiB.
-	usual := debug.SetGCPercent(1600)
-	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+	// Later ones come sooner than usual: they have few pointers to follow, and fresh pages are slow.
+	const atFirst, later = 1600, 50
+	debug.SetGCPercent(atFirst)
+	runtime.AddCleanup(new([64]byte), func(percent int) { debug.SetGCPercent(percent) }, later)
 }

@@ -36,8 +36,10 @@ type File struct {
 	kernel func() kernelCode
 
 	shownNames memo.Once[string, string]
-	sections   memo.Once[string, []byte]
-	routines   routines
+	// linesAt serves all the processes and inputs that map the file.
+	linesAt  memo.Once[uint64, []samples.Line]
+	sections memo.Once[string, []byte]
+	routines routines
 }
 
 // Arch returns the architecture of the code, or "" if it is unknown or another than the two.

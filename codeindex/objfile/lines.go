@@ -46,9 +46,11 @@ func (f *File) findGo(address uint64) (pclntab.Function, bool) {
 }
 
 // Lines names an address: with inlines, the inlined functions from the innermost out, and last the
-// function that holds them all. It is empty if the address has no name.
+// function that holds them all. It is empty if the address has no name, and must not be changed.
 func (f *File) Lines(address uint64, inlines bool) []samples.Line {
-	lines := guarded(func() []samples.Line { return f.lines(address) })
+	lines := f.linesAt.Get(address, func() []samples.Line {
+		return guarded(func() []samples.Line { return f.lines(address) })
+	})
 	if !inlines && len(lines) > 1 {
 		return lines[len(lines)-1:]
 	}

@@ -17,6 +17,8 @@ var seed = maphash.MakeSeed()
 // then waits for memory once, where the built-in map waits three times.
 type Map[K comparable, V any] struct {
 	shards [1 << shardBits]shard[K, V]
+	// Limit, if not zero, makes the map a cache: it forgets values to hold at most about this many.
+	Limit int
 }
 
 type shard[K comparable, V any] struct {
@@ -46,10 +48,22 @@ func (m *Map[K, V]) lock(key K) (s *shard[K, V], e *entry[K, V], hash uint32) {
 	s.Lock()
 	entries := s.entries.Load()
 	if entries == nil || 4*s.count >= 3*len(*entries) {
-		entries = grown(entries)
-		s.entries.Store(entries)
+		if m.Limit > 0 && 2*s.count > m.Limit>>shardBits {
+			s.forget()
+		} else {
+			entries = grown(entries)
+			s.entries.Store(entries)
+		}
 	}
 	return s, find(*entries, key, hash), hash
+}
+
+func (s *shard[K, V]) forget() {
+	entries := *s.entries.Load()
+	for i := range entries {
+		entries[i].fill(*new(K), *new(V), 0)
+	}
+	s.count = 0
 }
 
 // home is where the search for a hash starts. The top bits decide, so that growing moves through
