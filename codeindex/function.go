@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // Function is a function whose machine code is at hand, at its place in a process. There is one
@@ -72,6 +73,15 @@ func (f *Function) relocate(call framestate.Call) framestate.Call {
 func (f *Function) HasReturn() (has bool) {
 	_ = objfile.Guard(func() { has = f.routine.Analysis().HasReturn })
 	return has
+}
+
+// StartsInFrame reports whether the function is entered with its frame record built.
+func (f *Function) StartsInFrame() (starts bool) {
+	_ = objfile.Guard(func() {
+		state, _ := f.routine.State(samples.Address{Raw: f.routine.Start, Kind: samples.Exact})
+		starts = state.FP == framestate.FPOwn
+	})
+	return starts
 }
 
 // TakesAddressOf reports whether the code loads the address of another function.

@@ -100,7 +100,7 @@ func (c *CallSites) find(key routeKey, call framestate.Call) *route {
 	if !callees.open && slices.Contains(entered, key.inner) && !slices.ContainsFunc(entered, reaches) {
 		return &route{noGap: true}
 	}
-	owners := c.owners(key, entered, callees.open)
+	owners := c.withoutColdParts(c.owners(key, entered, callees.open))
 	switch {
 	case len(owners) == 0:
 		return &route{refusal: "no callee of the call is known to lead to the frame"}
@@ -122,23 +122,34 @@ func (c *CallSites) owners(key routeKey, entered []*function, open bool) []*func
 		return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) })
 	}
 	names := func(s *shadow) bool { return s.names(key.inner) }
-	if owners := those(entered, names); len(owners) > 0 {
+	owners := those(entered, names)
+	if open && !key.doubtful {
+		// An input with few samples may show a callee at one call of a method, and not at another.
+		owners = appendNew(owners, those(c.graph.seen().siblings(returnPointOf(key.outer)), names)...)
+	}
+	switch {
+	case len(owners) > 0:
 		return c.preferSeen(owners)
-	}
-	if key.doubtful {
+	case key.doubtful:
 		return those(entered, func(s *shadow) bool { return s.callers(key.inner) != nil })
-	}
-	// An input with few samples may show a callee at one call of a method, and not at another.
-	if open {
-		if owners := those(c.graph.seen().siblings(returnPointOf(key.outer)), names); len(owners) > 0 {
-			return owners
-		}
 	}
 	entered = c.preferSeen(slices.DeleteFunc(entered, c.isDispatcher))
 	if owners := those(entered, func(s *shadow) bool { return s.ownerIsOpen() || s.callers(key.inner) != nil }); len(owners) > 0 {
 		return owners
 	}
 	return those(entered, func(s *shadow) bool { return len(s.open) > 0 })
+}
+
+// withoutColdParts leaves out what a compiler has split off one of the others as seldom run. The
+// two jump to each other with the frame built, but only the cold part starts so.
+func (c *CallSites) withoutColdParts(functions []*function) []*function {
+	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
+		jumpsToIt := func(e edge) bool { return e.FP == framestate.FPOwn && slices.Contains(e.callees, f) }
+		isHotPart := func(g *function) bool {
+			return !g.StartsInFrame() && slices.ContainsFunc(c.graph.exitsOf(g), jumpsToIt)
+		}
+		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
+	})
 }
 
 // isDispatcher recognizes VM code that only passes a call on, such as a stub that first compiles

@@ -1,6 +1,7 @@
 package fixups_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -9,7 +10,7 @@ import (
 
 // shapes has a function for each way in which a call can lead to a frameless one.
 const shapes = `
-main: { call:a call:lonely call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:* work } ret
+main: { call:a call:lonely call:mixed call:split call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:* work } ret
 leaf: work ret
 other: work ret
 a: { work call:leaf } ret
@@ -26,6 +27,10 @@ sorter: { call:library } ret
 library: push call:* clobber work call:a pop ret
 deep: { call:deep } ret
 compiler: { work call:* } jump:*
+mixed: { call:* call:library } ret
+top: { call:sorter } ret
+split: { call:leaf maybe jump:cold } ret
+cold: useframe call:leaf jump:split
 lonely: { call:a } ret
 `
 
@@ -68,6 +73,10 @@ func TestCallSite(t *testing.T) {
 			others: []string{"c@work main@call:*", "c@work virtual@call:*", "b@work virtual@call:*"},
 		},
 		{
+			name: "a callee of a like call is a rival", chain: "leaf@work main@call:*", want: "leaf [missing caller] main",
+			others: []string{"a@work main@call:*", "a@work virtual@call:*", "b@work virtual@call:*"},
+		},
+		{
 			name: "two callees call indirectly", chain: "a@push main@call:*", want: "a [missing caller] main",
 			others: []string{"a@work virtual@call:* main@call:*", "b@work virtual@call:*", "dispatcher@work main@call:*"},
 		},
@@ -79,13 +88,17 @@ func TestCallSite(t *testing.T) {
 			name: "a stub that passes calls on is no rival", chain: "leaf@work main@call:*", want: "leaf virtual main",
 			others: []string{"compiler@work main@call:*", "virtual@work main@call:*"},
 		},
+		{name: "an indirect call in between", chain: "other@work main@call:mixed", others: []string{"library@push"}, want: "other [missing caller] mixed main"},
+		{name: "a cold part is no rival", chain: "leaf@work main@call:split", want: "leaf split main"},
+		{name: "a function that may use fp, and was seen not to", chain: "a@push main@call:sorter", others: []string{"library@work main@call:sorter"}, want: "a library sorter main"},
 		{name: "gap in mid-stack", chain: "b@work library@call:* main@call:sorter", want: "b library sorter main"},
 		{name: "two gaps", chain: "leaf@work library@call:* main@call:sorter", others: []string{"b@work library@call:*"}, want: "leaf b library sorter main"},
 
 		{name: "fp in use, no callers", chain: "library@work", want: "library [truncated]"},
 		{name: "fp in use, junk in no code", chain: "library@work 0x777777 main@call:a", want: "library [truncated]", reported: "cut the chain"},
 		{name: "fp in use, junk that follows no call", chain: "library@work a@work main@call:a", want: "library [truncated]", reported: "follows no call"},
-		{name: "fp in use, but the code links the two", chain: "library@work main@call:sorter", want: "library sorter main"},
+		{name: "fp in use, but the code links the two", chain: "library@work top@call:sorter", want: "library sorter top"},
+		{name: "fp in use, and only an indirect call links the two", chain: "library@work main@call:virtual", want: "library [missing caller] main"},
 		{name: "fp in use, unrelated return address", chain: "library@work a@call:leaf", want: "library [missing caller] a [truncated]"},
 		{name: "junk further up a doubted chain", chain: "library@work a@call:leaf b@work main@call:a", want: "library [missing caller] a [truncated]"},
 		{name: "fp in use in mid-stack", chain: "a@work library@call:a 0x777777", want: "a library [truncated]"},
@@ -141,6 +154,32 @@ func TestVersionsOfOneFunctionAreOneCaller(t *testing.T) {
 		s.Time, other.Time = time, 100
 		p.run(t, "", s, other, p.sample("a@work main@call:*")).expect(t, "leaf f main", "")
 	}
+}
+
+func TestCrowdedCallTellsNothing(t *testing.T) {
+	source := shapes
+	chains := []string{"leaf@work main@call:*", "a@work main@call:*"}
+	for i := range 40 {
+		source += fmt.Sprintf("f%d: { work } ret\n", i)
+		chains = append(chains, fmt.Sprintf("f%d@work main@call:*", i))
+	}
+	p := assemble(samples.AMD64, source)
+	var all []samples.Sample
+	for _, chain := range chains {
+		all = append(all, p.sample(chain))
+	}
+	p.run(t, "", all...).expect(t, "leaf [missing caller] main", "several callers")
+}
+
+func TestSameChainShowsAnotherCalleeOnceTheAddressIsReused(t *testing.T) {
+	p := assemble(samples.AMD64, shapes)
+	successor := *p.code("a")
+	successor.Name, successor.Life.From = "successor", 100
+	p.code("a").Bytes = p.code("virtual").Bytes
+	p.log.Code = append(p.log.Code, successor)
+	s, before, after := p.sample("leaf@work main@call:*"), p.sample("a@work main@call:*"), p.sample("a@work main@call:*")
+	s.Time, after.Time = 200, 200
+	p.run(t, "", s, before, after).expect(t, "leaf successor main", "")
 }
 
 func TestSignalHidesTheInterruptedFunction(t *testing.T) {

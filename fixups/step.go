@@ -98,7 +98,6 @@ const (
 	noRegister   obstacle = "a rule needs a register that is not known"
 	badFP        obstacle = "fp is misaligned or lies below sp"
 	endOfCopy    obstacle = "the stack copy ends"
-	otherStack   obstacle = "the code has switched stacks"
 	noProgress   obstacle = "a step made no progress"
 	returnToJunk obstacle = "a return address lies in no code"
 )
@@ -121,8 +120,6 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 		pc.value &= 1<<48 - 1
 	}
 	switch {
-	case state.FP == framestate.FPOwn && state.CFA.Base == framestate.SP && slot.known && c.fp.known && slot.value != c.fp.value+wordSize:
-		return slot, otherStack
 	case !pc.known && (slot.known || state.CFA.Kind == framestate.Saved):
 		return slot, endOfCopy
 	case !pc.known:
@@ -142,10 +139,7 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 
 // restore gives the registers the values that they had in the caller.
 func (c *cursor) restore(state *framestate.State, cfa word) {
-	fp, lr, preserved := c.fp, word{}, c.preserved
-	if state.FP != framestate.FPCallers {
-		fp = c.evaluate(state.CallerFP, cfa)
-	}
+	fp, lr, preserved := c.evaluate(state.CallerFP, cfa), word{}, c.preserved
 	for i, r := range framestate.Preserved(c.arch) {
 		switch rule := state.Caller(c.arch, r); {
 		case r == framestate.LR:

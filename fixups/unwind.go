@@ -119,9 +119,6 @@ func (w *walk) caller(state *framestate.State, rest *chain) (*samples.Frame, obs
 	switch {
 	case stop != "":
 		return nil, stop
-	case chained && !w.fp.known:
-		w.cursor = before
-		return nil, endOfCopy
 	case chained:
 		caller := rest.frames[0]
 		rest.frames, rest.record = rest.frames[1:], w.fp

@@ -12,11 +12,11 @@ import (
 // nested is a stack of calls. A return address into sentinel lies beside the right ones.
 const nested = `
 main: { call:outer } ret
-outer: { call:middle call:library call:odd } ret
+outer: { call:middle call:library } ret
 middle: { call:leaf call:signed work } ret
 leaf: { work } ret
 library: push clobber work call:leaf pop ret
-odd: push setfp clobber call:leaf pop ret
+careless: clobber work ret
 sentinel: { call:leaf } ret
 `
 
@@ -78,12 +78,14 @@ func TestUnwind(t *testing.T) {
 		{"the copy ends in the chain", x86, "leaf@push" + upperChain, "+4", "-", toMiddle + " ! ! ! +6 outer@call:middle", whole, "", ""},
 		{"the copy ends with no chain", x86, "leaf@push", "+4", "-", toMiddle + " !", "leaf middle [truncated]", "", "the stack copy ends"},
 		{"fp in use", x86, "library@work 0x777777", "0x99", "-", "+2 outer@call:library 0 main@call:outer", "library outer main", "", ""},
-		{"fp in use, and the copy ends", x86, "library@work sentinel@call:leaf", "0x99", "-", "+2 outer@call:library", "library outer [truncated]", "", ""},
+		{"fp in use, and the copy ends", x86, "library@work sentinel@call:leaf sentinel@call:leaf", "0x99", "-", "+2 outer@call:library", "library outer [truncated]", "", ""},
 		{
 			"fp points at a stale record that leads into the chain", x86, "leaf@work library@call:leaf sentinel@call:leaf main@call:outer", "+0", "-",
 			"+2 library@call:leaf +4 outer@call:library", "leaf library outer main", "", "",
 		},
 
+		{"fp is lost", arm, "careless@work sentinel@call:leaf", "-", toMiddle, "", "careless middle [truncated]", "", ""},
+		{"a return to the same place", arm, "careless@work", "-", "careless@clobber", "! !", "careless [truncated]", "", "no progress"},
 		{"misaligned fp", x86, "leaf@work", "+0.5", "-", "! ! ! !", "leaf [truncated]", "", "fp is misaligned"},
 		{"fp below sp", x86, "leaf@push", "+0", "-", toMiddle + " ! ! !", "leaf middle [truncated]", "", "lies below sp"},
 		{"a record that points at itself", x86, "middle@work", "+0", "-", "+0 " + toMiddle, "middle middle [truncated]", "", ""},
@@ -120,6 +122,9 @@ func TestSignedReturnAddresses(t *testing.T) {
 		s.Chain[1].Raw |= code
 		p.run(t, "", s).expect(t, "signed middle outer main", "")
 	}
+	// Only the frame state can tell of an address in unknown code.
+	p.log.Mappings = nil
+	p.run(t, "", p.withStack(p.sample("signed@push"), "-", "0x2a000000777777", "")).expect(t, "signed [unknown]", "holds 0x777777")
 }
 
 func TestSignalFrameMakesThePCExact(t *testing.T) {
