@@ -28,21 +28,23 @@ type routeKey struct {
 	doubtful bool
 }
 
-// route is how control got from the outer side of a gap to the inner.
+// route is how control got from the outer side of a gap to the inner, as far as it is known.
 type route struct {
-	// owners are the versions that a JIT has made of the function whose frame record the walk
-	// used, youngest first. Via are the frameless functions below it, innermost first.
-	owners, via []*function
-	// partial is set if the inner function's own caller is not known.
+	// via are frameless functions, from the inner one's caller on.
+	via []*function
+	// partial is set if the caller of the last of them, or of the inner function, is not known.
 	partial bool
+	// owners are the versions that a JIT has made of the function whose frame record the walk
+	// used, youngest first. A partial route may have none.
+	owners []*function
 	// noGap is set if the outer side calls the inner itself.
 	noGap bool
-	// refusal says why there is no route.
+	// refusal says why nothing is known.
 	refusal string
 }
 
 // frames returns the route's frames, innermost first, if their code is live.
-func (r *route) frames(view *codeindex.View) (frames []*samples.Frame, live bool) {
+func (r *route) frames(view *codeindex.View, missing *samples.Frame) (frames []*samples.Frame, live bool) {
 	add := func(f *function) bool {
 		frame := view.Frame(samples.Address{Raw: f.Start(), Kind: samples.Exact}, samples.CallSite)
 		if frame.Stale || codeindex.RegionOf(frame) != f.Region {
@@ -56,7 +58,10 @@ func (r *route) frames(view *codeindex.View) (frames []*samples.Frame, live bool
 			return nil, false
 		}
 	}
-	live = slices.ContainsFunc(r.owners, add)
+	if r.partial {
+		frames = append(frames, missing)
+	}
+	live = len(r.owners) == 0 || slices.ContainsFunc(r.owners, add)
 	return frames, live
 }
 
@@ -101,16 +106,21 @@ func (c *CallSites) find(key routeKey, call framestate.Call) *route {
 		return &route{noGap: true}
 	}
 	owners := c.withoutColdParts(c.owners(key, entered, callees.open))
-	switch {
-	case len(owners) == 0:
+	if len(owners) == 0 {
 		return &route{refusal: "no callee of the call is known to lead to the frame"}
+	}
+	via, whole := c.trace(key.inner, owners)
+	switch {
 	case !allOneFunction(owners):
-		return &route{refusal: severalCallers}
+		// They may still agree on the way's last steps.
+		if len(via) == 0 || slices.ContainsFunc(owners, func(f *function) bool { return !reaches(f) }) {
+			return &route{refusal: severalCallers}
+		}
+		return &route{via: via, partial: true}
+	case !slices.ContainsFunc(owners, reaches):
+		whole = c.callsItself(owners[0], key.inner)
 	}
-	if i := slices.IndexFunc(owners, reaches); i >= 0 {
-		return c.trace(key.inner, owners, c.graph.shadowOf(owners[i]))
-	}
-	return &route{owners: owners, partial: !c.callsItself(owners[0], key.inner)}
+	return &route{via: via, partial: !whole, owners: owners}
 }
 
 const severalCallers = "the code allows several callers"
@@ -158,17 +168,21 @@ func (c *CallSites) isDispatcher(f *function) bool {
 	return f.Region.Code != nil && !f.HasReturn() && c.graph.jumpsAnywhere(f)
 }
 
-// trace follows the calls back from the inner function to the owner, while there is one way.
-func (c *CallSites) trace(inner *function, owners []*function, s *shadow) *route {
-	r := &route{owners: owners}
-	for ; ; r.via = append(r.via, inner) {
-		callers := c.preferSeen(s.callers(inner))
-		if inner = callers[0]; len(callers) > 1 || slices.Contains(r.via, inner) {
-			return &route{owners: owners, partial: true}
+// trace follows the calls back from the inner function while there is one way, and reports whether
+// that leads to the owners.
+func (c *CallSites) trace(inner *function, owners []*function) (via []*function, whole bool) {
+	for {
+		var callers []*function
+		for _, owner := range owners {
+			callers = appendNew(callers, c.graph.shadowOf(owner).callers(inner)...)
 		}
-		if inner == nil {
-			return r
+		if callers = c.preferSeen(callers); len(callers) != 1 || slices.Contains(via, callers[0]) {
+			return via, false
 		}
+		if inner = callers[0]; inner == nil {
+			return via, true
+		}
+		via = append(via, inner)
 	}
 }
 

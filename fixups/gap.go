@@ -98,7 +98,7 @@ func (m *Mender) fill(g gap, with Filling, view *codeindex.View, j Journal) (fil
 			j.Decline("call-site: the chain already has the caller")
 			return nil, true
 		}
-		skipped, live := r.frames(view)
+		skipped, live := r.frames(view, m.missing)
 		switch {
 		case r.refusal != "":
 			j.Decline("call-site: " + r.refusal)
@@ -108,8 +108,8 @@ func (m *Mender) fill(g gap, with Filling, view *codeindex.View, j Journal) (fil
 			j.Count("inserted the caller that the call site names")
 			return skipped, true
 		case with.Placeholder:
-			j.Count("inserted " + samples.MissingCaller + ", and the function that the call site names")
-			return slices.Insert(skipped, 0, m.missing), true
+			j.Count("inserted " + samples.MissingCaller + " beside what the call site names")
+			return skipped, true
 		}
 	}
 	if !with.Placeholder {

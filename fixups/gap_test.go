@@ -10,7 +10,7 @@ import (
 
 // shapes has a function for each way in which a call can lead to a frameless one.
 const shapes = `
-main: { call:a call:lonely call:mixed call:split call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:* work } ret
+main: { call:a call:lonely call:either call:mixed call:split call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:* work } ret
 leaf: work ret
 other: work ret
 a: { work call:leaf } ret
@@ -31,6 +31,8 @@ mixed: { call:* call:library } ret
 top: { call:sorter } ret
 split: { call:leaf maybe jump:cold } ret
 cold: useframe call:leaf jump:split
+either: maybe jump:wrapped jump:rewrapped
+rewrapped: { call:wrapper } ret
 lonely: { call:a } ret
 `
 
@@ -52,6 +54,7 @@ func TestCallSite(t *testing.T) {
 		{name: "two tail jumps lead to the leaf", chain: "leaf@work main@call:fork", want: "leaf [missing caller] main", reported: "several callers"},
 		{name: "only one of the two ever runs", chain: "leaf@work main@call:fork", others: []string{"b@work"}, want: "leaf b main"},
 		{name: "frameless function in between", chain: "leaf@work main@call:wrapped", want: "leaf wrapper wrapped main"},
+		{name: "two callers that agree on the last step", chain: "leaf@work main@call:either", want: "leaf wrapper [missing caller] main"},
 		{name: "two ways down", chain: "leaf@work main@call:both", others: []string{"wrapper@work"}, want: "leaf [missing caller] both main"},
 		{name: "the second way is never taken", chain: "leaf@work main@call:both", want: "leaf both main"},
 		{name: "the callee cannot lead to the leaf", chain: "other@work main@call:a", want: "other [missing caller] main", reported: "no callee"},

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -59,11 +60,7 @@ func TestRecordedPrograms(t *testing.T) {
 				t.Setenv("LD_LIBRARY_PATH", unknownLibc(t))
 			}
 			testenv.Run(t, perf, "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "999", "--call-graph", test.callGraph, "-o", recording, app, test.place)
-			cfg, err := config.Parse("chain", []byte("visitors: [unwind, missing-caller, symbolize: {inlines: false}, root-truncation]"))
-			if err != nil {
-				t.Fatal(err)
-			}
-			stacks, want, matched := process(t, recording, cfg), regexp.MustCompile(test.want), 0
+			stacks, want, matched := process(t, recording), regexp.MustCompile(test.want), 0
 			for _, stack := range stacks {
 				if want.MatchString(stack) {
 					matched++
@@ -73,6 +70,22 @@ func TestRecordedPrograms(t *testing.T) {
 				t.Errorf("%d of %d stacks match %s:\n%s", matched, len(stacks), want, strings.Join(stacks, "\n"))
 			}
 		})
+	}
+}
+
+func TestDartLeavesGetTheirCallers(t *testing.T) {
+	perf, dir := testenv.Perf(t), t.TempDir()
+	snapshot, recording := filepath.Join(dir, "graph.aot"), filepath.Join(dir, "perf.data")
+	testenv.Run(t, "dart", "compile", "aot-snapshot", "-o", snapshot, testenv.Repo("testdata", "programs", "graph.dart"))
+	leaf := regexp.MustCompile(`^(mix|rotate|clamp|square) `)
+	right := regexp.MustCompile(`^((mix|rotate) checksums|mix (descend )*descend|clamp (geometry|records)|square area geometry) run main `)
+	for _, callGraph := range []string{"fp", "dwarf"} {
+		testenv.Run(t, perf, "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "999", "--call-graph", callGraph, "-o", recording,
+			testenv.Program(t, "dartaotruntime"), snapshot, "0.3")
+		leaves := slices.DeleteFunc(process(t, recording), func(stack string) bool { return !leaf.MatchString(stack) })
+		if wrong := slices.DeleteFunc(slices.Clone(leaves), right.MatchString); len(leaves) == 0 || len(wrong) > 0 {
+			t.Errorf("%s: of %d samples in leaves, these are wrong:\n%s", callGraph, len(leaves), strings.Join(wrong, "\n"))
+		}
 	}
 }
 
@@ -105,8 +118,12 @@ func (l *stackList) Encode(b *samples.Batch) func() error {
 	}
 }
 
-func process(t *testing.T, path string, cfg *config.Config) (stacks stackList) {
+func process(t *testing.T, path string) (stacks stackList) {
 	t.Helper()
+	cfg, err := config.Parse("chain", []byte("visitors: [unwind, missing-caller, symbolize: {inlines: false}, root-truncation]"))
+	if err != nil {
+		t.Fatal(err)
+	}
 	inputs, err := stackmend.Files([]string{path}, cfg)
 	if err == nil {
 		_, err = stackmend.Process(t.Context(), inputs, cfg, &stacks)
