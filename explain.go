@@ -59,7 +59,7 @@ func Explain(ctx context.Context, in Input, cfg *config.Config, choice Choice) (
 	}
 	explanations := picker.picks()
 	for i := range explanations {
-		explanations[i].trace(j.run)
+		explanations[i].trace(j.run, len(cfg.Visitors))
 	}
 	return explanations, nil
 }
@@ -153,8 +153,9 @@ func (p *picker) picks() []Explanation {
 	return p.chosen
 }
 
-func (e *Explanation) trace(run *visitors.Run) {
+func (e *Explanation) trace(run *visitors.Run, configured int) {
 	e.Sampled, e.Traces = run.Trace(&e.Sample)
+	e.Traces = slices.DeleteFunc(e.Traces, func(t visitors.Trace) bool { return t.Item >= configured })
 	e.Sample.StackBytes, e.Names = nil, map[*samples.Frame][]samples.Line{}
 	stacks := []*samples.Stack{e.Sampled}
 	for _, t := range e.Traces {

@@ -2,6 +2,7 @@ package stackmend
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -21,9 +22,11 @@ type job struct {
 	rec    *ingest.Recording
 	labels samples.Labels
 	cores  int
-	table  *samples.Table
 	run    *visitors.Run
-	census census
+
+	// in and out count what has been committed, before and after the chain.
+	in, out   eventTotals
+	inspector *inspector
 }
 
 func newLibrary(cfg *config.Config) *objfile.Library {
@@ -39,11 +42,12 @@ func startJob(in Input, cfg *config.Config, library *objfile.Library) *job {
 	}
 	source := &j.rec.Source
 	source.Name = in.Name
-	j.census = make(census, len(source.Events))
+	j.in, j.out = make(eventTotals, len(source.Events)), make(eventTotals, len(source.Events))
+	j.inspector = &inspector{explains: cfg.Visitors.Has("symbolize")}
+	chain := append(slices.Clip(cfg.Visitors), visitors.Item{Visitor: j.inspector})
 	code := codeindex.New(&j.rec.Log, source, library)
 	code.Witness(j.readAgain)
-	j.table = code.Table
-	j.run = cfg.Visitors.Start(&visitors.Input{Source: source, Code: code, Batches: j.readAgain})
+	j.run = chain.Start(&visitors.Input{Source: source, Code: code, Batches: j.readAgain})
 	return j
 }
 

@@ -49,8 +49,7 @@ type task struct {
 // encoded is a task whose batch has passed the chain, and waits for its turn.
 type encoded struct {
 	task
-	batch   *samples.Batch
-	read    []Total
+	in, out eventTotals
 	commits []func() error
 	free    func()
 	err     error
@@ -106,8 +105,9 @@ func (p *pipeline) encode(t task) encoded {
 		return e
 	}
 	e.free, e.err = t.job.read(t.chunk, func(b *samples.Batch) {
-		e.batch, e.read = b, totalsOf(b)
+		e.in = totalsOf(b)
 		t.job.run.Visit(b)
+		e.out = totalsOf(b)
 		for _, w := range p.writers {
 			e.commits = append(e.commits, w.Encode(b))
 		}
@@ -124,7 +124,8 @@ func (p *pipeline) commit(e encoded) error {
 	case e.job.err != nil:
 		return e.job.err
 	}
-	e.job.census.add(e.read, e.batch)
+	e.job.in.add(e.in)
+	e.job.out.add(e.out)
 	for _, commit := range e.commits {
 		if err := commit(); err != nil {
 			return err
@@ -138,7 +139,7 @@ func (e encoded) share() float64 {
 	if e.chunk == nil {
 		return 0
 	}
-	return min(1, float64(e.job.census.samplesRead())/float64(max(1, e.job.rec.SampleCount)))
+	return min(1, float64(e.job.in.samples())/float64(max(1, e.job.rec.SampleCount)))
 }
 
 func (p *pipeline) closeWriters() error {

@@ -16,7 +16,7 @@ type Report struct {
 	// Notes are what the writers have to tell.
 	Notes []string `json:"notes,omitempty"`
 
-	unnamed map[unnamedKey]*UnnamedModule
+	unnamed map[unnamedModule]*UnnamedModule
 }
 
 // InputReport describes one input. One with an Error was left out.
@@ -42,6 +42,12 @@ type EventReport struct {
 	MissingCaller Total `json:"missing_caller"`
 	UnnamedLeaf   Total `json:"unnamed_leaf"`
 	UnnamedFrame  Total `json:"unnamed_frame"`
+}
+
+// Total is a number of samples of one event, and their weight.
+type Total struct {
+	Samples int64 `json:"samples"`
+	Weight  int64 `json:"weight"`
 }
 
 // Share is a number of samples, with their weight for each event.

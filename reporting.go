@@ -4,23 +4,17 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
 
-type unnamedKey struct{ module, buildID, reason string }
-
 func newReport(chain visitors.Chain) *Report {
 	r := &Report{
 		Outputs: []string{}, Events: []*EventReport{}, Visitors: []*VisitorReport{}, Unnamed: []*UnnamedModule{},
-		LeftOut: append([]string{}, chain.LeftOut()...),
+		LeftOut: append([]string{}, chain.LeftOut()...), unnamed: map[unnamedModule]*UnnamedModule{},
 	}
 	for _, item := range chain {
 		r.Visitors = append(r.Visitors, &VisitorReport{item.Name, []*OutcomeReport{}})
-	}
-	if chain.Has("symbolize") {
-		r.unnamed = map[unnamedKey]*UnnamedModule{}
 	}
 	return r
 }
@@ -33,21 +27,19 @@ func (r *Report) add(j *job) {
 	}
 	source := &j.rec.Source
 	r.Inputs = append(r.Inputs, InputReport{
-		Name: j.name, Samples: j.census.samplesRead(), Warnings: j.rec.Warnings,
+		Name: j.name, Samples: j.in.samples(), Warnings: j.rec.Warnings,
 		LostSamples: source.LostSamples, LostRecords: source.LostRecords,
 	})
-	known := &flaws{make([]bool, j.table.FrameCount()), map[*codeindex.Region]*UnnamedModule{}}
-	for i, counted := range j.census {
-		event := r.event(source.Events[i])
-		event.In.add(counted.read)
-		for id, total := range counted.stacks {
-			if total.Samples > 0 {
-				r.addStack(event, j.table.Stack(samples.StackID(id)), total, known)
-			}
-		}
+	for i, e := range source.Events {
+		r.event(e).In.add(j.in[i])
+		r.event(e).Out.add(j.out[i])
 	}
 	for _, t := range j.run.Tallies() {
 		event, total := r.event(source.Events[t.Event]), Total{t.Samples, t.Weight}
+		if t.Item == len(r.Visitors) {
+			r.addFlaw(event, t.Text, total, j.inspector)
+			continue
+		}
 		r.Visitors[t.Item].outcome(t.Outcome).add(event.Name, total)
 		if t.Verdict == visitors.Dropped {
 			event.Dropped.add(total)
@@ -55,67 +47,30 @@ func (r *Report) add(j *job) {
 	}
 }
 
-// flaws are what is still wrong with the frames of one input.
-type flaws struct {
-	// sound is by frame id, and lets a walk pass most frames without looking at them.
-	sound   []bool
-	modules map[*codeindex.Region]*UnnamedModule
-}
-
-func (r *Report) addStack(event *EventReport, stack *samples.Stack, total Total, known *flaws) {
-	var truncated, missing, unnamed bool
-	counted := make([]*UnnamedModule, 0, 8)
-	for i, id := range stack.FrameIDs() {
-		if known.sound[id] {
-			continue
-		}
-		switch f := stack.Frame(i); {
-		case f.Origin == samples.Gap:
-			truncated, missing = truncated || f.IsGap(samples.Truncated), missing || f.IsGap(samples.MissingCaller)
-		case len(f.Lines) == 0:
-			unnamed = true
-			if module := r.unnamedModule(f, known.modules); module != nil && !slices.Contains(counted, module) {
-				counted = append(counted, module)
-				module.add(event.Name, total)
-			}
-		default:
-			known.sound[id] = true
+// addFlaw counts an outcome of the inspector.
+func (r *Report) addFlaw(event *EventReport, outcome string, total Total, by *inspector) {
+	switch outcome {
+	case samples.Truncated:
+		event.Truncated.add(total)
+	case samples.MissingCaller:
+		event.MissingCaller.add(total)
+	case unnamedLeaf:
+		event.UnnamedLeaf.add(total)
+	case unnamedFrame:
+		event.UnnamedFrame.add(total)
+	default:
+		if m := by.modules.Load(outcome); m.reason != "" {
+			r.module(m).add(event.Name, total)
 		}
 	}
-	addIf := func(applies bool, sum *Total) {
-		if applies {
-			sum.add(total)
-		}
-	}
-	addIf(true, &event.Out)
-	addIf(truncated, &event.Truncated)
-	addIf(missing, &event.MissingCaller)
-	addIf(unnamed, &event.UnnamedFrame)
-	addIf(len(stack.Frame(0).Lines) == 0, &event.UnnamedLeaf)
 }
 
-func (r *Report) unnamedModule(f *samples.Frame, known map[*codeindex.Region]*UnnamedModule) *UnnamedModule {
-	region := codeindex.RegionOf(f)
-	if r.unnamed == nil || known[region] != nil {
-		return known[region]
+func (r *Report) module(m unnamedModule) *UnnamedModule {
+	if r.unnamed[m] == nil {
+		r.unnamed[m] = &UnnamedModule{Module: m.module, BuildID: m.buildID, Reason: m.reason, Advice: m.advice}
+		r.Unnamed = append(r.Unnamed, r.unnamed[m])
 	}
-	module := &UnnamedModule{Module: "[unknown]", Reason: "the input has no mapping or code at the addresses"}
-	if region != nil && f.Module != nil {
-		module.Module, module.BuildID = f.Module.Path, f.Module.BuildID
-		module.Reason, module.Advice = region.WhyUnnamed()
-	}
-	known[region] = r.module(module)
-	return known[region]
-}
-
-// module returns the report's entry that is like the given one, starting it at zero if need be.
-func (r *Report) module(like *UnnamedModule) *UnnamedModule {
-	key := unnamedKey{like.Module, like.BuildID, like.Reason}
-	if r.unnamed[key] == nil {
-		r.unnamed[key] = &UnnamedModule{Module: like.Module, BuildID: like.BuildID, Reason: like.Reason, Advice: like.Advice}
-		r.Unnamed = append(r.Unnamed, r.unnamed[key])
-	}
-	return r.unnamed[key]
+	return r.unnamed[m]
 }
 
 func (r *Report) note(notes []string) {
@@ -141,7 +96,7 @@ func (r *Report) merge(other *Report) {
 		}
 	}
 	for _, m := range other.Unnamed {
-		r.module(m).merge(m.Share)
+		r.module(unnamedModule{m.Module, m.BuildID, m.Reason, m.Advice}).merge(m.Share)
 	}
 }
 
@@ -170,6 +125,35 @@ func (v *VisitorReport) outcome(o visitors.Outcome) *OutcomeReport {
 		i, v.Outcomes = len(v.Outcomes), append(v.Outcomes, &OutcomeReport{Verdict: o.Verdict, Text: o.Text})
 	}
 	return v.Outcomes[i]
+}
+
+func (t *Total) add(other Total) {
+	t.Samples += other.Samples
+	t.Weight += other.Weight
+}
+
+// eventTotals is indexed by an input's events.
+type eventTotals []Total
+
+func totalsOf(b *samples.Batch) eventTotals {
+	totals := make(eventTotals, len(b.Source.Events))
+	for row, event := range b.Event {
+		totals[event].add(Total{1, b.Weight[row]})
+	}
+	return totals
+}
+
+func (t eventTotals) add(other eventTotals) {
+	for event, total := range other {
+		t[event].add(total)
+	}
+}
+
+func (t eventTotals) samples() (n int64) {
+	for _, total := range t {
+		n += total.Samples
+	}
+	return n
 }
 
 func (s *Share) add(event string, t Total) {

@@ -44,9 +44,6 @@ func (t *Table) Frame(f Frame) *Frame {
 	return t.framesByID.At(uint32(id))
 }
 
-// FrameCount returns the number of frames, which all their IDs are below.
-func (t *Table) FrameCount() int { return int(t.frameCount.Load()) }
-
 // Gap returns the placeholder [MissingCaller] or [Truncated].
 func (t *Table) Gap(name string) *Frame {
 	return t.Frame(Frame{Origin: Gap, Lines: []Line{{Function: name}}})
