@@ -13,8 +13,9 @@ import (
 // CallSites names the functions that a frame-pointer walk skipped, from the call instruction
 // before the next return address. It serves one input, and is safe for concurrent use.
 type CallSites struct {
-	graph  callGraph
-	routes memo.Once[routeKey, *route]
+	graph      callGraph
+	candidates samples.PerFrame[candidates]
+	routes     memo.Once[routeKey, *route]
 }
 
 // NewCallSites returns the source for an input. It reads the batches once, if it has to.
@@ -96,16 +97,15 @@ func explainCall(call framestate.Call, j Journal) {
 
 // find works out the route across a gap whose outer side made a call.
 func (c *CallSites) find(key routeKey, call framestate.Call) *route {
-	callees := c.graph.calleesOf(codeindex.RegionOf(key.outer), call)
-	if callees.crowded {
-		return &route{refusal: severalCallers}
-	}
-	entered := c.graph.entered(callees)
+	from := c.candidatesOf(key.outer, call)
 	reaches := func(f *function) bool { return c.graph.shadowOf(f).callers(key.inner) != nil }
-	if !callees.open && slices.Contains(entered, key.inner) && !slices.ContainsFunc(entered, reaches) {
+	switch {
+	case from.crowded:
+		return &route{refusal: severalCallers}
+	case !from.open && slices.Contains(from.entered, key.inner) && !slices.ContainsFunc(from.entered, reaches):
 		return &route{noGap: true}
 	}
-	owners := c.withoutColdParts(c.owners(key, entered, callees.open))
+	owners := c.withoutColdParts(c.owners(key, from))
 	if len(owners) == 0 {
 		return &route{refusal: "no callee of the call is known to lead to the frame"}
 	}
@@ -125,49 +125,6 @@ func (c *CallSites) find(key routeKey, call framestate.Call) *route {
 
 const severalCallers = "the code allows several callers"
 
-// owners returns those of the functions that the outer call enters which have the best claim to
-// lead to the inner one without changing fp.
-func (c *CallSites) owners(key routeKey, entered []*function, open bool) []*function {
-	those := func(functions []*function, test func(*shadow) bool) []*function {
-		return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) })
-	}
-	names := func(s *shadow) bool { return s.names(key.inner) }
-	owners := those(entered, names)
-	if open && !key.doubtful {
-		// An input with few samples may show a callee at one call of a method, and not at another.
-		owners = appendNew(owners, those(c.graph.seen().siblings(returnPointOf(key.outer)), names)...)
-	}
-	switch {
-	case len(owners) > 0:
-		return c.preferSeen(owners)
-	case key.doubtful:
-		return those(entered, func(s *shadow) bool { return s.callers(key.inner) != nil })
-	}
-	entered = c.preferSeen(slices.DeleteFunc(entered, c.isDispatcher))
-	if owners := those(entered, func(s *shadow) bool { return s.ownerIsOpen() || s.callers(key.inner) != nil }); len(owners) > 0 {
-		return owners
-	}
-	return those(entered, func(s *shadow) bool { return len(s.open) > 0 })
-}
-
-// withoutColdParts leaves out what a compiler has split off one of the others as seldom run. The
-// two jump to each other with the frame built, but only the cold part starts so.
-func (c *CallSites) withoutColdParts(functions []*function) []*function {
-	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
-		jumpsToIt := func(e edge) bool { return e.FP == framestate.FPOwn && slices.Contains(e.callees, f) }
-		isHotPart := func(g *function) bool {
-			return !g.StartsInFrame() && slices.ContainsFunc(c.graph.exitsOf(g), jumpsToIt)
-		}
-		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
-	})
-}
-
-// isDispatcher recognizes VM code that only passes a call on, such as a stub that first compiles
-// the callee. It has a frame while it calls into the VM, but is gone when the callee runs.
-func (c *CallSites) isDispatcher(f *function) bool {
-	return f.Region.Code != nil && !f.HasReturn() && c.graph.jumpsAnywhere(f)
-}
-
 // trace follows the calls back from the inner function while there is one way, and reports whether
 // that leads to the owners.
 func (c *CallSites) trace(inner *function, owners []*function) (via []*function, whole bool) {
@@ -184,19 +141,6 @@ func (c *CallSites) trace(inner *function, owners []*function) (via []*function,
 		}
 		via = append(via, inner)
 	}
-}
-
-// preferSeen leaves out the functions that no sample shows, such as those that report errors,
-// unless that leaves none. It keeps nil.
-func (c *CallSites) preferSeen(functions []*function) []*function {
-	if len(functions) < 2 {
-		return functions
-	}
-	unseen := func(f *function) bool { return f != nil && !c.graph.seen().running[f] }
-	if seen := slices.DeleteFunc(slices.Clone(functions), unseen); len(seen) > 0 {
-		return seen
-	}
-	return functions
 }
 
 // callsItself reports whether an indirect call of owner's own is the one that led to inner. A call

@@ -3,6 +3,13 @@
 // A rule takes frames, innermost first, may change them in place, and returns the result. It asks
 // the code index what it needs, so it works with or without names, and tells a [Journal] what it
 // did or why it declined. No rule changes a stack that it has already mended.
+//
+// In the order of the default chain, the rules are [Mender.Unwind], [InsertMarker],
+// [Mender.MendGaps] with [CallSites], and [Mender.TruncateAtRoot]; docs/repairs.md states them.
+//
+// A frame record is the caller's fp and the return address, side by side on the stack. A gap opens
+// in a frame-pointer chain behind each function that has none. The function whose record the walk
+// used in its place is the gap's owner.
 package fixups
 
 // Journal hears what a rule did.
