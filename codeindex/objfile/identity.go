@@ -45,7 +45,11 @@ func verify(im *image, ref *Ref, inPlace bool) *Problem {
 	}
 	// To the file system a copy looks like a rebuild, but a rebuild moves the calls. Some return
 	// addresses follow no call even so: a broken chain's, and a signal handler's.
-	const enough = 3
+	enough := 3
+	if inPlace && ref.Host == "" && ref.Inode == 0 {
+		// Only the path names the file, as in a buffer written by hand, whose addresses may be made up.
+		enough = 32
+	}
 	checked, missed := part.checkCalls(ref)
 	isCopy, isRebuild := checked >= enough && missed <= checked/50, checked >= enough && missed > checked/4
 	if isRebuild || here && !isCopy {

@@ -154,6 +154,22 @@ func TestReturnAddressesTellACopyFromARebuild(t *testing.T) {
 	}
 }
 
+func TestMadeUpReturnAddresses(t *testing.T) {
+	w := newWorkshop(t)
+	w.run("gcc -o @program" + tally)
+	for count, taken := range map[int]bool{5: true, 50: false} {
+		var returns []uint64
+		for i := range uint64(count) {
+			returns = append(returns, w.symbol("program", "main").Value+1+i)
+		}
+		ref := w.mapping("program")
+		ref.Returns = func() []uint64 { return returns }
+		if _, err := tryOpen(t, objfile.Search{}, ref); (err == nil) != taken {
+			t.Errorf("%d addresses of a recording that has only a path: got %v", count, err)
+		}
+	}
+}
+
 func TestAFileCutShortWhileMapped(t *testing.T) {
 	w := newWorkshop(t)
 	w.run("gcc -o @program" + tally)
