@@ -1,10 +1,12 @@
 package visitors_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors"
 	"github.com/stackmend/stackmend/visitors/visitortest"
 )
 
@@ -48,6 +50,37 @@ func TestSelectByColumns(t *testing.T) {
 	} {
 		if got := visitortest.RunSample(t, "[select: {"+options+"}]", log, sample); (got != visitortest.Dropped) != kept {
 			t.Errorf("select {%s} gave %s", options, got)
+		}
+	}
+}
+
+// inliner reads the name "a<b.part" as a, inlined into a clone of b.
+type inliner struct{}
+
+func (*inliner) Steps(in *visitors.Input) []visitors.Step {
+	return []visitors.Step{{Stack: func(s *visitors.Stack) {
+		for i, f := range s.Frames {
+			frame := *f
+			frame.Lines = nil
+			for name := range strings.SplitSeq(f.Lines[0].Function, "<") {
+				frame.Lines = append(frame.Lines, samples.Line{Function: name[:1], SystemName: name})
+			}
+			s.Frames[i] = in.Code.Table.Frame(frame)
+		}
+	}}}
+}
+
+func TestRecursionThroughInlines(t *testing.T) {
+	inline := visitors.Definition{Name: "inline", New: func() visitors.Visitor { return &inliner{} }}
+	for _, c := range []struct{ name, stack, want string }{
+		{"the first level is inlined", "a a<b c", "a b c"},
+		{"inlined into itself", "a<a a<a c", "a c"},
+		{"through an inlined function", "a b<a c", "a b a c"},
+		{"a clone", "a.part a<b", "a b"},
+		{"an overload", "a1 a12", "a a"},
+	} {
+		if got := visitortest.Run(t, "[symbolize, inline, collapse-recursion]", c.stack, inline); got != c.want {
+			t.Errorf("%s: got %q, want %q", c.name, got, c.want)
 		}
 	}
 }
