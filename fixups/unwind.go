@@ -106,9 +106,30 @@ func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obst
 		if stop != "" {
 			return frames, stop
 		}
+		if w.isInChain(site.Function, caller, rest) {
+			rest.frames = rest.frames[1:]
+		}
 		frames = append(frames, caller)
 	}
 	return frames, noProgress
+}
+
+// isInChain reports whether the sampler has itself added the caller of a function with no frame
+// record. A return address can really come twice only if its call may lead back to the caller.
+func (w *walk) isInChain(callee *function, caller *samples.Frame, rest *chain) bool {
+	if len(rest.frames) == 0 || rest.frames[0].Address != caller.Address || isChained(caller) || !rest.meets(&w.cursor) {
+		return false
+	}
+	before := w.callBefore(caller)
+	if callee == nil || !before.found || before.Kind != framestate.Direct || before.Target != callee.Start() {
+		return false
+	}
+	for call := range callee.Calls() {
+		if call.Tail {
+			return false
+		}
+	}
+	return w.hasRecord(caller) && w.code.Site(caller).Function != callee
 }
 
 // caller makes one step. Where it cannot, the cursor stays where it was.

@@ -18,6 +18,9 @@ leaf: { work } ret
 library: push clobber work call:leaf pop ret
 careless: clobber work ret
 sentinel: { call:leaf } ret
+recursive: { call:recursive } ret
+bounce: { call:back } ret
+back: work jump:bounce
 `
 
 const sp = 0x7000
@@ -76,6 +79,13 @@ func TestUnwind(t *testing.T) {
 		{"one slot and a chain, with no fp", x86, "leaf@push" + upperChain, "-", "-", toMiddle, whole, "", ""},
 		{"the copy covers the chain", x86, "leaf@push" + upperChain, "+4", "-", toMiddle + " ! ! !" + upper, whole, "sampled unwound sampled sampled", ""},
 		{"the copy ends in the chain", x86, "leaf@push" + upperChain, "+4", "-", toMiddle + " ! ! ! +6 outer@call:middle", whole, "", ""},
+		{"the chain has the slot's caller", x86, "leaf@push " + toMiddle + upperChain, "+4", "-", toMiddle + " ! ! !" + upper, whole, "", ""},
+		{"the chain has lr", arm, "leaf@push " + toMiddle + upperChain, "-", toMiddle, "", whole, "", ""},
+		{
+			"recursion repeats a return address", x86, "recursive@push recursive@call:recursive", "+4", "-",
+			"recursive@call:recursive", "recursive recursive recursive", "", "",
+		},
+		{"a tail jump repeats one", x86, "back@work bounce@call:back", "+4", "-", "bounce@call:back", "back bounce bounce", "", ""},
 		{"the copy ends with no chain", x86, "leaf@push", "+4", "-", toMiddle + " !", "leaf middle [truncated]", "", "the stack copy ends"},
 		{"fp in use", x86, "library@work 0x777777", "0x99", "-", "+2 outer@call:library 0 main@call:outer", "library outer main", "", ""},
 		{"fp in use, and the copy ends", x86, "library@work sentinel@call:leaf sentinel@call:leaf", "0x99", "-", "+2 outer@call:library", "library outer [truncated]", "", ""},
