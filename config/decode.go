@@ -177,7 +177,7 @@ func (d *decoder) scalar(n *yaml.Node, f field) error {
 	case isDuration:
 		want, n = "a duration, such as 1.5s", &yaml.Node{Kind: n.Kind, Tag: "!!str", Value: n.Value, Line: n.Line}
 	case f.value.Kind() == reflect.Bool:
-		want = "true or false"
+		want, wellFormed = "true or false, with no quotes", n.Style == 0
 	case f.value.CanInt():
 		want, wellFormed = "a whole number with no leading zero", wholeNumber.MatchString(n.Value)
 	case f.value.CanUint():

@@ -34,7 +34,7 @@ func (v *codeTimestamp) Steps(in *Input) []Step {
 		}
 		switch v.Action {
 		case "drop-sample":
-			s.Drop("dropped a sample in code that was not live")
+			s.Drop("in code that was not live")
 		case "drop-frame":
 			s.Frames = slices.DeleteFunc(s.Frames, isStale)
 			s.Count("dropped a frame of code that was not live")

@@ -9,7 +9,7 @@ var missingCallerDefinition = Definition{
 	Name:   "missing-caller",
 	Doc:    "Puts back the caller that a frame-pointer walk skips when a function has no frame.",
 	New:    func() Visitor { return &missingCaller{Sources: []string{"marker", "call-site"}, Placeholder: true} },
-	Before: []string{"symbolize", "label-frames"},
+	Before: []string{"symbolize", "code-timestamp", "label-frames"},
 }
 
 type missingCaller struct {

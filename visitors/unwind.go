@@ -9,7 +9,7 @@ var unwindDefinition = Definition{
 	Name:   "unwind",
 	Doc:    "Reads the callers from each sample's stack bytes or link register.",
 	New:    func() Visitor { return &unwind{} },
-	Before: []string{"missing-caller", "symbolize", "root-truncation", "label-frames"},
+	Before: []string{"missing-caller", "symbolize", "root-truncation", "code-timestamp", "label-frames"},
 }
 
 type unwind struct{}
