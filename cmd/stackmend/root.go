@@ -99,6 +99,11 @@ func loadConfig(cmd *cobra.Command) (*config.Config, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
+	for _, path := range append([]string{cfg.Sysroot, cfg.Kallsyms, cfg.Vmlinux}, cfg.DebugDirs...) {
+		if _, err := os.Stat(path); path != "" && err != nil {
+			printLines(cmd.ErrOrStderr(), fmt.Sprintf("warning: no symbols can come from %s: %v", path, errors.Unwrap(err)))
+		}
+	}
 	if cfg.Workers() < runtime.GOMAXPROCS(0) {
 		runtime.GOMAXPROCS(cfg.Workers())
 	}

@@ -134,7 +134,11 @@ func (s summary) unnamed() string {
 	const most = 3
 	var parts []string
 	for _, m := range s.Unnamed[:min(most, len(s.Unnamed))] {
-		parts = append(parts, fmt.Sprintf("%s %.1f%% (%s)", path.Base(m.Module), 100*s.Fraction(m.Share), m.Reason))
+		share := percent(m.Samples, s.out)
+		if e := s.Events[0]; len(s.Events) == 1 {
+			share = percent(m.Weights[e.Name], e.Out.Weight)
+		}
+		parts = append(parts, fmt.Sprintf("%s in %s (%s)", path.Base(m.Module), share, m.Reason))
 	}
 	if len(s.Unnamed) > most {
 		parts = append(parts, fmt.Sprintf("%d more", len(s.Unnamed)-most))

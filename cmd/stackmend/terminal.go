@@ -32,7 +32,7 @@ func printable(text string) string {
 // printLines prints each line of a message, made printable.
 func printLines(w io.Writer, message string) {
 	for line := range strings.SplitSeq(message, "\n") {
-		fmt.Fprintln(w, printable(line))
+		fmt.Fprintln(w, printable(strings.ReplaceAll(line, "\t", "  ")))
 	}
 }
 
