@@ -2,32 +2,31 @@ package export
 
 import (
 	"io"
+	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/apache/arrow/go/v15/arrow/array"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/apache/arrow/go/v15/arrow/memory"
+	"github.com/stackmend/stackmend/internal/arrowout"
 )
 
 // arrowFile writes an IPC file. The texts of frames are dictionary-encoded, for they would
 // otherwise be most of the file and of its readers' memory.
 type arrowFile struct {
-	container ipcContainer
+	container *ipcContainer
 	columns   []column
-	schema    *arrow.Schema
-	// dictionaries are by field name, and grow until the file is closed.
-	dictionaries map[string]*numbering[cell]
+	// dictionaries are in the order of their fields, and grow until the file is closed.
+	dictionaries []*dictionary
+}
+
+type dictionary struct {
+	field
+	numbering[cell]
 }
 
 func newArrow(w io.Writer, o Options) Writer {
-	// The library compresses each batch on two goroutines.
-	return newTableWriter(w, o, (o.cores()+1)/2, func(out *sink, columns []column) tableFile {
-		f := &arrowFile{container: ipcContainer{out: out}, columns: columns, dictionaries: map[string]*numbering[cell]{}}
-		var fields []arrow.Field
-		for _, c := range columns {
-			fields = append(fields, f.arrowField(c))
-		}
-		f.schema = arrow.NewSchema(fields, nil)
+	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
+		f := &arrowFile{columns: columns}
+		f.container = newIPCContainer(out, arrowout.Schema(mapped(columns, f.arrowField)))
 		return f
 	})
 }
@@ -42,7 +41,7 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 		member := arrow.Field{Name: field.name, Type: types[field.kind], Nullable: field.optional}
 		if c.shape == frameList && field.kind == textKind {
 			member.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: member.Type}
-			f.dictionaries[field.name] = new(numbering[cell])
+			f.dictionaries = append(f.dictionaries, &dictionary{field: field})
 		}
 		members = append(members, member)
 	}
@@ -55,119 +54,102 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 	return members[0]
 }
 
-// close gets the dictionaries' messages by encoding an empty batch that has them.
 func (f *arrowFile) close() error {
-	e := f.newBatchEncoder()
-	e.chunk, e.dictionaries = new(chunk), f.dictionaries
-	e.chunk.reset(0)
-	if err := e.encode(); err != nil {
-		return err
+	e := &batchEncoder{Builder: arrowout.NewBuilder()}
+	for id, d := range f.dictionaries {
+		e.cells = d.values
+		e.Array(len(e.cells), 0, nil)
+		e.texts(firstNumbers(len(e.cells)))
+		f.container.addDictionary(e.Dictionary(id, len(e.cells)))
 	}
-	f.container.close(e.stream.schema, e.stream.dictionaries())
+	f.container.close()
 	return nil
 }
 
 // batchEncoder makes a record batch of each chunk.
 type batchEncoder struct {
+	*arrowout.Builder
 	file  *arrowFile
 	chunk *chunk
 	// indexes has, by field name, the place of each entry's text in its dictionary.
 	indexes map[string][]uint32
-	// dictionaries are left empty until the file closes: a batch's message does not hold them.
-	dictionaries map[string]*numbering[cell]
 
-	stream *ipcStream
-	cells  []cell
-	memory arena
+	// These serve one field after another.
+	cells   []cell
+	numbers []uint64
+	wide    []uint64
+	narrow  []uint32
+	bytes   []byte
 }
 
-func (f *arrowFile) newEncoder() chunkEncoder { return f.newBatchEncoder() }
-
-func (f *arrowFile) newBatchEncoder() *batchEncoder {
-	e := &batchEncoder{file: f, indexes: map[string][]uint32{}}
-	e.stream = newIPCStream(f.schema, &e.memory)
-	return e
+func (f *arrowFile) newEncoder() chunkEncoder {
+	return &batchEncoder{Builder: arrowout.NewBuilder(), file: f, indexes: map[string][]uint32{}}
 }
 
-func (e *batchEncoder) begin(c *chunk) func() error {
+func (e *batchEncoder) begin(c *chunk) {
 	e.chunk = c
-	for _, column := range e.file.columns {
-		for _, field := range column.fields {
-			if dictionary := e.file.dictionaries[field.name]; dictionary != nil {
-				e.cells = field.cells(e.cells[:0], c)
-				e.indexes[field.name] = dictionaryIndexes(dictionary, e.cells)
-			}
+	for _, d := range e.file.dictionaries {
+		e.cells = d.cells(e.cells[:0], c)
+		e.indexes[d.name] = dictionaryIndexes(&d.numbering, e.cells)
+	}
+}
+
+func (e *batchEncoder) encode() {
+	rows := firstNumbers(len(e.chunk.rows))
+	for _, c := range e.file.columns {
+		items := rows
+		if c.shape != scalar {
+			lists := e.chunk.listsOf(c.shape)
+			items = lists.items
+			e.Array(len(rows), 0, nil) // the lists
+			e.Buffer(bytesOf(lists.offsets))
+			e.Array(len(items), 0, nil) // their structs
+		}
+		for _, f := range c.fields {
+			e.field(f, items)
 		}
 	}
-	return e.encode
-}
-
-func (e *batchEncoder) encode() error {
-	e.memory.reset()
-	var arrays []arrow.Array
-	for i, c := range e.file.columns {
-		arrays = append(arrays, array.MakeFromData(e.column(c, e.file.schema.Field(i).Type)))
-	}
-	return e.stream.encode(array.NewRecord(e.file.schema, arrays, int64(len(e.chunk.rows))))
 }
 
 func (e *batchEncoder) write() error {
-	e.file.container.addBatch(e.stream.schema, e.stream.batch())
+	e.file.container.addBatch(e.Batch(len(e.chunk.rows)))
 	return nil
 }
 
-func (e *batchEncoder) column(c column, dataType arrow.DataType) arrow.ArrayData {
-	if c.shape == scalar {
-		return e.field(c.fields[0], dataType, firstNumbers(len(e.chunk.rows)))
-	}
-	lists := e.chunk.listsOf(c.shape)
-	itemType := dataType.(arrow.ListLikeType).Elem().(*arrow.StructType)
-	var members []arrow.ArrayData
-	for i, field := range c.fields {
-		members = append(members, e.field(field, itemType.Field(i).Type, lists.items))
-	}
-	items := array.NewData(itemType, len(lists.items), buffers(nil), members, 0, 0)
-	return array.NewData(dataType, len(e.chunk.rows), buffers(nil, bytesOf(lists.offsets)), []arrow.ArrayData{items}, 0, 0)
-}
-
-// field returns an array of a field's cells, in the order of items.
-func (e *batchEncoder) field(f field, dataType arrow.DataType, items []uint32) arrow.ArrayData {
+// field adds an array of a field's cells, in the order of items.
+func (e *batchEncoder) field(f field, items []uint32) {
 	e.cells = f.cells(e.cells[:0], e.chunk)
-	var validity []byte
 	nulls := 0
-	if f.optional {
-		validity = packBits(e.cells, items, func(c cell) bool { return c.present })
-		nulls = len(items) - bitutil.CountSetBits(validity, 0, len(items))
+	if slices.ContainsFunc(e.cells, cell.isNull) {
+		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isPresent)
+		nulls = len(items) - bitutil.CountSetBits(e.bytes, 0, len(items))
 	}
-	var values [][]byte
-	switch {
-	case dataType.ID() == arrow.DICTIONARY:
-		indexes := buffers(validity, gather(&e.memory, e.indexes[f.name], items))
-		return array.NewDataWithDictionary(dataType, len(items), indexes, nulls, 0, dictionaryData(e.dictionaries[f.name]))
+	e.Array(len(items), nulls, e.bytes)
+	switch indexes, hasDictionary := e.indexes[f.name]; {
+	case hasDictionary:
+		e.Buffer(gather(&e.narrow, indexes, items))
 	case f.kind == textKind:
-		values = e.memory.texts(e.cells, items)
+		e.texts(items)
 	case f.kind == flagKind:
-		values = [][]byte{packBits(e.cells, items, func(c cell) bool { return c.number != 0 })}
+		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isSet)
+		e.Buffer(e.bytes)
 	default:
-		values = [][]byte{gather(&e.memory, e.memory.numbers(e.cells), items)}
-	}
-	return array.NewData(dataType, len(items), buffers(append([][]byte{validity}, values...)...), nil, nulls, 0)
-}
-
-func dictionaryData(dictionary *numbering[cell]) *array.Data {
-	var cells []cell
-	if dictionary != nil {
-		cells = dictionary.values
-	}
-	values := new(arena).texts(cells, firstNumbers(len(cells)))
-	return array.NewData(arrow.BinaryTypes.String, len(cells), buffers(nil, values[0], values[1]), nil, 0, 0)
-}
-
-func buffers(contents ...[]byte) []*memory.Buffer {
-	return mapped(contents, func(content []byte) *memory.Buffer {
-		if content == nil {
-			return nil
+		e.numbers = e.numbers[:0]
+		for _, c := range e.cells {
+			e.numbers = append(e.numbers, c.number)
 		}
-		return memory.NewBufferBytes(content)
-	})
+		e.Buffer(gather(&e.wide, e.numbers, items))
+	}
+}
+
+// texts adds the offsets and the bytes of the items' texts.
+func (e *batchEncoder) texts(items []uint32) {
+	offsets, text := append(e.narrow[:0], 0), e.bytes[:0]
+	for _, item := range items {
+		text = append(text, e.cells[item].text...)
+		offsets = append(offsets, uint32(len(text)))
+	}
+	e.Buffer(bytesOf(offsets))
+	e.Buffer(text)
+	e.narrow, e.bytes = offsets, text
 }

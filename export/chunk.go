@@ -65,7 +65,9 @@ func newFrameEntries(f *samples.Frame) *frameEntries {
 	for i, line := range lines {
 		e := shared
 		e.Line, e.inlined = line, i < len(lines)-1
-		frame.entries[i], frame.hashes[i] = e, e.hash(len(f.Lines) > 0)
+		frame.hashes[i] = e.hash(len(f.Lines) > 0)
+		e.Function = validText(e.Function)
+		frame.entries[i] = e
 	}
 	return frame
 }
@@ -114,7 +116,7 @@ func (c *chunk) reset(number int) {
 }
 
 // add appends a row, whose leaf and truncated flag it takes from the frames.
-func (c *chunk) add(r row, frames []*frameEntries) {
+func (c *chunk) add(r *row, frames []*frameEntries) {
 	items := c.frameLists.items
 	for _, f := range frames {
 		if f.chunk != c.number {
@@ -126,17 +128,28 @@ func (c *chunk) add(r row, frames []*frameEntries) {
 		}
 	}
 	c.frameLists.items = items
-	c.frameLists.endRow()
+	root := &frames[len(frames)-1].entries[0]
+	r.leaf, r.truncated = frames[0].entries[0].Function, root.origin == samples.Gap && root.Function == samples.Truncated
+	c.endRow(r)
+}
+
+// addAgain appends a row that has the stack of an earlier one.
+func (c *chunk) addAgain(r *row, earlier uint32) {
+	frames := &c.frameLists
+	frames.items = append(frames.items, frames.items[frames.offsets[earlier]:frames.offsets[earlier+1]]...)
+	r.leaf, r.truncated = c.rows[earlier].leaf, c.rows[earlier].truncated
+	c.endRow(r)
+}
+
+func (c *chunk) endRow(r *row) {
 	for key, value := range r.labels.All() {
 		number, _ := c.labels.number(label{key, value})
 		c.labelLists.items = append(c.labelLists.items, number)
 		c.textSize += len(key) + len(value)
 	}
+	c.frameLists.endRow()
 	c.labelLists.endRow()
-
-	root := &frames[len(frames)-1].entries[0]
-	r.leaf, r.truncated = frames[0].entries[0].Function, root.origin == samples.Gap && root.Function == samples.Truncated
-	c.rows = append(c.rows, r)
+	c.rows = append(c.rows, *r)
 	c.textSize += len(r.source) + len(r.process) + len(r.thread) + len(r.event.Name) + len(r.event.Unit) + len(r.leaf)
 }
 

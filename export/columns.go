@@ -46,10 +46,17 @@ type cell struct {
 	present bool
 }
 
+func (c cell) isPresent() bool { return c.present }
+func (c cell) isNull() bool    { return !c.present }
+func (c cell) isSet() bool     { return c.number != 0 }
+
 func textCell(text string) cell { return cell{text: validText(text), present: true} }
 
 // nameCell is null for an empty name.
 func nameCell(name string) cell { return cell{text: validText(name), present: name != ""} }
+
+// functionCell takes the name of an entry's function, which is often long and was checked before.
+func functionCell(name string) cell { return cell{text: name, present: true} }
 
 func numberCell[T int | int64 | uint64](number T, present bool) cell {
 	if !present {
@@ -92,10 +99,10 @@ func sampleColumns() []column {
 			labelField("value", func(l *label) cell { return textCell(l.value) }),
 		}},
 		rowColumn("stack_id", signedKind, required, func(r *row) cell { return numberCell(r.stackID, true) }),
-		rowColumn("leaf", textKind, required, func(r *row) cell { return textCell(r.leaf) }),
+		rowColumn("leaf", textKind, required, func(r *row) cell { return functionCell(r.leaf) }),
 		rowColumn("truncated", flagKind, required, func(r *row) cell { return flagCell(r.truncated) }),
 		{"frames", frameList, []field{
-			frameField("function", textKind, required, func(e *entry) cell { return textCell(e.Function) }),
+			frameField("function", textKind, required, func(e *entry) cell { return functionCell(e.Function) }),
 			frameField("file", textKind, optional, func(e *entry) cell { return nameCell(e.File) }),
 			frameField("line", signedKind, optional, func(e *entry) cell { return numberCell(e.Line.Line, e.Line.Line != 0) }),
 			frameField("module", textKind, optional, func(e *entry) cell { return nameCell(e.module) }),

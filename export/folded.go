@@ -71,7 +71,7 @@ func sharedLength(a, b []uint32) (n int) {
 }
 
 // lines puts the values of each sum's group in front of its functions.
-func (w *foldedWriter) lines(sums []sum) []foldedLine {
+func (w *foldedWriter) lines(sums []*sum) []foldedLine {
 	roots := make([][]uint32, len(w.groups.values))
 	for i, g := range w.groups.values {
 		for key, value := range g.pairs() {

@@ -40,13 +40,13 @@ func newFunctionTally(o Options, show func(string) string) *functionTally {
 }
 
 // chooseEvent returns the one event that the output shows, and its sums.
-func (t *functionTally) chooseEvent() (*event, []sum, error) {
+func (t *functionTally) chooseEvent() (*event, []*sum, error) {
 	chosen, err := t.events.choose(t.wanted)
 	if err != nil {
 		return nil, nil, err
 	}
 	t.notes = t.events.notesOn(chosen)
-	return chosen, slices.DeleteFunc(t.sums, func(s sum) bool { return t.groupOf(s).event != chosen }), nil
+	return chosen, slices.DeleteFunc(slices.Collect(t.sums.all()), func(s *sum) bool { return t.groupOf(s).event != chosen }), nil
 }
 
 // Notes says which event was taken, if there were several.

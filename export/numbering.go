@@ -2,9 +2,11 @@ package export
 
 import (
 	"math/bits"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/zeebo/xxh3"
 )
 
 // numbering numbers values from 0, in order of first appearance. Its zero value is empty.
@@ -26,49 +28,62 @@ func (n *numbering[T]) number(value T) (number uint32, isNew bool) {
 	return number, true
 }
 
-// keyIndex is a numbering of integers for the loops that run once per sample, where a map takes
-// several times as long. Its zero value is empty.
-type keyIndex struct {
+// digestIndex is a numbering of things by 96 bits of their hash, for the loops in which a map would
+// take several times as long. Its zero value is empty.
+type digestIndex struct {
 	// slots are open-addressed, and at most three quarters full.
-	slots []keySlot
+	slots []digestSlot
 	count uint32
 }
 
-type keySlot struct {
-	key uint64
-	// next is the key's number plus one, and zero in a free slot.
+type digestSlot struct {
+	lo uint64
+	hi uint32
+	// next is the digest's number plus one, and zero in a free slot.
 	next uint32
 }
 
-func (x *keyIndex) number(key uint64) (number uint32, isNew bool) {
-	if 4*int(x.count) >= 3*len(x.slots) {
-		x.grow()
-	}
-	s := x.find(key)
+func (x *digestIndex) number(digest xxh3.Uint128) (number uint32, isNew bool) {
+	x.reserve(1)
+	s := x.find(digest.Lo, uint32(digest.Hi))
 	if isNew = s.next == 0; isNew {
 		x.count++
-		*s = keySlot{key, x.count}
+		*s = digestSlot{digest.Lo, uint32(digest.Hi), x.count}
 	}
 	return s.next - 1, isNew
 }
 
-// find starts from the top bits of a hash, so that growing moves through memory in order.
-func (x *keyIndex) find(key uint64) *keySlot {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	size := uint64(len(x.slots))
-	for i, _ := bits.Mul64(key*goldenRatio, size); ; i++ {
-		if s := &x.slots[i&(size-1)]; s.next == 0 || s.key == key {
+// warm brings the slots of digests into the processor's cache. Fetched together, they take little
+// longer than one does.
+func (x *digestIndex) warm(digests []xxh3.Uint128) {
+	x.reserve(len(digests))
+	for _, digest := range digests {
+		atomic.LoadUint32(&x.slots[x.home(digest.Lo)].next) // a plain load would be optimized away
+	}
+}
+
+// home takes the top bits, so that growing moves through memory in order.
+func (x *digestIndex) home(lo uint64) uint64 {
+	i, _ := bits.Mul64(lo, uint64(len(x.slots)))
+	return i
+}
+
+func (x *digestIndex) find(lo uint64, hi uint32) *digestSlot {
+	for i := x.home(lo); ; i++ {
+		if s := &x.slots[i&uint64(len(x.slots)-1)]; s.next == 0 || s.lo == lo && s.hi == hi {
 			return s
 		}
 	}
 }
 
-func (x *keyIndex) grow() {
-	old := x.slots
-	x.slots = memo.Table[keySlot](max(256, 2*len(old)))
-	for _, s := range old {
-		if s.next != 0 {
-			*x.find(s.key) = s
+func (x *digestIndex) reserve(more int) {
+	for 4*(int(x.count)+more) > 3*len(x.slots) {
+		old := x.slots
+		x.slots = memo.Table[digestSlot](max(256, 2*len(old)))
+		for _, s := range old {
+			if s.next != 0 {
+				*x.find(s.lo, s.hi) = s
+			}
 		}
 	}
 }

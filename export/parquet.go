@@ -22,7 +22,7 @@ type parquetFile struct {
 }
 
 func newParquet(w io.Writer, o Options) Writer {
-	return newTableWriter(w, o, o.cores(), func(out *sink, columns []column) tableFile {
+	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
 		root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, mapped(columns, parquetNode), -1))
 		properties := parquet.NewWriterProperties(parquet.WithCompression(parquetcodec.Codecs.Zstd))
 		out.put([]byte(parquetMagic))
@@ -72,13 +72,11 @@ func (f *parquetFile) newEncoder() chunkEncoder {
 	return &rowGroupEncoder{pageEncoder: newPageEncoder(), file: f}
 }
 
-func (e *rowGroupEncoder) begin(c *chunk) func() error {
-	e.chunk, e.fields = c, e.fields[:0]
-	return func() error {
-		for _, column := range e.file.columns {
-			e.fields = e.appendPages(e.fields, c, column)
-		}
-		return nil
+func (e *rowGroupEncoder) begin(c *chunk) { e.chunk, e.fields = c, e.fields[:0] }
+
+func (e *rowGroupEncoder) encode() {
+	for _, column := range e.file.columns {
+		e.fields = e.appendPages(e.fields, e.chunk, column)
 	}
 }
 

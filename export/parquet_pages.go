@@ -59,7 +59,7 @@ func (e *pageEncoder) appendPages(pages []fieldPages, c *chunk, col column) []fi
 		}
 		switch {
 		case f.kind == flagKind:
-			e.content = append(e.content, packBits(e.cells, present, func(c cell) bool { return c.number != 0 })...)
+			e.content = appendBits(e.content, e.cells, present, cell.isSet)
 		case len(present) > 0 && (f.kind == textKind || col.shape != scalar):
 			count := e.appendIndexes(f.kind, present)
 			p.dictionary = e.page(&p, dictionaryPage, e.plain, count, int(parquet.Encodings.Plain))
@@ -114,26 +114,31 @@ func repetitionLevels(rows lists) []byte {
 func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) (count int, present []uint32) {
 	nullLevel, fullLevel := bit(inList), bit(inList)+bit(optional)
 	levelOf := mapped(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
+	isUniform := !slices.ContainsFunc(levelOf, func(level byte) bool { return level != levelOf[0] })
 	levels := beginLevels(e.content)
-	present = e.present[:0]
+	present = slices.Grow(e.present[:0], len(rows.items))[:len(rows.items)]
+	kept := 0
 	for i, end := range rows.offsets[1:] {
 		items := rows.items[rows.offsets[i]:end]
 		if count += max(len(items), 1); len(items) == 0 {
 			levels.add(0, 1)
 		}
-		for len(items) > 0 {
-			level, run := levelOf[items[0]], 1
-			for run < len(items) && levelOf[items[run]] == level {
-				run++
-			}
-			if levels.add(level, run); level == fullLevel {
-				present = append(present, items[:run]...)
-			}
-			items = items[run:]
+		if isUniform && len(items) > 0 {
+			levels.add(levelOf[0], len(items))
+			continue
+		}
+		for _, item := range items {
+			level := levelOf[item]
+			levels.add(level, 1)
+			present[kept] = item
+			kept += int(bit(level == fullLevel))
 		}
 	}
 	e.content, e.present = levels.end(), present
-	return count, present
+	if isUniform && slices.Contains(levelOf, fullLevel) {
+		return count, rows.items
+	}
+	return count, present[:kept]
 }
 
 // appendIndexes appends the items' places in a dictionary, which it leaves in e.plain, and returns

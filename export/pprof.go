@@ -6,20 +6,24 @@ import (
 	"encoding/binary"
 	"io"
 	"slices"
+	"sync"
 
 	"github.com/klauspost/pgzip"
+	"github.com/stackmend/stackmend/internal/parallel"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // Field numbers in pprof's profile.proto.
 const (
-	profileSample, profileString               = 2, 6
-	sampleLocations, sampleValues, sampleLabel = 1, 2, 3
-	labelKey, labelText                        = 1, 2
+	profileSample, profileLocation, profileString              = 2, 4, 6
+	sampleLocations, sampleValues, sampleLabel                 = 1, 2, 3
+	locationID, locationMapping, locationAddress, locationLine = 1, 2, 3, 4
+	lineFunction, lineNumber                                   = 1, 2
+	labelKey, labelText                                        = 1, 2
 )
 
-// pprofWriter has package profile encode the tables, and appends the samples itself: as
-// profile.Sample values they would cost a pointer for each frame and a map for each sample.
+// pprofWriter has package profile encode the small tables, and appends the locations and samples
+// itself: as that package's values they would cost a pointer for each frame and a map for each sample.
 type pprofWriter struct {
 	*tally
 	tables  *pprofTables
@@ -50,11 +54,31 @@ func (w *pprofWriter) Close() error {
 	}
 	head, labels := w.appendLabels(tables.Bytes())
 	return compress(w.out, w.options.cores(), func(out io.Writer) error {
-		if _, err := out.Write(head); err != nil {
+		_, err := out.Write(head)
+		return cmp.Or(err,
+			w.writeAll(out, w.tables.locationAt.count, w.tables.appendLocations),
+			w.writeAll(out, w.sums.count, func(dst []byte, from, to uint32) []byte { return w.appendSamples(dst, from, to, held, labels) }))
+	})
+}
+
+var pprofBlocks = sync.Pool{New: func() any { return new([]byte) }}
+
+// writeAll writes count messages in their order, and encodes blocks of them on all cores.
+func (w *pprofWriter) writeAll(out io.Writer, count uint32, encode func(dst []byte, from, to uint32) []byte) error {
+	const blockLength = 2048
+	encodeBlock := func(i uint32) *[]byte {
+		block := pprofBlocks.Get().(*[]byte)
+		*block = encode((*block)[:0], i*blockLength, min(count, (i+1)*blockLength))
+		return block
+	}
+	blocks := firstNumbers(int((count + blockLength - 1) / blockLength))
+	for block := range parallel.Map(w.options.cores(), slices.Values(blocks), encodeBlock, nil) {
+		if _, err := out.Write(*block); err != nil {
 			return err
 		}
-		return w.writeSamples(out, held, labels)
-	})
+		pprofBlocks.Put(block)
+	}
+	return nil
 }
 
 // appendLabels extends the string table of an encoded profile by the labels' texts, and returns
@@ -67,7 +91,7 @@ func (w *pprofWriter) appendLabels(encoded []byte) (extended []byte, labels [][]
 		if isNew {
 			encoded = appendField(encoded, profileString, []byte(validText(text)))
 		}
-		return protowire.AppendVarint(protowire.AppendTag(label, field, protowire.VarintType), known+uint64(number))
+		return appendNumber(label, field, known+uint64(number))
 	}
 	labels = make([][]byte, len(w.groups.values))
 	for i, g := range w.groups.values {
@@ -78,10 +102,11 @@ func (w *pprofWriter) appendLabels(encoded []byte) (extended []byte, labels [][]
 	return encoded, labels
 }
 
-func (w *pprofWriter) writeSamples(out io.Writer, held events, labels [][]byte) error {
-	var block, sample, packed []byte
+func (w *pprofWriter) appendSamples(dst []byte, from, to uint32, held events, labels [][]byte) []byte {
+	var sample, packed []byte
 	var locations []uint32
-	for i, s := range w.sums {
+	for i := from; i < to; i++ {
+		s := w.sums.At(i)
 		packed, locations = packed[:0], w.table.appendFrames(locations[:0], s.stack)
 		for _, id := range locations {
 			packed = binary.AppendUvarint(packed, uint64(id))
@@ -93,15 +118,17 @@ func (w *pprofWriter) writeSamples(out io.Writer, held events, labels [][]byte) 
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.count)), uint64(s.weight))
 		packed = append(packed, make([]byte, 2*(len(held)-1-own))...)
 		sample = append(appendField(sample, sampleValues, packed), labels[s.group]...)
-
-		if block = appendField(block, profileSample, sample); len(block) >= 32<<10 || i == len(w.sums)-1 {
-			if _, err := out.Write(block); err != nil {
-				return err
-			}
-			block = block[:0]
-		}
+		dst = appendField(dst, profileSample, sample)
 	}
-	return nil
+	return dst
+}
+
+// appendNumber leaves out a zero, which is what an absent field stands for.
+func appendNumber(message []byte, field protowire.Number, value uint64) []byte {
+	if value == 0 {
+		return message
+	}
+	return protowire.AppendVarint(protowire.AppendTag(message, field, protowire.VarintType), value)
 }
 
 func appendField(message []byte, field protowire.Number, value []byte) []byte {

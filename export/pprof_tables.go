@@ -1,19 +1,28 @@
 package export
 
 import (
+	"encoding/binary"
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/zeebo/xxh3"
+	"google.golang.org/protobuf/encoding/protowire"
 )
 
 // pprofTables collects the mappings, functions and locations of a profile.
 type pprofTables struct {
-	profile   profile.Profile
-	mappings  map[mappingKey]*mapping
-	functions map[profile.Function]*profile.Function
-	locations map[locationKey]*profile.Location
+	profile    profile.Profile
+	mappings   map[mappingKey]*mapping
+	functionAt digestIndex
+	locationAt digestIndex
+	locations  memo.Array[location]
+	// lines holds the encoded lines of all locations.
+	lines []byte
+	// key is memory for what is hashed.
+	key []byte
 	// main is the executable that has the most locations, rather than the shell that started it.
 	main *mapping
 }
@@ -29,43 +38,52 @@ type mapping struct {
 	locations int
 }
 
-type locationKey struct {
-	mapping *profile.Mapping
+type location struct {
+	mapping *mapping
 	address uint64
-	// lines holds a function ID and a line number for each line.
-	lines string
+	// Its lines are those from start to end.
+	start, end int
 }
 
-func newPprofTables() *pprofTables {
-	return &pprofTables{
-		mappings:  map[mappingKey]*mapping{},
-		functions: map[profile.Function]*profile.Function{},
-		locations: map[locationKey]*profile.Location{},
-	}
-}
+func newPprofTables() *pprofTables { return &pprofTables{mappings: map[mappingKey]*mapping{}} }
 
 // locationID returns the ID of a frame's location.
 func (t *pprofTables) locationID(f *samples.Frame) uint32 {
-	location := profile.Location{Address: f.Address.Attribution()}
+	l := location{address: f.Address.Attribution(), start: len(t.lines)}
+	var mappingID uint64
 	if f.Module != nil && f.HasAddress() {
-		m := t.mapping(f)
-		location.Mapping = &m.Mapping
-		location.Address += m.Start - f.Module.Start
+		l.mapping = t.mapping(f)
+		l.address += l.mapping.Start - f.Module.Start
+		mappingID = l.mapping.ID
 	}
-	lines := make([]uint64, 0, 16)
 	for _, line := range f.Shown() {
-		function := t.function(line)
-		location.Line = append(location.Line, profile.Line{Function: function, Line: int64(line.Line)})
-		lines = append(lines, function.ID, uint64(line.Line))
+		encoded := appendNumber(make([]byte, 0, 32), lineFunction, t.functionID(line))
+		t.lines = appendField(t.lines, locationLine, appendNumber(encoded, lineNumber, uint64(line.Line)))
 	}
-	key := locationKey{location.Mapping, location.Address, string(bytesOf(lines))}
-	if known := t.locations[key]; known != nil {
-		return uint32(known.ID)
+	l.end = len(t.lines)
+	t.key = append(append(t.key[:0], bytesOf([]uint64{mappingID, l.address})...), t.lines[l.start:]...)
+	number, isNew := t.locationAt.number(xxh3.Hash128(t.key))
+	if isNew {
+		*t.locations.At(number) = l
+	} else {
+		t.lines = t.lines[:l.start]
 	}
-	location.ID = uint64(len(t.profile.Location) + 1)
-	t.locations[key] = &location
-	t.profile.Location = append(t.profile.Location, &location)
-	return uint32(location.ID)
+	return number + 1
+}
+
+// appendLocations encodes locations, after finish.
+func (t *pprofTables) appendLocations(dst []byte, from, to uint32) []byte {
+	var encoded []byte
+	for i := from; i < to; i++ {
+		l := t.locations.At(i)
+		encoded = appendNumber(encoded[:0], locationID, uint64(i)+1)
+		if l.mapping != nil {
+			encoded = appendNumber(encoded, locationMapping, l.mapping.ID)
+		}
+		encoded = append(appendNumber(encoded, locationAddress, l.address), t.lines[l.start:l.end]...)
+		dst = appendField(dst, profileLocation, encoded)
+	}
+	return dst
 }
 
 // mapping returns the mapping of a frame's module, and notes what the frame knows of it: pprof
@@ -76,6 +94,7 @@ func (t *pprofTables) mapping(f *samples.Frame) *mapping {
 	m := t.mappings[key]
 	if m == nil {
 		m = &mapping{Mapping: profile.Mapping{
+			ID:   uint64(len(t.mappings) + 1),
 			File: validText(module.Path), BuildID: validText(module.BuildID),
 			Start: module.Start, Limit: module.Start + module.Size, Offset: module.Offset,
 		}}
@@ -94,19 +113,20 @@ func (t *pprofTables) mapping(f *samples.Frame) *mapping {
 	return m
 }
 
-func (t *pprofTables) function(line samples.Line) *profile.Function {
-	key := profile.Function{Name: line.Function, SystemName: line.SystemName, Filename: line.File, StartLine: int64(line.StartLine)}
-	function := t.functions[key]
-	if function == nil {
-		function = &profile.Function{
-			ID:   uint64(len(t.profile.Function) + 1),
-			Name: validText(line.Function), SystemName: validText(systemName(line)),
-			Filename: validText(line.File), StartLine: key.StartLine,
-		}
-		t.functions[key] = function
-		t.profile.Function = append(t.profile.Function, function)
+func (t *pprofTables) functionID(line samples.Line) uint64 {
+	t.key = binary.AppendVarint(t.key[:0], int64(line.StartLine))
+	for _, text := range [...]string{line.Function, line.SystemName, line.File} {
+		t.key = protowire.AppendString(t.key, text)
 	}
-	return function
+	number, isNew := t.functionAt.number(xxh3.Hash128(t.key))
+	id := uint64(number) + 1
+	if isNew {
+		t.profile.Function = append(t.profile.Function, &profile.Function{
+			ID: id, Name: validText(line.Function), SystemName: validText(systemName(line)),
+			Filename: validText(line.File), StartLine: int64(line.StartLine),
+		})
+	}
+	return id
 }
 
 // systemName keeps pprof from rewriting a name. Where a function's two names are equal, pprof
@@ -123,7 +143,7 @@ func systemName(line samples.Line) string {
 	return name
 }
 
-// finish returns the profile, without samples. Its first mapping is the main binary.
+// finish returns the profile, without locations or samples. Its first mapping is the main binary.
 func (t *pprofTables) finish() *profile.Profile {
 	mappings := t.profile.Mapping
 	if t.main != nil {

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"sync"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -16,17 +18,18 @@ type tableFile interface {
 
 // chunkEncoder takes one chunk after another into the file, and keeps its memory for the next.
 type chunkEncoder interface {
-	// begin is called in the order of the chunks. What it returns does the heavy work, beside that
-	// of other chunks.
-	begin(*chunk) (encode func() error)
+	// begin is called in the order of the chunks.
+	begin(*chunk)
+	// encode does the heavy work, beside that of other chunks.
+	encode()
 	// write is called in the order of the chunks too.
 	write() error
 }
 
-func newTableWriter(out io.Writer, o Options, jobs int, open func(*sink, []column) tableFile) Writer {
+func newTableWriter(out io.Writer, o Options, open func(*sink, []column) tableFile) Writer {
 	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
 	const maxJobs = 8
-	t := &table{sink: newSink(out), jobLimit: min(jobs, maxJobs), chunk: new(chunk), wanted: o.Event}
+	t := &table{sink: newSink(out), jobLimit: min(o.cores(), maxJobs), chunk: new(chunk), wanted: o.Event}
 	t.chunk.reset(1)
 	if len(o.GroupBy) == 0 {
 		t.file = open(t.sink, sampleColumns())
@@ -52,13 +55,13 @@ type table struct {
 }
 
 type job struct {
-	chunk   *chunk
-	encoder chunkEncoder
-	encoded chan error
+	chunk    *chunk
+	encoder  chunkEncoder
+	encoding *sync.WaitGroup
 }
 
-func (t *table) addRow(r row, frames []*frameEntries) error {
-	if t.chunk.add(r, frames); !t.chunk.isFull() {
+func (t *table) flushIfFull() error {
+	if !t.chunk.isFull() {
 		return nil
 	}
 	return t.flush()
@@ -68,7 +71,7 @@ func (t *table) addRow(r row, frames []*frameEntries) error {
 func (t *table) flush() error {
 	var j job
 	if len(t.jobs) < t.jobLimit {
-		j = job{new(chunk), t.file.newEncoder(), make(chan error, 1)}
+		j = job{new(chunk), t.file.newEncoder(), new(sync.WaitGroup)}
 	} else {
 		j, t.jobs = t.jobs[0], t.jobs[1:]
 		if err := t.write(j); err != nil {
@@ -77,16 +80,14 @@ func (t *table) flush() error {
 	}
 	j.chunk, t.chunk = t.chunk, j.chunk
 	t.chunk.reset(j.chunk.number + 1)
-	encode := j.encoder.begin(j.chunk)
-	go func() { j.encoded <- encode() }()
+	j.encoder.begin(j.chunk)
+	j.encoding.Go(j.encoder.encode)
 	t.jobs = append(t.jobs, j)
 	return nil
 }
 
 func (t *table) write(j job) error {
-	if err := <-j.encoded; err != nil {
-		return err
-	}
+	j.encoding.Wait()
 	return t.sink.blame(j.encoder.write())
 }
 
@@ -128,8 +129,14 @@ type sampleInput struct {
 	source *samples.Source
 	events []*event
 	frames inputFrames
-	// stackIDs are by StackID, and zero until they are known.
-	stackIDs []int64
+	// stacks are by StackID.
+	stacks memo.Array[shownStack]
+}
+
+// shownStack is a stack's stack_id, and the last row that has it. It is zero before the first.
+type shownStack struct {
+	id         int64
+	chunk, row uint32
 }
 
 // Encode leaves all to the commit, which only lays out rows: the heavy work is the chunks'.
@@ -139,22 +146,33 @@ func (w *sampleTable) Encode(b *samples.Batch) func() error {
 			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events)}
 		}
 		for i, stack := range b.Stack {
-			w.frames = w.input.frames.appendStack(w.frames[:0], stack)
-			id := slot(&w.input.stackIDs, stack.ID())
-			if *id == 0 {
-				*id = stackID(w.frames)
-			}
 			r := sampleRow(b, i)
-			r.event, r.stackID = w.input.events[b.Event[i]], *id
+			r.event = w.input.events[b.Event[i]]
 			if err := r.event.weigh(magnitude(r.weight)); err != nil {
 				return fmt.Errorf("%s: %w", b.Source.Name, err)
 			}
-			if err := w.addRow(r, w.frames); err != nil {
+			w.addRow(&r, stack)
+			if err := w.flushIfFull(); err != nil {
 				return err
 			}
 		}
 		return nil
 	}
+}
+
+func (w *sampleTable) addRow(r *row, stack *samples.Stack) {
+	shown := w.input.stacks.At(uint32(stack.ID()))
+	if int(shown.chunk) == w.chunk.number {
+		r.stackID = shown.id
+		w.chunk.addAgain(r, shown.row)
+		return
+	}
+	w.frames = w.input.frames.appendStack(w.frames[:0], stack)
+	if shown.chunk == 0 {
+		shown.id = stackID(w.frames)
+	}
+	r.stackID, shown.chunk, shown.row = shown.id, uint32(w.chunk.number), uint32(len(w.chunk.rows))
+	w.chunk.add(r, w.frames)
 }
 
 func sampleRow(b *samples.Batch, i int) row {
@@ -185,19 +203,23 @@ type groupTable struct {
 
 func (w *groupTable) nextInput() { w.known = nil }
 
-func (w *groupTable) number(stack *samples.Stack) uint32 {
-	w.frames = w.known.appendStack(w.frames[:0], stack)
-	number, isNew := w.stackIDs.number(stackID(w.frames))
-	if isNew {
-		w.firstFrames = append(w.firstFrames, slices.Clone(w.frames))
+func (w *groupTable) appendNumbers(dst []uint32, stacks []*samples.Stack) []uint32 {
+	for _, stack := range stacks {
+		w.frames = w.known.appendStack(w.frames[:0], stack)
+		number, isNew := w.stackIDs.number(stackID(w.frames))
+		if isNew {
+			w.firstFrames = append(w.firstFrames, slices.Clone(w.frames))
+		}
+		dst = append(dst, number)
 	}
-	return number
+	return dst
 }
 
 func (w *groupTable) Close() error {
-	for _, s := range w.sums {
+	for s := range w.sums.all() {
 		r := row{group: *w.groupOf(s), weight: s.weight, count: s.count, stackID: w.stackIDs.values[s.stack]}
-		if err := w.addRow(r, w.firstFrames[s.stack]); err != nil {
+		w.chunk.add(&r, w.firstFrames[s.stack])
+		if err := w.flushIfFull(); err != nil {
 			return err
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -15,13 +16,15 @@ type tally struct {
 
 	events events
 	groups numbering[group]
-	sums   []sum
-	sumAt  keyIndex
+	sums   sums
 
 	// start is the earliest Unix time that is known, and duration sums the inputs' time spans.
 	start, duration int64
 
 	input tallyInput
+	// fresh are the stacks that a batch is the first to have, and numbers are theirs.
+	fresh   []*samples.Stack
+	numbers []uint32
 }
 
 // stackNumberer gives a stack the number that an output knows it by. Stacks that the output cannot
@@ -29,13 +32,8 @@ type tally struct {
 type stackNumberer interface {
 	// nextInput forgets the frames of the last input.
 	nextInput()
-	// number is called once for each stack of an input.
-	number(*samples.Stack) uint32
-}
-
-type sum struct {
-	stack, group  uint32
-	count, weight int64
+	// appendNumbers gets each stack of an input once. New numbers count up from 0.
+	appendNumbers(dst []uint32, stacks []*samples.Stack) []uint32
 }
 
 // tallyInput is what a tally knows of the current input alone.
@@ -43,7 +41,7 @@ type tallyInput struct {
 	source *samples.Source
 	events []*event
 	// stacks are by StackID.
-	stacks      []inputStack
+	stacks      memo.Array[inputStack]
 	first, last int64
 }
 
@@ -51,7 +49,7 @@ type tallyInput struct {
 // mostly shares.
 type inputStack struct {
 	number, group, sum uint32
-	known              bool
+	numbered, summed   bool
 }
 
 func newTally(g grouping, stacks stackNumberer) *tally {
@@ -122,20 +120,18 @@ func (t *tally) add(b *samples.Batch, g *grouped) error {
 		}
 		groups[i], _ = t.groups.number(own.group)
 	}
+	t.numberStacks(b, g.rows)
 	for i, r := range g.rows {
-		stack, group := slot(&t.input.stacks, r.stack), groups[r.group]
-		if !stack.known {
-			stack.number = t.stacks.number(b.Stack[i])
-		}
-		if !stack.known || stack.group != group {
-			stack.known, stack.group, stack.sum = true, group, t.sumOf(stack.number, group)
+		stack, group := t.input.stacks.At(uint32(r.stack)), groups[r.group]
+		if !stack.summed || stack.group != group {
+			stack.summed, stack.group, stack.sum = true, group, t.sums.number(stack.number, group)
 		}
 		g.rows[i].sum = stack.sum
 	}
 	// In a loop of their own, the processor overlaps these cache misses.
 	for i, r := range g.rows {
-		t.sums[r.sum].count++
-		t.sums[r.sum].weight += b.Weight[i]
+		s := t.sums.At(r.sum)
+		s.count, s.weight = s.count+1, s.weight+b.Weight[i]
 	}
 	if len(g.rows) > 0 {
 		t.widenSpan(g.first, g.last)
@@ -143,12 +139,18 @@ func (t *tally) add(b *samples.Batch, g *grouped) error {
 	return nil
 }
 
-func (t *tally) sumOf(stack, group uint32) uint32 {
-	number, isNew := t.sumAt.number(uint64(group)<<32 | uint64(stack))
-	if isNew {
-		*slot(&t.sums, number) = sum{stack: stack, group: group}
+func (t *tally) numberStacks(b *samples.Batch, rows []groupedRow) {
+	t.fresh = t.fresh[:0]
+	for i, r := range rows {
+		if stack := t.input.stacks.At(uint32(r.stack)); !stack.numbered {
+			stack.numbered, t.fresh = true, append(t.fresh, b.Stack[i])
+		}
 	}
-	return number
+	t.numbers = t.stacks.appendNumbers(t.numbers[:0], t.fresh)
+	for i, stack := range t.fresh {
+		t.input.stacks.At(uint32(stack.ID())).number = t.numbers[i]
+	}
+	clear(t.fresh) // or they would keep their input's table
 }
 
 func (t *tally) widenSpan(first, last int64) {
@@ -163,4 +165,4 @@ func (t *tally) widenSpan(first, last int64) {
 	}
 }
 
-func (t *tally) groupOf(s sum) *group { return &t.groups.values[s.group] }
+func (t *tally) groupOf(s *sum) *group { return &t.groups.values[s.group] }
