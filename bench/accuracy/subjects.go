@@ -27,6 +27,7 @@ var subjects = []subject{
 	{Program: workload.CPP, perfUnwinds: true},
 	{Program: workload.Rust, perfUnwinds: true},
 	{Program: workload.C, perfUnwinds: true},
+	// perf needs the search table, and skips a caller in the PLT, which has no unwind data here.
 	{Program: workload.CPP.With("cpp-static", "-static", "-Wl,--eh-frame-hdr"), perfUnwinds: true},
 	{Program: workload.CPP.With("cpp-no-plt", "-fno-plt", "-Os", "-fuse-ld=mold"), perfUnwinds: true},
 	{Program: workload.CPP.With("cpp-stripped", "-O3", "-s", "-fcf-protection"), perfUnwinds: true},
