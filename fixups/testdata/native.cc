@@ -18,8 +18,12 @@ FUNCTION void leaf() {
   for (int i = 0; i < 100000; i++) sink = i;
 }
 
+// It works a little itself, so that some sample shows it as the callee of an indirect call.
 FUNCTION void spin() {
-  while (busy()) leaf();
+  while (busy()) {
+    leaf();
+    for (int i = 0; i < 8000; i++) sink = i;
+  }
 }
 
 FUNCTION void copy() {
