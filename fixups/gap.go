@@ -38,7 +38,8 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 		}
 		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}
 		isGap := g.isOpen(i == 0 || !isUserCode(frames[i-1]), j)
-		if (isGap || doubted) && m.isJunk(g, view) {
+		// Unless fp is known to have had another use, a chain that gets to its thread's start is sound.
+		if (isGap || doubted) && m.isJunk(g, view) && (doubted || g.doubtful() || !m.isWhole(frames[i+1:])) {
 			if j.Explaining() {
 				j.Explain("%#x, found behind %#x (%v), follows no call", g.outer.Address.Raw, g.inner.Address.Raw, g.site.State)
 			}

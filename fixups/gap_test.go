@@ -106,6 +106,8 @@ func TestCallSite(t *testing.T) {
 		{name: "junk further up a doubted chain", chain: "library@work a@call:leaf b@work main@call:a", want: "library [missing caller] a [truncated]"},
 		{name: "fp in use in mid-stack", chain: "a@work library@call:a 0x777777", want: "a library [truncated]"},
 		{name: "the caller had clobbered fp", chain: "leaf@work 0x777777", want: "leaf [truncated]"},
+		{name: "the caller's fp led to a function pointer", chain: "leaf@work a@work", want: "leaf [truncated]"},
+		{name: "an odd return address in a whole chain", chain: "leaf@work a@work main@call:a", want: "leaf [missing caller] a main"},
 	}
 	for _, arch := range architectures {
 		p := assemble(arch, shapes)
