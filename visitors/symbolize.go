@@ -36,10 +36,13 @@ func (v *symbolize) Steps(in *Input) []Step {
 			s.Frames[i] = *named.Get(f, name)
 			unnamed = unnamed || len(s.Frames[i].Lines) == 0
 		}
-		if unnamed {
-			s.Decline("a frame has no symbol")
-		} else {
+		switch {
+		case !unnamed:
 			s.Count("named every frame")
+		case len(s.Frames[0].Lines) > 0:
+			s.Count("named the leaf but not every caller")
+		default:
+			s.Decline("the leaf has no symbol")
 		}
 	}}}
 }
