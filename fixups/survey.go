@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -21,7 +22,7 @@ func survey(code *codeindex.Index, batches Batches, note func(link)) {
 	batches(func(b *samples.Batch) {
 		mu.Lock()
 		if len(idle) == 0 {
-			idle = append(idle, &surveyor{code: code, view: code.View()})
+			idle = append(idle, &surveyor{code: code, view: code.View(), met: memo.Table[metLink](1 << metBits)})
 		}
 		s := idle[len(idle)-1]
 		idle = idle[:len(idle)-1]
@@ -45,8 +46,25 @@ type surveyor struct {
 	found []link
 	// scanned is by the batch's ChainID.
 	scanned []scanned
-	// met is a direct-mapped set of links, each as its frames' ids plus one.
-	met [1 << 16]uint64
+	// met is a direct-mapped set. It goes by addresses, so that a link in it needs no frames.
+	met []metLink
+}
+
+const metBits = 15
+
+// metLink says for which span of time two addresses have made a link that was found.
+type metLink struct {
+	addresses
+	holds codeindex.Span
+}
+
+// addresses are the two sides of a link in a process, packed to keep the set small.
+type addresses struct {
+	raw, nextRaw   uint64
+	process        uint32
+	kind, nextKind samples.Kind
+	nextMode       samples.Mode
+	hasNext        bool
 }
 
 // scanned says for which process and span of time a chain's links are known.
@@ -74,9 +92,15 @@ func (s *surveyor) scan(b *samples.Batch) {
 			last, lastChain = scanned{s.view.Process(), codeindex.Always}, nil
 		}
 		chain := b.Chains.Addresses(id)
-		s.scanChain(chain, len(chain)-sharedRoot(chain, lastChain))
-		last.holds, lastChain = last.holds.Intersect(s.view.Holds()), chain
-		s.scanned[id] = last
+		for i := len(chain) - sharedRoot(chain, lastChain) - 1; i >= 0 && chain[i].Mode == samples.User; i-- {
+			met, isNew := s.meet(chain[i:], b.Time[row])
+			if isNew {
+				s.view.AtRow(b, row)
+				met.holds = s.resolve(chain[i:])
+			}
+			last.holds = last.holds.Intersect(met.holds)
+		}
+		s.scanned[id], lastChain = last, chain
 	}
 }
 
@@ -89,23 +113,28 @@ func sharedRoot(a, b []samples.Address) (n int) {
 	return n
 }
 
-// scanChain finds the links of a chain's first n addresses.
-func (s *surveyor) scanChain(chain []samples.Address, n int) {
+// meet returns the place in the set of the link that a chain starts with.
+func (s *surveyor) meet(chain []samples.Address, time int64) (met *metLink, isNew bool) {
 	const goldenRatio = 0x9e3779b97f4a7c15
-	var next *samples.Frame
-	if 0 < n && n < len(chain) {
-		next = s.view.Frame(chain[n], samples.Sampled)
+	key := addresses{raw: chain[0].Raw, kind: chain[0].Kind, process: s.view.Process().ID()}
+	if len(chain) > 1 {
+		key.nextRaw, key.nextKind, key.nextMode, key.hasNext = chain[1].Raw, chain[1].Kind, chain[1].Mode, true
 	}
-	for i := n - 1; i >= 0 && chain[i].Mode == samples.User; i-- {
-		frame := s.view.Frame(chain[i], samples.Sampled)
-		key := (uint64(frame.ID()) + 1) << 32
-		if next != nil {
-			key |= uint64(next.ID()) + 1
-		}
-		if slot := &s.met[key*goldenRatio>>48]; *slot != key {
-			s.code.Site(frame) // analyses the code here, on all cores
-			*slot, s.found = key, append(s.found, link{frame, next})
-		}
-		next = frame
+	met = &s.met[(key.raw*goldenRatio+key.nextRaw+uint64(key.process)<<32)*goldenRatio>>(64-metBits)]
+	if met.addresses == key && met.holds.Contains(time) {
+		return met, false
 	}
+	met.addresses = key
+	return met, true
+}
+
+// resolve finds the link that a chain starts with, and returns for how long it holds.
+func (s *surveyor) resolve(chain []samples.Address) codeindex.Span {
+	l := link{frame: s.view.Frame(chain[0], samples.Sampled)}
+	if len(chain) > 1 {
+		l.next = s.view.Frame(chain[1], samples.Sampled)
+	}
+	s.code.Site(l.frame) // analyses the code here, on all cores
+	s.found = append(s.found, l)
+	return s.view.Holds()
 }

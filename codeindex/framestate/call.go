@@ -71,8 +71,10 @@ func StubJump(arch samples.Arch, code []byte, address uint64) (Call, bool) {
 	if m == nil {
 		return Call{}, false
 	}
-	stub := m.sweep(nil, code[:min(len(code), maxStubSize)], address)
-	e := m.execute(m.calledFrame())
+	a := analyses.Get().(*analysis)
+	defer analyses.Put(a)
+	a.code = m.sweep(a.code[:0], code[:min(len(code), maxStubSize)], address)
+	stub, e := a.code, m.execute(m.calledFrame())
 	for i := range stub {
 		stub[:i+1].resolve(m)
 		in := &stub[i]

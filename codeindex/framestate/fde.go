@@ -23,6 +23,8 @@ type FDE struct {
 
 	run  sync.Once
 	rows []cfiRow
+	// damage, if not nil, ended the program at the last row's start.
+	damage error
 }
 
 // State returns the state at an address. Where fp is saved and the CFA is not based on it, the
@@ -32,14 +34,15 @@ func (f *FDE) State(at samples.Address) (State, error) {
 	if address < f.Start || address >= f.End {
 		return State{}, ErrNoEntry
 	}
-	f.run.Do(func() { f.rows = runProgram(f) })
-	row := &f.rows[sort.Search(len(f.rows), func(i int) bool { return f.rows[i].start > address })-1]
-	if row.err != nil {
-		return State{}, row.err
+	f.run.Do(func() { f.rows, f.damage = runProgram(f) })
+	next := sort.Search(len(f.rows), func(i int) bool { return f.rows[i].start > address })
+	if next == len(f.rows) && f.damage != nil {
+		return State{}, f.damage
 	}
+	row := &f.rows[next-1]
 	state := row.state
 	if row.cfaExpression != nil {
-		state.CFA = evaluate(f.section.arch, row.cfaExpression, nil, &at.Raw)
+		state.CFA = evaluate(f.section.arch, *row.cfaExpression, nil, &at.Raw)
 	}
 	if !state.Known() {
 		return State{}, f.section.errorAt(f.offset, ErrUnsupported, fmt.Sprintf("at address %#x", address))

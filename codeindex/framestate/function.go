@@ -42,7 +42,7 @@ type Function struct {
 type frameRow struct {
 	offset uint32
 	frame  frame
-	// guessed marks code that no direct path from the entry reaches.
+	// guessed marks code that no direct path from the entry reaches, where that matters: beside an FDE.
 	guessed bool
 }
 
@@ -89,7 +89,7 @@ func (f *Function) keepFrames(a *analysis) {
 	}
 	for i := range a.code {
 		in, p := &a.code[i], &a.points[i]
-		row := frameRow{uint32(in.address - f.start), p.frame, p.round != 1}
+		row := frameRow{uint32(in.address - f.start), p.frame, p.round != 1 && f.fde != nil}
 		add(row)
 		if in.flow == flowCall {
 			e := a.execute(p.frame)

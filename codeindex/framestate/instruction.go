@@ -2,6 +2,7 @@ package framestate
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/stackmend/stackmend/samples"
 )
@@ -137,7 +138,9 @@ type listing []instruction
 
 // sweep appends all instructions in code.
 func (m *machine) sweep(l listing, code []byte, start uint64) listing {
+	const shortAverage = 3 // bytes in an instruction
 	size := uint64(len(code))
+	l = slices.Grow(l, len(code)/shortAverage)
 	for address := start; len(code) > 0; {
 		l = append(l, instruction{address: address, through: noRegister})
 		in := &l[len(l)-1]

@@ -3,6 +3,8 @@ package framestate
 import (
 	"fmt"
 	"math"
+	"slices"
+	"sync"
 
 	"github.com/stackmend/stackmend/samples"
 )
@@ -12,8 +14,7 @@ type cfiRow struct {
 	start uint64
 	state State
 	// cfaExpression is kept where it could not be reduced without the pc, as in a PLT.
-	cfaExpression []byte
-	err           error
+	cfaExpression *[]byte
 }
 
 // The DW_CFA instructions. The last three carry an operand in their low six bits.
@@ -85,20 +86,23 @@ type interpreter struct {
 	rows       []cfiRow
 }
 
-// runProgram returns an FDE's rows, the first of which is at its start. Damage ends them with a
-// row that holds the error.
-func runProgram(fde *FDE) []cfiRow {
-	in := interpreter{fde: fde, arch: fde.section.arch, location: fde.Start}
+// interpreters keeps the lists, whose lengths are not known in advance.
+var interpreters = sync.Pool{New: func() any { return new(interpreter) }}
+
+// runProgram returns an FDE's rows, the first of which is at its start. An error stands for the
+// last one.
+func runProgram(fde *FDE) ([]cfiRow, error) {
+	in := interpreters.Get().(*interpreter)
+	defer interpreters.Put(in)
+	*in = interpreter{fde: fde, arch: fde.section.arch, location: fde.Start, remembered: in.remembered[:0], rows: in.rows[:0]}
 	in.rules.cfaBase = math.MaxUint64
 	err := in.run(fde.cie.program)
 	if err == nil {
 		in.initial = in.rules.columns
 		err = in.run(fde.program)
 	}
-	if err != nil {
-		return append(in.rows, cfiRow{start: in.location, err: err})
-	}
-	return append(in.rows, in.row())
+	in.rows = append(in.rows, in.row())
+	return slices.Clone(in.rows), err
 }
 
 func (in *interpreter) run(c cursor) error {
@@ -229,7 +233,7 @@ func (in *interpreter) row() cfiRow {
 	if expression := in.rules.cfaExpression; expression == nil {
 		s.CFA = registerRule(in.arch, in.rules.cfaBase, in.rules.cfaOffset)
 	} else if s.CFA = evaluate(in.arch, expression, nil, nil); s.CFA.Kind == Unknown {
-		row.cfaExpression = expression
+		row.cfaExpression = new(expression)
 	}
 	s.Return = in.callerRule(in.fde.cie.returnColumn, s.CFA)
 	s.CallerFP = in.callerRule(dwarfNumber(in.arch, FP), s.CFA)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/stackmend/stackmend/codeindex/objfile/internal/ranges"
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // Symbol is a function, or a part of one such as "parse.cold", under its linker's name.
@@ -18,6 +19,8 @@ type Symbol struct {
 type symbolTable struct {
 	index ranges.Index[symbolInfo]
 	name  func(key uint32) []byte
+	// hit holds the names that were, by key.
+	hit memo.Map[uint32, string]
 }
 
 type tableEntry = ranges.Range[symbolInfo]
@@ -47,7 +50,7 @@ func newSymbolTable(entries []tableEntry, name func(uint32) []byte) *symbolTable
 			}
 		}
 	}
-	return &symbolTable{ranges.New(entries), name}
+	return &symbolTable{index: ranges.New(entries), name: name}
 }
 
 func tableOf(symbols []Symbol) *symbolTable {
@@ -80,11 +83,15 @@ func (t *symbolTable) lookup(address uint64) (Symbol, bool) {
 	if e == nil {
 		return Symbol{}, false
 	}
-	name := string(t.name(e.Value.name))
-	if !strings.HasSuffix(name, pltSuffix) {
-		name, _, _ = strings.Cut(name, "@") // a version
-	}
+	name := t.hit.Intern(e.Value.name, func() string { return withoutVersion(string(t.name(e.Value.name))) })
 	return Symbol{name, e.Start, e.End - e.Start}, name != ""
+}
+
+func withoutVersion(name string) string {
+	if !strings.HasSuffix(name, pltSuffix) {
+		name, _, _ = strings.Cut(name, "@")
+	}
+	return name
 }
 
 // compareAliases puts first the name that a programmer would have written: malloc, and not
