@@ -3,6 +3,7 @@ package codeindex
 import (
 	"iter"
 	"slices"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/codeindex/objfile"
@@ -17,6 +18,8 @@ type Function struct {
 	routine *objfile.Routine
 	// bias turns the routine's addresses into run-time addresses.
 	bias uint64
+	// bodySite is shared by the addresses that have it, which in most functions is nearly all.
+	bodySite atomic.Pointer[Site]
 }
 
 type functionKey struct {
@@ -42,7 +45,7 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if routine == nil {
 		return nil, err
 	}
-	return x.functions.Intern(functionKey{r, routine}, func() *Function { return &Function{r, routine, address - at} }), err
+	return x.functions.Intern(functionKey{r, routine}, func() *Function { return &Function{Region: r, routine: routine, bias: address - at} }), err
 }
 
 // Start returns the function's first address.
@@ -141,15 +144,37 @@ func (r *Region) home() (*Process, int64) {
 // the one of the region's own time, though a VM may announce its built-in code in any order.
 func (r *Region) functionSeenAt(address uint64) *Function {
 	p, birth := r.home()
-	holder := r.index.userRegion(p, address, birth)
-	if holder != nil && holder.Code == nil && len(r.index.log.Code) > 0 {
-		if later := r.index.userRegion(p, address, Always.Until); later != nil && later.Mapping == holder.Mapping {
+	key := targetKey{p, address}
+	known := r.index.targets.Load(key)
+	if !known.holds.Contains(birth) {
+		known = r.index.target(key, birth)
+		r.index.targets.Store(key, known)
+	}
+	return known.function
+}
+
+type targetKey struct {
+	process *Process
+	address uint64
+}
+
+// target is what an address means to all code that was born in a span of time.
+type target struct {
+	holds    Span
+	function *Function
+}
+
+func (x *Index) target(key targetKey, birth int64) target {
+	found := x.place(key.process, key.address, samples.User, birth)
+	holder := found.region
+	if holder == nil {
+		return target{holds: found.holds}
+	}
+	if holder.Code == nil && len(x.log.Code) > 0 {
+		if later := x.userRegion(key.process, key.address, Always.Until); later != nil && later.Mapping == holder.Mapping {
 			holder = later
 		}
 	}
-	if holder == nil {
-		return nil
-	}
-	f, _ := holder.function(address)
-	return f
+	f, _ := holder.function(key.address)
+	return target{found.holds, f}
 }

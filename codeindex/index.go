@@ -34,6 +34,7 @@ type Index struct {
 
 	sites     samples.PerFrame[*Site]
 	functions memo.Map[functionKey, *Function]
+	targets   memo.Map[targetKey, target]
 	binaries  memo.Once[*Process, []*Region]
 	bindings  memo.Once[bindingKey, []*Function]
 }

@@ -38,9 +38,22 @@ func siteOf(f *samples.Frame) *Site {
 		unnamed.Lines = nil
 		site = r.index.Site(r.index.Table.Frame(unnamed))
 	default:
-		_ = objfile.Guard(func() { site = new(r.site(f.Address)) })
+		_ = objfile.Guard(func() { site = r.site(f.Address).shared() })
 	}
 	return site
+}
+
+// shared returns a copy of the site, or an equal one that its function has.
+func (s Site) shared() *Site {
+	if s.Function == nil || s.Err != nil || s.State.FP != framestate.FPOwn {
+		return new(s)
+	}
+	body := s.Function.bodySite.Load()
+	if body == nil || *body != s {
+		body = new(s)
+		s.Function.bodySite.Store(body)
+	}
+	return body
 }
 
 func (r *Region) site(at samples.Address) (site Site) {

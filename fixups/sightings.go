@@ -2,7 +2,6 @@ package fixups
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -26,7 +25,7 @@ type sightings struct {
 	// running are the functions that were seen at all.
 	running map[*function]bool
 	// callees were seen at a call with a frame record of their own. A list that is longer than
-	// maxCallees is incomplete. Calls is the inverse of the others.
+	// maxCallees is incomplete. Calls is the inverse of the others that have several.
 	callees map[returnPoint][]*function
 	calls   map[*function][]returnPoint
 	// sparing may use fp as a general register, but were seen to leave it alone.
@@ -40,9 +39,9 @@ func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
 	}
 	survey(code, batches, func(l link) { s.note(code.Site(l.frame), l.next) })
 	for at, callees := range s.callees {
-		slices.SortFunc(callees, youngestFirst)
-		for _, f := range callees {
-			if len(callees) <= maxCallees {
+		if 1 < len(callees) && len(callees) <= maxCallees {
+			slices.SortFunc(callees, youngestFirst)
+			for _, f := range callees {
 				s.calls[f] = append(s.calls[f], at)
 			}
 		}
@@ -62,8 +61,8 @@ func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 	}
 	switch at := returnPointOf(next); site.State.FP {
 	case framestate.FPOwn:
-		if len(s.callees[at]) <= maxCallees {
-			s.callees[at] = appendNew(s.callees[at], f)
+		if known := s.callees[at]; len(known) <= maxCallees && !slices.Contains(known, f) {
+			s.callees[at] = append(known, f)
 		}
 	case framestate.FPAnything:
 		s.sparing[f] = true
@@ -74,17 +73,16 @@ func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 // same virtual method do. It returns none if they are too many to mean anything.
 func (s *sightings) siblings(at returnPoint) []*function {
 	const maxSiblings = 16
-	found := map[*function]bool{}
+	found := slices.Clone(s.callees[at])
 	for _, f := range s.callees[at] {
 		for _, other := range s.calls[f] {
-			for _, sibling := range s.callees[other] {
-				if found[sibling] = true; len(found) > maxSiblings {
-					return nil
-				}
+			if found = appendNew(found, s.callees[other]...); len(found) > maxSiblings {
+				return nil
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(found), youngestFirst)
+	slices.SortFunc(found, youngestFirst)
+	return found
 }
 
 func youngestFirst(a, b *function) int {

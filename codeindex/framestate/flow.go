@@ -12,6 +12,8 @@ type analysis struct {
 	code listing
 	// points go with the instructions in code.
 	points []point
+	// frames are those that points refer to. They never change, and the first is unknownFrame.
+	frames []frame
 	// indexes gives, for each byte at which an instruction starts, its index plus one.
 	indexes []int32
 
@@ -34,7 +36,8 @@ type analysis struct {
 
 // point is what is known of one instruction.
 type point struct {
-	frame frame
+	// frame is an index in frames, since long runs of instructions have the same one.
+	frame int32
 	// round is the one that first reached the instruction, or 0.
 	round int32
 	// target is the index of the instruction that a direct jump leads to, or noIndex.
@@ -82,11 +85,20 @@ func (a *analysis) contains(address uint64) bool {
 	return address-a.code[0].address < uint64(len(a.indexes))
 }
 
+func (a *analysis) frameAt(i int32) *frame { return &a.frames[a.points[i].frame] }
+
+func (a *analysis) setFrame(i int32, f *frame) {
+	if a.frames[len(a.frames)-1] != *f {
+		a.frames = append(a.frames, *f)
+	}
+	a.points[i].frame = int32(len(a.frames) - 1)
+}
+
 // solve finds the frames of all instructions, given the one at the function's start.
 func (a *analysis) solve(entry frame) {
-	a.round, a.newlyReached = 0, a.newlyReached[:0]
+	a.round, a.newlyReached, a.frames = 0, a.newlyReached[:0], append(a.frames[:0], unknownFrame)
 	for i := range a.points {
-		a.points[i].round, a.points[i].frame = 0, unknownFrame
+		a.points[i].round, a.points[i].frame = 0, 0
 	}
 	a.followFrom(0, entry)
 	if a.builder != noIndex {
@@ -104,9 +116,9 @@ func (a *analysis) followFrom(root int32, f frame) {
 	// By now, the jumps that lead behind a call have mostly shown whether it returns.
 	for n := 0; n < len(a.doubtful); n++ {
 		call := a.doubtful[n]
-		e := a.execute(a.points[call].frame)
+		e := a.execute(*a.frameAt(call))
 		e.run(&a.code[call])
-		if next := &a.points[a.skipPadding(call+1)]; next.round == 0 || !next.frame.contradicts(&e.frame) {
+		if next := a.skipPadding(call + 1); a.points[next].round == 0 || !a.frameAt(next).contradicts(&e.frame) {
 			a.reach(call+1, &e.frame)
 			a.drain()
 		}
@@ -131,25 +143,29 @@ func (a *analysis) reach(i int32, f *frame) {
 
 // merge adds a path to an instruction, and reports whether its frame changed.
 func (a *analysis) merge(i int32, f *frame) bool {
-	p := &a.points[i]
+	p, before := &a.points[i], a.frameAt(i)
 	switch {
 	case p.round == 0:
-		p.round, p.frame = a.round, *f
+		p.round = a.round
+		a.setFrame(i, f)
 		a.newlyReached = append(a.newlyReached, i)
 		return true
 	case i == 0: // a jump to the entry starts the function afresh
 		return false
-	case p.round < a.round && !p.frame.withstands(f): // a guess does not overrule what was known
+	case p.round < a.round && !before.withstands(f): // a guess does not overrule what was known
 		return false
 	}
-	before := p.frame
-	p.frame = before.meet(f)
-	return p.frame != before
+	joined := before.meet(f)
+	if joined == *before {
+		return false
+	}
+	a.setFrame(i, &joined)
+	return true
 }
 
 // follow passes an instruction's frame on, for as long as that changes anything.
 func (a *analysis) follow(i int32) {
-	e := a.execute(a.points[i].frame)
+	e := a.execute(*a.frameAt(i))
 	for {
 		in := &a.code[i]
 		e.run(in)
@@ -166,7 +182,7 @@ func (a *analysis) follow(i int32) {
 			return
 		}
 		if a.points[i].isTarget {
-			e = a.execute(a.points[i].frame)
+			e = a.execute(*a.frameAt(i))
 		}
 	}
 }
@@ -176,7 +192,7 @@ func (a *analysis) resume(call int32, e *execution) bool {
 	switch {
 	case call == a.builder:
 		e.frame = builtFrame()
-	case e.returnAddress.lost() && a.points[call].frame.returnAddress.registers&a.lr.set() != 0:
+	case e.returnAddress.lost() && a.frameAt(call).returnAddress.registers&a.lr.set() != 0:
 		return false // lr was not worth saving
 	case a.points[a.skipPadding(call+1)].isTarget:
 		a.doubtful = append(a.doubtful, call)
@@ -207,14 +223,14 @@ func (a *analysis) jumpsOut(in *instruction) bool {
 // do not fit. Something on the way was misunderstood, such as a callee that pops its arguments.
 func (a *analysis) retractUnbalanced() {
 	var wrong, recordToo bool
-	for i := len(a.code) - 1; i >= 0; i-- {
-		in, f := &a.code[i], &a.points[i].frame
+	for i := int32(len(a.code)) - 1; i >= 0; i-- {
+		in, f := &a.code[i], a.frameAt(i)
 		if in.flow > flowPadding && in.flow != flowBranch {
 			tail := in.flow == flowJump && a.jumpsOut(in) && f.fpUse(a.machine) == FPCallers && f.droppedRecord
 			wrong, recordToo = (in.flow == flowReturn || tail) && !f.mayLeave(a.machine), f.hasRecord()
 		}
 		if wrong && (recordToo || !f.hasRecord()) {
-			*f = unknownFrame
+			a.setFrame(i, &unknownFrame)
 		}
 	}
 }

@@ -89,12 +89,14 @@ func (f *Function) keepFrames(a *analysis) {
 	}
 	for i := range a.code {
 		in, p := &a.code[i], &a.points[i]
-		row := frameRow{uint32(in.address - f.start), p.frame, p.round != 1 && f.fde != nil}
-		add(row)
+		offset, guessed := uint32(in.address-f.start), p.round != 1 && f.fde != nil
+		if i == 0 || a.code[i-1].flow == flowCall || p.frame != a.points[i-1].frame || p.round != a.points[i-1].round {
+			add(frameRow{offset, a.frames[p.frame], guessed})
+		}
 		if in.flow == flowCall {
-			e := a.execute(p.frame)
+			e := a.execute(a.frames[p.frame])
 			e.run(in)
-			add(frameRow{row.offset + 1, e.frame, row.guessed})
+			add(frameRow{offset + 1, e.frame, guessed})
 		}
 	}
 	a.rows, f.rows = rows, slices.Clone(rows)
@@ -102,8 +104,8 @@ func (f *Function) keepFrames(a *analysis) {
 
 func (f *Function) keepCalls(a *analysis) {
 	calls := a.calls[:0]
-	for i := range a.code {
-		in, frame := &a.code[i], &a.points[i].frame
+	for i := range int32(len(a.code)) {
+		in, frame := &a.code[i], a.frameAt(i)
 		leaves := a.jumpsOut(in) && (in.kind != Indirect || frame.mayLeave(a.machine))
 		// An FDE covers only code. Without one, a jump that nothing reaches is most likely data.
 		if in.flow == flowCall || leaves && (f.fde != nil || a.points[i].round != 0) {

@@ -142,8 +142,9 @@ func (m *machine) sweep(l listing, code []byte, start uint64) listing {
 	size := uint64(len(code))
 	l = slices.Grow(l, len(code)/shortAverage)
 	for address := start; len(code) > 0; {
-		l = append(l, instruction{address: address, through: noRegister})
+		l = append(l, instruction{})
 		in := &l[len(l)-1]
+		in.address, in.through = address, noRegister
 		if address%8 == 0 && len(code) >= 8 && binary.LittleEndian.Uint64(code)-start < size {
 			// V8 has jump tables amid its code. Read as instructions, they would blur where it resumes.
 			in.length, in.flow = 8, flowInvalid

@@ -26,11 +26,11 @@ func (a *analysis) guessOrphans(entry frame) {
 	// Orphans that jumps lead to come second, as most are reached from other orphans.
 	for _, targetsToo := range [...]bool{false, true} {
 		for i := int32(1); int(i) < len(a.code); i++ {
-			if !a.isOrphan(i, targetsToo) {
+			if a.points[i].round != 0 || !a.startsOrphan(i, targetsToo) {
 				continue
 			}
 			for _, known := range a.newlyReached {
-				a.learnFrom(&a.code[known], &a.points[known].frame)
+				a.learnFrom(&a.code[known], a.frameAt(known))
 			}
 			a.newlyReached = a.newlyReached[:0]
 			var buffer [maxJumpFrames + 2]frame
@@ -41,9 +41,9 @@ func (a *analysis) guessOrphans(entry frame) {
 	}
 }
 
-func (a *analysis) isOrphan(i int32, targetsToo bool) bool {
-	if a.points[i].round != 0 || a.code[i].flow >= flowTrap ||
-		a.points[i-1].round == 0 && a.code[i-1].flow.fallsThrough() {
+// startsOrphan is asked of an instruction that has not been reached.
+func (a *analysis) startsOrphan(i int32, targetsToo bool) bool {
+	if a.code[i].flow >= flowTrap || a.points[i-1].round == 0 && a.code[i-1].flow.fallsThrough() {
 		return false
 	}
 	first := &a.points[a.skipPadding(i)]
@@ -170,7 +170,7 @@ func (a *analysis) surelyFallsThrough(i int32) bool {
 }
 
 func (a *analysis) tryJoin(f *frame, i int32) verdict {
-	if f.contradicts(&a.points[i].frame) {
+	if f.contradicts(a.frameAt(i)) {
 		return refuted
 	}
 	return confirmed

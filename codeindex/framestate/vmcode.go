@@ -15,8 +15,8 @@ func (a *analysis) solveUnaided() {
 // top of the stack, however it got there. V8 moves it to adapt the number of arguments.
 func (a *analysis) inferFromExits() {
 	leaving := false
-	for i := len(a.code) - 1; i >= 0; i-- {
-		in, f := &a.code[i], &a.points[i].frame
+	for i := int32(len(a.code)) - 1; i >= 0; i-- {
+		in, f := &a.code[i], a.frameAt(i)
 		switch {
 		case f.sp != nowhere || f.fpUse(a.machine) != FPCallers || f.callerFP.slot != nowhere:
 			leaving = false
@@ -28,7 +28,7 @@ func (a *analysis) inferFromExits() {
 			leaving = leaving && (s.action == load || s.action == move) && s.reg != a.sp && in.steps[1].action == 0
 		}
 		if leaving {
-			*f = a.calledFrame()
+			a.setFrame(i, new(a.calledFrame()))
 		}
 	}
 }
@@ -64,19 +64,19 @@ type frameUse struct {
 
 func (a *analysis) useOfCallersFrame() frameUse {
 	use := frameUse{first: noIndex}
-	for i := range a.code {
-		in, p := &a.code[i], &a.points[i]
-		if use.first == noIndex && p.frame.hasRecord() {
+	for i := range int32(len(a.code)) {
+		in, f := &a.code[i], a.frameAt(i)
+		if use.first == noIndex && f.hasRecord() {
 			break
 		}
-		if p.round != 1 || p.frame.fpUse(a.machine) != FPCallers || p.frame.callerFP.slot != nowhere {
+		if a.points[i].round != 1 || f.fpUse(a.machine) != FPCallers || f.callerFP.slot != nowhere {
 			continue
 		}
 		use.pops = use.pops || a.restoresSP(in)
 		use.calls = use.calls || in.flow == flowCall
 		use.dispatches = use.dispatches || in.flow == flowJump && in.through != noRegister
 		if use.first == noIndex && (in.addressesByFP || use.pops) {
-			use.first = int32(i)
+			use.first = i
 		}
 	}
 	return use
