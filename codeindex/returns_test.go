@@ -31,6 +31,7 @@ func TestTheSamplesVouchForABinaryWithNoBuildID(t *testing.T) {
 	}{"a copy": {0, true}, "a rebuild": {1, false}} {
 		library := objfile.NewLibrary(objfile.Search{})
 		log := &codeindex.Log{Mappings: []codeindex.Mapping{{Path: path, PID: 7, Start: start, Size: 4096, Offset: text, Life: codeindex.Always}}}
+		log.Host.Name = "another machine"
 		sample := samples.Sample{PID: 7}
 		for call := range uint64(4) {
 			sample.Chain = append(sample.Chain, samples.Address{Raw: start + (call+1)*callSize - c.moved})
