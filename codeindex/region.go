@@ -55,6 +55,8 @@ func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64)
 	inFile := hasFile && mapped.live
 
 	switch {
+	case inFile && diedIn(p, address, time, code, mapped):
+		return placement{x.region(x.code(code), nil), true, holds}
 	case inFile && (!code.live || x.mappedOver(p, address, code, mapped)):
 		return placement{x.region(nil, mapped.tenant), false, holds}
 	case inFile:
@@ -65,6 +67,15 @@ func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64)
 		return placement{x.region(nil, mapped.tenant), !mapped.live, holds}
 	}
 	return placement{holds: holds}
+}
+
+// diedIn reports whether code has come and gone in a mapping, as in a JIT's file-backed arena.
+func diedIn(p *Process, address uint64, time int64, code, file occupancy) bool {
+	if code.live || code.tenant == nil || time < code.tenant.life.From {
+		return false
+	}
+	then := p.mappingAt(address, code.tenant.life.From)
+	return then.live && then.tenant == file.tenant
 }
 
 // mappedOver reports whether a file has replaced the memory that code was announced in.

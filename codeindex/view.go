@@ -99,6 +99,24 @@ func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Fr
 	return slot.frame
 }
 
+// AppendChain appends the frames of a sampler's chain. Where only the kind of their code shows the
+// first ones to be the kernel's, it is left to us to take the first user address as exact.
+func (v *View) AppendChain(frames []*samples.Frame, chain []samples.Address) []*samples.Frame {
+	inKernel := false
+	for i, address := range chain {
+		f := v.Frame(address, samples.Sampled)
+		if (i == 0 || inKernel) && address.Mode == samples.User {
+			region := RegionOf(f)
+			inKernel = region != nil && region.Code != nil && region.Code.Kind == Kernel || inKernel && int64(address.Raw) < 0
+			if i > 0 && !inKernel {
+				f = v.Frame(samples.Address{Raw: address.Raw, Kind: samples.Exact}, samples.Sampled)
+			}
+		}
+		frames = append(frames, f)
+	}
+	return frames
+}
+
 func (v *View) slot(query frameQuery) *cachedFrame {
 	const goldenRatio = 0x9e3779b97f4a7c15
 	return &v.frames[(query.raw^query.context<<10)*goldenRatio>>48&uint64(len(v.frames)-1)]

@@ -39,6 +39,35 @@ func TestWhichAddressNamesAFrame(t *testing.T) {
 	}
 }
 
+func TestFirstUserAddressUnderKernelCode(t *testing.T) {
+	const high = 0xffff_8000_0000_0000
+	kernel := object("kernel", high, 0x100, codeindex.Always)
+	kernel.Kind = codeindex.Kernel
+	log := &codeindex.Log{Code: []codeindex.Code{
+		object("first", 0x1000, 0x1000, codeindex.Always), object("second", 0x2000, 0x1000, codeindex.Always), kernel,
+	}}
+	chain := []samples.Address{{Raw: high, Kind: samples.Exact}, {Raw: high + 0x100}, {Raw: high + 0x900}, {Raw: 0x2000}, {Raw: 0x2000}}
+	const want = "kernel kernel [unknown] second first"
+	if got := visitortest.RunSample(t, "[symbolize]", log, samples.Sample{Chain: chain}); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestFreedCodeInAMappedFile(t *testing.T) {
+	for mappedAt, want := range map[int64]string{0: "[collected]", 300: "[file]"} {
+		log := &codeindex.Log{
+			Code: []codeindex.Code{object("old", 0x1000, 0x100, codeindex.Span{From: 100, Until: 200})},
+			Mappings: []codeindex.Mapping{
+				{Path: "/absent/file", Start: 0x1000, Size: 0x1000, PID: codeindex.EveryProcess, Life: codeindex.Span{From: mappedAt, Until: 900}},
+			},
+		}
+		sample := samples.Sample{Time: 400, Chain: []samples.Address{{Raw: 0x1010, Kind: samples.Exact}}}
+		if got := visitortest.RunSample(t, "[symbolize, code-timestamp]", log, sample); got != want {
+			t.Errorf("mapped at %d: got %q, want %q", mappedAt, got, want)
+		}
+	}
+}
+
 func TestCodeThatWasNotLive(t *testing.T) {
 	log := &codeindex.Log{Code: []codeindex.Code{
 		object("old", 0x1000, 0x100, codeindex.Span{From: 100, Until: 200}),

@@ -177,9 +177,7 @@ func (w *worker) appendFrames(frames []*samples.Frame, b *samples.Batch, row int
 	if stack := b.Stack[row]; stack != nil {
 		return stack.AppendFrames(frames)
 	}
-	for _, address := range b.Chains.Addresses(b.Chain[row]) {
-		frames = append(frames, w.view.Frame(address, samples.Sampled))
-	}
+	frames = w.view.AppendChain(frames, b.Chains.Addresses(b.Chain[row]))
 	if b.Has[row]&samples.HasCutChain != 0 {
 		frames = append(frames, w.run.truncated)
 	}
