@@ -130,7 +130,7 @@ func (in *input) decompress(compressed *File, content io.Reader) (*File, error) 
 	case err == nil || failedIO:
 		return file, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		in.shortfall = fmt.Sprintf("the compressed file is %s; read the whole records in its first %d bytes", CutOff, file.Size)
+		in.shortfall = fmt.Sprintf("the compressed file is %s; the whole records in its first %d bytes were read", CutOff, file.Size)
 		return file, nil
 	}
 	err = fmt.Errorf("offset %#x after decompression: the compressed data is damaged: %w", file.Size, err)

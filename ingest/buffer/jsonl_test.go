@@ -181,7 +181,7 @@ func TestJSONWarnings(t *testing.T) {
 		keepGoing       bool
 		want            string
 	}{
-		{"zeros after a crash", sampleLine + sampleLine + "\x00\x00\x00", false, "line 4: the file is cut off here; read the lines before"},
+		{"zeros after a crash", sampleLine + sampleLine + "\x00\x00\x00", false, "line 4: the file is cut off here; the lines before it were read"},
 		{
 			"damaged lines", "{\n" + sampleLine + `{"type":"sample"}` + "\nx\n" + sampleLine, true,
 			"left out 3 of the records; the first is at line 2: the record does not end; a buffer has one whole JSON object on each line",

@@ -49,7 +49,7 @@ func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) 
 	case err != nil && (!p.keepGoing || p.found == nil):
 		return nil, fmt.Errorf("offset %#x: %w", p.in.InputOffset(), err)
 	case err != nil:
-		p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; read the samples before it", p.in.InputOffset(), err))
+		p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; the samples before it were read", p.in.InputOffset(), err))
 	case p.refusal != "":
 		return nil, fmt.Errorf("the VM service answered with an error, not with samples: %q", p.refusal)
 	case p.found == nil:
