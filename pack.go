@@ -57,7 +57,7 @@ func Pack(ctx context.Context, in Input, path string, cfg *config.Config) (*Pack
 func bufferForm(path string) (newWriter func(io.Writer) *buffer.Writer, err error) {
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case extension == ".buffer":
-		return buffer.NewArrowWriter, nil
+		return buffer.NewFastArrowWriter, nil
 	case extension == ".jsonl" || path == Stream:
 		return buffer.NewJSONLinesWriter, nil
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
+	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend/internal/arrowout"
 )
 
@@ -55,7 +56,7 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 }
 
 func (f *arrowFile) close() error {
-	e := &batchEncoder{Builder: arrowout.NewBuilder()}
+	e := f.newBatchEncoder()
 	for id, d := range f.dictionaries {
 		e.cells = d.values
 		e.Array(len(e.cells), 0, nil)
@@ -82,8 +83,11 @@ type batchEncoder struct {
 	bytes   []byte
 }
 
-func (f *arrowFile) newEncoder() chunkEncoder {
-	return &batchEncoder{Builder: arrowout.NewBuilder(), file: f, indexes: map[string][]uint32{}}
+func (f *arrowFile) newEncoder() chunkEncoder { return f.newBatchEncoder() }
+
+func (f *arrowFile) newBatchEncoder() *batchEncoder {
+	// On 64-bit numbers the fastest level finds only short matches, and ends up slower.
+	return &batchEncoder{Builder: arrowout.NewBuilder(zstd.SpeedDefault), file: f, indexes: map[string][]uint32{}}
 }
 
 func (e *batchEncoder) begin(c *chunk) {

@@ -173,7 +173,7 @@ func (v *value) setCell(c *arrowipc.Column, i int) {
 	case arrowipc.String:
 		v.kind, v.data = textKind, c.Bytes(i)
 	case arrowipc.Binary:
-		v.kind, v.data = binaryKind, c.Bytes(i)
+		v.kind, v.bits, v.data = binaryKind, uint64(c.Offset(i)), c.Bytes(i)
 	case arrowipc.List:
 		v.kind, v.bits, v.data, v.container = listKind, uint64(i), c.Content(i), arrowContainer{c}
 		if c.HoldsWords() {

@@ -97,7 +97,7 @@ func newDecoder(place string, records int, keepGoing bool) *decoder {
 
 // finish readies the block for the spool.
 func (d *decoder) finish() *decoder {
-	if d.hasStackBytes {
+	if d.samples.squeezed {
 		d.samples.squeeze()
 	}
 	return d

@@ -13,7 +13,7 @@ func TestEveryFieldIsDocumented(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, column := range arrowSchema().Fields() {
+	for _, column := range arrowColumns() {
 		if !strings.Contains(string(page), "`"+column.Name+"`") {
 			t.Errorf("docs/buffers.md lacks %s", column.Name)
 		}

@@ -44,7 +44,7 @@ func read(file *ingest.File, options ingest.Options, blocks iter.Seq[*decoder]) 
 		}
 	}
 	if err == nil {
-		err = c.finish()
+		err = c.finish(file)
 	}
 	if err != nil {
 		_ = c.spool.Close()
@@ -85,7 +85,7 @@ func (c *collector) add(b *block, packed *packedSamples) error {
 	c.Log.Files = append(c.Log.Files, b.log.Files...)
 	c.HasStackBytes = c.HasStackBytes || b.hasStackBytes
 	c.hasCodeBytes = c.hasCodeBytes || b.hasCodeBytes
-	return c.addSamples(packed, b.hasStackBytes)
+	return c.addSamples(packed)
 }
 
 func (c *collector) addProblems(b *block) error {
@@ -108,12 +108,12 @@ func (c *collector) addProblems(b *block) error {
 	return nil
 }
 
-func (c *collector) addSamples(packed *packedSamples, squeezed bool) error {
+func (c *collector) addSamples(packed *packedSamples) error {
 	if packed.count == 0 {
 		return nil
 	}
 	c.SampleCount += int64(packed.count)
-	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data)), squeezed})
+	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data)), packed.squeezed, packed.stacks})
 	if _, err := c.spool.Write(packed.rows); err != nil {
 		return err
 	}
@@ -121,7 +121,7 @@ func (c *collector) addSamples(packed *packedSamples, squeezed bool) error {
 	return err
 }
 
-func (c *collector) finish() error {
+func (c *collector) finish(input *ingest.File) error {
 	switch {
 	case c.header == nil && c.damage != nil:
 		return c.damage
@@ -147,7 +147,7 @@ func (c *collector) finish() error {
 	spool := c.spool.File()
 	c.Chunks = func(yield func(ingest.Chunk) bool) {
 		for _, b := range c.blocks {
-			if !yield(b.chunk(spool, events)) {
+			if !yield(b.chunk(input, spool, events)) {
 				return
 			}
 		}

@@ -126,6 +126,21 @@ func TestManyBlocksKeepTheirOrder(t *testing.T) {
 	}
 }
 
+func TestDeepStacksSurviveInPlaceAndCompressed(t *testing.T) {
+	want := manySamples(1500)
+	for i := range want.Samples {
+		if length := deepStackBytes + 8*i; i%7 != 0 {
+			want.Samples[i].StackBytes = bytes.Repeat([]byte{byte(i), byte(i >> 8)}, length/2)
+		}
+	}
+	fast, small := want.encode(t, NewFastArrowWriter, 1000), want.encode(t, NewArrowWriter, 1000)
+	if last := want.Samples[1499].StackBytes; !bytes.Contains(fast, last) || bytes.Contains(small, last) {
+		t.Error("only the fast writer should leave a stack as it is")
+	}
+	checkSame(t, mustLoad(t, Arrow, fast), want)
+	checkSame(t, mustLoad(t, Arrow, small), want)
+}
+
 func TestRecorderAppendsAndIsKilled(t *testing.T) {
 	for _, form := range forms {
 		want := manySamples(3)

@@ -251,9 +251,17 @@ func writeRegisters(to sink, s *outgoing) {
 	to.endList()
 }
 
+// storeStack leaves a stack in the input if it can be used there.
 func storeStack(d *decoder, v *value) (at uint64, err error) {
+	if v.kind == binaryKind && v.bits != 0 && len(v.data) > 0 {
+		d.hasStackBytes, d.sample.row[stackOffsetWord] = true, v.bits
+		d.samples.stacks.include(int64(v.bits), len(v.data))
+		return uint64(len(v.data)), d.spend(len(v.data))
+	}
 	start := len(d.samples.data)
 	d.samples.data, err = appendBinary(d.samples.data, d, v)
-	d.hasStackBytes = d.hasStackBytes || len(d.samples.data) > start
+	if len(d.samples.data) > start {
+		d.hasStackBytes, d.samples.squeezed = true, true
+	}
 	return uint64(d.samples.since(start)), err
 }

@@ -1,6 +1,7 @@
 package buffer
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/bits"
 	"sync"
@@ -34,6 +35,8 @@ const (
 	labelsWord
 	registersWord
 	stackWord
+	// stackOffsetWord, if set, is where the stack lies in the input, and stackWord only its length.
+	stackOffsetWord
 	rowWords
 
 	pcIsReturnFlag = 1 << 32
@@ -49,11 +52,21 @@ func (s span) in(data []byte) []byte { return data[s>>32:][:uint32(s):uint32(s)]
 // before, and then those words: mostly the time, the pc and the callers.
 type packedSamples struct {
 	rows, data []byte
-	// spare is memory for squeeze.
+	// stacks covers the stack copies that are left in the input.
+	stacks extent
+	// squeezed is set if data has stack copies, and spare is memory for squeeze.
+	squeezed bool
 	spare    []byte
 	count    int
 	last     row
 	interned map[string]span
+}
+
+// extent is a range of a file. Its zero value is empty.
+type extent struct{ start, end int64 }
+
+func (e *extent) include(offset int64, size int) {
+	e.start, e.end = min(cmp.Or(e.start, offset), offset), max(e.end, offset+int64(size))
 }
 
 func (p *packedSamples) reset() {
@@ -100,24 +113,34 @@ func (p *packedSamples) squeeze() {
 type spooledBlock struct {
 	offset, rowBytes, dataBytes int64
 	squeezed                    bool
+	stacks                      extent
 }
 
 var unsqueezed = sync.Pool{New: func() any { return new([]byte) }}
 
-func (b spooledBlock) chunk(spool *ingest.File, events *eventList) ingest.Chunk {
-	return func(batch *samples.Batch) (func(), error) {
-		content, release, err := spool.View(b.offset, b.rowBytes+b.dataBytes)
+func (b spooledBlock) chunk(input, spool *ingest.File, events *eventList) ingest.Chunk {
+	return func(batch *samples.Batch) (release func(), err error) {
+		content, releaseContent, err := spool.View(b.offset, b.rowBytes+b.dataBytes)
 		if err != nil {
 			return nil, err
 		}
-		u := unpacker{data: content[b.rowBytes:], events: events, labels: map[span]samples.Labels{0: {}}}
+		defer releaseContent()
+		u := unpacker{data: content[b.rowBytes:], events: events, labels: map[span]samples.Labels{0: {}}, stacksOffset: uint64(b.stacks.start)}
+		stacks, releaseStacks, err := input.View(b.stacks.start, b.stacks.end-b.stacks.start)
+		if err != nil {
+			return nil, err
+		}
+		u.stacks, release = stacks, releaseStacks
 		if b.squeezed {
-			defer release()
 			plain := unsqueezed.Get().(*[]byte)
-			if *plain, err = s2.Decode((*plain)[:cap(*plain)], u.data); err != nil {
-				return nil, err
+			release = func() {
+				releaseStacks()
+				unsqueezed.Put(plain)
 			}
-			u.data, release = *plain, func() { unsqueezed.Put(plain) }
+			if *plain, err = s2.Decode((*plain)[:cap(*plain)], u.data); err != nil {
+				return release, err
+			}
+			u.data = *plain
 		}
 		for rows := content[:b.rowBytes]; len(rows) > 0; {
 			rows = u.next(rows)
@@ -129,11 +152,14 @@ func (b spooledBlock) chunk(spool *ingest.File, events *eventList) ingest.Chunk 
 
 // unpacker turns rows back into samples.
 type unpacker struct {
-	data   []byte
-	events *eventList
-	labels map[span]samples.Labels
-	row    row
-	sample samples.Sample
+	data []byte
+	// stacks is the input from stacksOffset on.
+	stacks       []byte
+	stacksOffset uint64
+	events       *eventList
+	labels       map[span]samples.Labels
+	row          row
+	sample       samples.Sample
 }
 
 // next sets the sample from the first of rows, and returns the others.
@@ -162,7 +188,9 @@ func (u *unpacker) next(rows []byte) []byte {
 	if changed>>registersWord&1 != 0 {
 		u.setRegisters(u.bytes(registersWord))
 	}
-	if changed>>stackWord&1 != 0 {
+	if offset := r[stackOffsetWord]; offset != 0 {
+		s.StackBytes = u.stacks[offset-u.stacksOffset:][:r[stackWord]:r[stackWord]]
+	} else {
 		s.StackBytes = u.bytes(stackWord)
 	}
 	u.setChain()

@@ -10,7 +10,8 @@ import (
 // value is what a field holds in either form. Its data is borrowed from the input.
 type value struct {
 	kind kind
-	// bits is an integer, a boolean, or what tells the container where the value is.
+	// bits is an integer, a boolean, what tells the container where the value is, or the offset of
+	// a binary that the file holds as it is.
 	bits uint64
 	// data is a text, binary or numeral. Two lists of one field with equal, non-empty data have
 	// equal items.

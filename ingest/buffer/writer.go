@@ -53,9 +53,17 @@ func NewJSONLinesWriter(w io.Writer) *Writer {
 	return &Writer{form: &jsonForm{out: w}, tables: records()}
 }
 
-// NewArrowWriter returns a writer of the columnar form.
+// NewArrowWriter returns a writer of the columnar form, which compresses everything.
 func NewArrowWriter(w io.Writer) *Writer {
 	return &Writer{form: newArrowForm(w), tables: records()}
+}
+
+// NewFastArrowWriter is like [NewArrowWriter], but does not compress deep stack copies. The buffer
+// is several times as large if it has any, and as many times faster to read.
+func NewFastArrowWriter(w io.Writer) *Writer {
+	form := newArrowForm(w)
+	form.members["stack"].plainIfDeep = true
+	return &Writer{form: form, tables: records()}
 }
 
 // WriteHeader begins the buffer with all that source says, apart from its name. The events of

@@ -1,8 +1,8 @@
 // Package arrowout encodes the messages of Arrow's IPC format from plain buffers, with zstd.
 //
-// Arrow's own Go writer needs all of a batch as arrays, sets up a new compressor of 16 MiB for each
-// batch, and offers only a slow level. Here a buffer is compressed while it is still in the
-// processor's cache, and its memory can serve the next.
+// Arrow's own Go writer needs all of a batch as arrays, and sets up a new compressor of 16 MiB for
+// each batch. Here a buffer is compressed while it is still in the processor's cache, and its memory
+// can serve the next.
 //
 // Numbers of flatbuffer slots and types are those of Message.fbs in the Arrow format's specification.
 package arrowout
@@ -51,9 +51,9 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty builder.
-func NewBuilder() *Builder {
+func NewBuilder(level zstd.EncoderLevel) *Builder {
 	// Only a wrong option could fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 	return &Builder{encoder: encoder}
 }
 

@@ -102,13 +102,13 @@ func (l *loader) column(f *Field, needed bool) *Column {
 		count += next(&l.viewCounts)
 	}
 	for i := range count {
-		switch buffer := l.buffer(needed && f.isReadable() && (i > 0 || nulls != 0)); i {
+		switch buffer, offset := l.buffer(needed && f.isReadable() && (i > 0 || nulls != 0)); i {
 		case 0:
 			c.validity = buffer
 		case 1:
 			c.values = buffer
 		default:
-			c.data = append(c.data, buffer)
+			c.data, c.dataOffset = append(c.data, buffer), offset
 		}
 	}
 	if f.layout == dictionaryIndices {
@@ -127,18 +127,20 @@ func (l *loader) column(f *Field, needed bool) *Column {
 // isReadable is false for a union, whose first buffer is no validity bitmap.
 func (f *Field) isReadable() bool { return f.layout != childrenOnly || f.Kind == Struct }
 
-func (l *loader) buffer(needed bool) []byte {
-	data := cut(l.body, next(&l.buffers), next(&l.buffers))
+// buffer also returns where the data lies in the file, or 0 if it was compressed.
+func (l *loader) buffer(needed bool) (data []byte, offset int64) {
+	start := next(&l.buffers)
+	data, offset = cut(l.body, start, next(&l.buffers)), l.Batch.body+int64(start)
 	compression := l.header.table(3)
 	switch {
 	case !needed || len(data) == 0:
-		return nil
+		return nil, 0
 	case !compression.exists():
-		return data
+		return data, offset
 	}
 	size := next(&data)
 	if size == -1 {
-		return data
+		return data, offset + 8
 	}
 	if l.allowance -= int64(size); size < 0 || l.allowance < 0 {
 		panic(failure{errors.New("the batch decompresses to more than the limit for its size")})
@@ -147,7 +149,7 @@ func (l *loader) buffer(needed bool) []byte {
 	if err != nil || len(plain) != size {
 		panic(failure{fmt.Errorf("%w: a buffer does not decompress", errDamaged)})
 	}
-	return plain[:size:size]
+	return plain[:size:size], 0
 }
 
 var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {

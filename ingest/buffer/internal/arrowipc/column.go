@@ -22,7 +22,9 @@ type Column struct {
 	// values holds fixed-width values, offsets or views, and data what those refer to.
 	values []byte
 	data   [][]byte
-	parts  []dictionaryPart
+	// dataOffset is where the last of data lies in the file, or 0 if it was compressed.
+	dataOffset int64
+	parts      []dictionaryPart
 }
 
 // At returns the column and row that hold row i's value, which differ from the given ones under
@@ -139,6 +141,15 @@ func (c *Column) Bytes(i int) []byte {
 		return cut(c.data[load(view, 2, 4)], int(load(view, 3, 4)), length)
 	}
 	return cut(c.values, i*c.width, c.width)
+}
+
+// Offset returns where the file holds a value of a [Binary] column as it is, or else 0.
+func (c *Column) Offset(i int) int64 {
+	if c.layout != byOffsets || c.dataOffset == 0 {
+		return 0
+	}
+	start, _ := c.Range(i)
+	return c.dataOffset + int64(start)
 }
 
 // Range returns which rows of its child make up a value of a [List] or [Map] column.

@@ -1,5 +1,4 @@
-// Package arrowipc reads Arrow IPC streams and files that may be damaged or hostile, and compresses
-// the streams that Arrow's writer makes.
+// Package arrowipc reads Arrow IPC streams and files that may be damaged or hostile.
 //
 // It stands in for Arrow's own Go reader, which allocates whatever a length field asks for,
 // ignores the checksums of compressed buffers, and decodes on one goroutine only. Here nothing is
