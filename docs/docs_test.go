@@ -1,0 +1,82 @@
+//go:build linux
+
+// Package docs holds the manual, and the tests that keep it true.
+package docs
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/testenv"
+)
+
+// find returns, by page, the first group of each match in the README and the manual.
+func find(t *testing.T, pattern string) map[string][]string {
+	t.Helper()
+	pages, _ := filepath.Glob("*.md")
+	found := map[string][]string{}
+	for _, page := range append(pages, "../README.md") {
+		text, err := os.ReadFile(page)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(string(text), -1) {
+			found[page] = append(found[page], match[1])
+		}
+	}
+	if len(found) == 0 {
+		t.Fatalf("nothing matches %s", pattern)
+	}
+	return found
+}
+
+func TestChainFilesLoad(t *testing.T) {
+	for page, blocks := range find(t, "(?s)```yaml\n(.*?)```") {
+		for _, block := range blocks {
+			if _, err := config.Parse(page, []byte(block)); err != nil {
+				t.Error(err)
+			}
+		}
+	}
+}
+
+func TestLinksLeadSomewhere(t *testing.T) {
+	for page, links := range find(t, `\]\(([^):#]+)[)#]`) {
+		for _, link := range links {
+			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link)); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}
+
+// notRunHere matches the blocks that need the checkout, a cluster or a second terminal. CI, the
+// Spark tests and the script that remakes the Dart fixture run those.
+var notRunHere = regexp.MustCompile(`(?m)^(go|git|spark-submit|curl) `)
+
+// TestCommandsRun runs the manual's shell blocks in the little world that testdata/setup.sh makes.
+func TestCommandsRun(t *testing.T) {
+	testenv.Perf(t)
+	for _, program := range []string{"bash", "gcc", "dart", "node", "javac", "duckdb"} {
+		testenv.Program(t, program)
+	}
+	world := t.TempDir()
+	testenv.Run(t, "bash", "testdata/setup.sh", world)
+	for page, blocks := range find(t, "(?s)```sh\n(.*?)```") {
+		for _, block := range blocks {
+			if notRunHere.MatchString(block) {
+				continue
+			}
+			cmd := exec.CommandContext(t.Context(), "bash", "-ec", ". ./stand-ins.sh\n"+strings.ReplaceAll(block, "-p 4711", "-p $(running)"))
+			cmd.Dir = world
+			if out, err := cmd.CombinedOutput(); err != nil {
+				t.Errorf("%s: %v in\n%s\n%s", page, err, block, out)
+			}
+		}
+	}
+}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Fills a directory with the programs and recordings that the manual's commands speak of.
+set -euo pipefail
+here=$(cd "$(dirname "$0")" && pwd)
+go build -C "$here/../.." -o "$1/bin/stackmend" ./cmd/stackmend
+cd "$1"
+cp "$here/stand-ins.sh" .
+. ./stand-ins.sh
+
+echo 'int main(void) { for (volatile long i = 0; i < 100000000; i++); }' | gcc -fno-omit-frame-pointer -xc -o app -
+echo 'void main() { var x = 1; for (var i = 0; i < 30000000; i++) x = x * 3 % 1001; print(x); }' >app.dart
+echo 'let x = 1; for (let i = 0; i < 3e7; i++) x = x * 3 % 1001;' >app.js
+echo 'class Main { public static void main(String[] a) { for (long i = 0; i < 1e8; i++); } }' >Main.java
+javac Main.java
+
+perf record -g ./app
+for directory in recordings old new; do
+  mkdir "$directory"
+  cp perf.data "$directory"
+done
+stackmend process recordings --output-dir results
