@@ -3,14 +3,12 @@ package stackmend
 import (
 	"context"
 	"encoding/json"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
-	"github.com/stackmend/stackmend/internal/atomicfile"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
 
@@ -21,7 +19,7 @@ func Convert(ctx context.Context, inputs []Input, cfg *config.Config) (*Report, 
 	if err != nil {
 		return nil, UsageError{err}
 	}
-	reportFile, err := create(cfg.Report)
+	reportFile, err := create(cfg.Report, publicMode)
 	if err != nil {
 		return nil, err
 	}
@@ -79,7 +77,7 @@ func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfil
 				return err
 			}
 		}
-		file, err := create(o.path)
+		file, err := create(o.path, publicMode)
 		if err != nil {
 			return err
 		}
@@ -97,37 +95,4 @@ func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfil
 		report.Outputs = append(report.Outputs, o.path)
 	}
 	return commit(files...)
-}
-
-// destination is a file in the making, standard output, or nowhere.
-type destination struct {
-	io.Writer
-	file *atomicfile.File
-}
-
-func create(path string) (destination, error) {
-	switch path {
-	case "":
-		return destination{Writer: io.Discard}, nil
-	case Stream:
-		return destination{Writer: os.Stdout}, nil
-	}
-	file, err := atomicfile.Create(path, 0o666)
-	return destination{file, file}, err
-}
-
-func (d destination) abort() {
-	if d.file != nil {
-		d.file.Abort()
-	}
-}
-
-func commit(destinations ...destination) error {
-	var files []*atomicfile.File
-	for _, d := range destinations {
-		if d.file != nil {
-			files = append(files, d.file)
-		}
-	}
-	return atomicfile.Commit(files...)
 }

@@ -6,15 +6,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest/buffer"
-	"github.com/stackmend/stackmend/internal/atomicfile"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -42,7 +39,11 @@ func Pack(ctx context.Context, in Input, path string, cfg *config.Config) (*Pack
 	}
 	j := &job{name: in.Name, rec: rec}
 	defer j.close()
-	out, err := createBuffer(path, rec.HasStackBytes)
+	mode := publicMode
+	if rec.HasStackBytes {
+		mode = privateMode
+	}
+	out, err := create(path, mode)
 	if err != nil {
 		return nil, err
 	}
@@ -62,18 +63,6 @@ func bufferForm(path string) (newWriter func(io.Writer) *buffer.Writer, err erro
 		return buffer.NewJSONLinesWriter, nil
 	}
 	return nil, fmt.Errorf("%s: the name of a sample buffer ends in .buffer (Arrow) or .jsonl (JSON Lines)", path)
-}
-
-func createBuffer(path string, private bool) (destination, error) {
-	if path == Stream {
-		return destination{Writer: os.Stdout}, nil
-	}
-	mode := fs.FileMode(0o666)
-	if private {
-		mode = 0o600
-	}
-	file, err := atomicfile.Create(path, mode)
-	return destination{file, file}, err
 }
 
 // pack puts the code first, so that a buffer which is later cut off still names its samples.

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
 )
 
 func processCommand() *cobra.Command {
@@ -47,4 +48,11 @@ func convert(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config) e
 		return err
 	}
 	return summarize(cmd.ErrOrStderr(), report, cfg)
+}
+
+// process runs the chain into one writer, under a progress bar.
+func process(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config, w export.Writer) (*stackmend.Report, error) {
+	ctx, done := showProgress(cmd, cfg)
+	defer done()
+	return stackmend.Process(ctx, inputs, cfg, w)
 }

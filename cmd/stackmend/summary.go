@@ -34,6 +34,16 @@ func summarize(w io.Writer, report *stackmend.Report, cfg *config.Config) error 
 	return nil
 }
 
+// warn is summarize for a command whose own output is the summary.
+func warn(w io.Writer, report *stackmend.Report, cfg *config.Config) error {
+	if !cfg.Quiet {
+		for _, note := range report.Notes {
+			printLines(w, note)
+		}
+	}
+	return summarize(w, report, &config.Config{Quiet: true})
+}
+
 func warnings(report *stackmend.Report) (lines []string) {
 	const most = 4
 	for _, in := range report.Inputs {

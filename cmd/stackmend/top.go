@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 )
@@ -68,23 +67,6 @@ function itself; total includes what it called, and counts recursion once.`,
 	cmd.Flags().BoolVar(&asCSV, "csv", false, "write CSV with exact weights")
 	config.AddFlags(cmd.Flags(), outputSettings...)
 	return cmd
-}
-
-// process runs the chain into one writer, under a progress bar.
-func process(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config, w export.Writer) (*stackmend.Report, error) {
-	ctx, done := showProgress(cmd, cfg)
-	defer done()
-	return stackmend.Process(ctx, inputs, cfg, w)
-}
-
-// warn is summarize for a command whose own output is the summary.
-func warn(w io.Writer, report *stackmend.Report, cfg *config.Config) error {
-	if !cfg.Quiet {
-		for _, note := range report.Notes {
-			printLines(w, note)
-		}
-	}
-	return summarize(w, report, &config.Config{Quiet: true})
 }
 
 func writeTopTable(w io.Writer, top *export.Top) error {
