@@ -45,7 +45,8 @@ func demoCommand() *cobra.Command {
 		Short: "Mend a built-in recording, and show its stacks before and after",
 		Long: `Mends a recording that a small VM made of itself, shows a few stacks before and after, and
 writes demo.pb.gz and demo.arrow into the current directory.`,
-		Args: cobra.NoArgs,
+		Example: "  stackmend demo && go tool pprof -top demo.pb.gz",
+		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			stacks, err := compareStacks(cmd.Context(), demoBuffer)
 			if err != nil {
