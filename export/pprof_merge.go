@@ -1,13 +1,19 @@
 package export
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/zeebo/xxh3"
 )
 
 // Merger joins pprof results, whatever their events. Its zero value is empty.
@@ -15,43 +21,143 @@ type Merger struct {
 	events events
 	// shown is the default view of the first profile that has samples.
 	shown *event
-	// parts begin with the merger of all profiles before them.
-	parts []mergerPart
-	// waiting counts the samples of the parts after the first.
-	waiting int
+
+	tables   pprofTables
+	comments numbering[string]
+	groups   []pprofGroup
+	groupAt  numbering[mergedGroup]
+	// stacks are location IDs as varints.
+	stacks  memo.Array[[]byte]
+	stackAt digestIndex
+	sums    sums
+
+	// content is memory for one profile after another.
+	content bytes.Buffer
 }
 
-// mergerPart is a profile whose samples have a count and a weight for each of its events.
-type mergerPart struct {
-	*profile.Profile
-	events events
+// mergedGroup has its labels in any encoding that tells them apart.
+type mergedGroup struct {
+	event  *event
+	labels string
+}
+
+// mergedPart translates the samples of one profile.
+type mergedPart struct {
+	*pprofInput
+	into   *Merger
+	events []*event
+	// The merged IDs of locations are in dense, unless their own IDs are too large for it.
+	dense  []uint32
+	sparse map[uint64]uint32
+	// groups has, for a sample's encoded labels, its group for each event.
+	groups map[string][]uint32
+	stack  []byte
 }
 
 // Add reads a profile.
 func (m *Merger) Add(r io.Reader) error {
-	p, err := profile.Parse(r)
+	in, err := readPprof(r, &m.content)
 	if err != nil {
 		return err
 	}
-	declared, shown, err := eventsOf(p)
+	declared, shown, err := eventsOf(in.Profile)
 	if err != nil {
 		return err
 	}
-	part := mergerPart{p, m.events.internAll(declared)}
-	if len(p.Sample) > 0 && m.shown == nil {
-		m.shown = part.events[shown]
+	part := &mergedPart{pprofInput: in, into: m, events: m.events.internAll(declared), groups: map[string][]uint32{}}
+	m.addHeader(in.Profile)
+	part.addTables()
+	return in.eachSample(func(s *pprofSample) error {
+		m.shown = cmp.Or(m.shown, part.events[shown])
+		return part.addSample(s)
+	})
+}
+
+func (m *Merger) addHeader(p *profile.Profile) {
+	merged := &m.tables.profile
+	if p.TimeNanos != 0 {
+		merged.TimeNanos = min(cmp.Or(merged.TimeNanos, p.TimeNanos), p.TimeNanos)
 	}
-	if err := part.weigh(); err != nil {
+	merged.DurationNanos += p.DurationNanos
+	merged.DropFrames, merged.KeepFrames = cmp.Or(merged.DropFrames, p.DropFrames), cmp.Or(merged.KeepFrames, p.KeepFrames)
+	merged.DocURL = cmp.Or(merged.DocURL, p.DocURL)
+	for _, comment := range p.Comments {
+		m.comments.number(comment)
+	}
+}
+
+func (p *mergedPart) addTables() {
+	for _, m := range p.Mapping {
+		p.into.tables.mapping(m) // in their order, so that the first main binary stays first
+	}
+	p.dense, p.sparse = make([]uint32, len(p.Location)+1), map[uint64]uint32{}
+	for _, l := range p.Location {
+		if id := p.into.tables.locationID(l); l.ID < uint64(len(p.dense)) {
+			p.dense[l.ID] = id
+		} else {
+			p.sparse[l.ID] = id
+		}
+	}
+}
+
+// addSample gives each event that the sample has a sum of its own, as a pprofWriter does.
+func (p *mergedPart) addSample(s *pprofSample) error {
+	groups, err := p.groupsOf(s)
+	if err = cmp.Or(err, p.translateStack(s)); err != nil {
 		return err
 	}
-	if m.parts = append(m.parts, part); len(m.parts) == 1 {
-		return nil
+	m := p.into
+	for i, e := range p.events {
+		count, weight := int64(s.values[2*i]), int64(s.values[2*i+1])
+		if count == 0 && weight == 0 {
+			continue
+		}
+		if err := e.weigh(max(magnitude(count), magnitude(weight))); err != nil {
+			return err
+		}
+		stack, isNew := m.stackAt.number(xxh3.Hash128(p.stack))
+		if isNew {
+			*m.stacks.At(stack) = bytes.Clone(p.stack)
+		}
+		sum := m.sums.At(m.sums.number(stack, groups[i]))
+		sum.count, sum.weight = sum.count+count, sum.weight+weight
 	}
-	// Merging only when as much is waiting as has been merged bounds both memory and repeated work.
-	if m.waiting += len(p.Sample); m.waiting < len(m.parts[0].Sample) {
-		return nil
+	return nil
+}
+
+func (p *mergedPart) translateStack(s *pprofSample) error {
+	stack := p.stack[:0]
+	for _, own := range s.locations {
+		var id uint32
+		if own < uint64(len(p.dense)) {
+			id = p.dense[own]
+		} else {
+			id = p.sparse[own]
+		}
+		if id == 0 {
+			return errDamagedProfile
+		}
+		stack = binary.AppendUvarint(stack, uint64(id))
 	}
-	return m.mergeParts(m.events)
+	p.stack = stack
+	return nil
+}
+
+func (p *mergedPart) groupsOf(s *pprofSample) ([]uint32, error) {
+	if groups, ok := p.groups[string(s.labels)]; ok {
+		return groups, nil
+	}
+	labels, err := p.labelsOf(s)
+	slices.SortStableFunc(labels, func(a, b pprofLabel) int { return cmp.Compare(a.key, b.key) })
+	groups := mapped(p.events, func(e *event) uint32 {
+		number, isNew := p.into.groupAt.number(mergedGroup{e, fmt.Sprintf("%#v", labels)})
+		if isNew {
+			p.into.groups = append(p.into.groups, pprofGroup{e, labels})
+		}
+		return number
+	})
+	p.groups[string(s.labels)] = groups
+	return groups, err
 }
 
 // eventsOf undoes setSampleTypes.
@@ -84,45 +190,6 @@ func eventsOf(p *profile.Profile) (declared []samples.Event, shown int, err erro
 	return declared, shown, nil
 }
 
-func (p mergerPart) weigh() error {
-	for _, s := range p.Sample {
-		for i, e := range p.events {
-			if count, weight := s.Value[2*i], s.Value[2*i+1]; count != 0 || weight != 0 {
-				if err := e.weigh(max(magnitude(count), magnitude(weight))); err != nil {
-					return err
-				}
-			}
-		}
-	}
-	return nil
-}
-
-// conform gives the part's samples the values of the wanted events.
-func (p mergerPart) conform(wanted events) *profile.Profile {
-	if !slices.Equal(p.events, wanted) {
-		for _, s := range p.Sample {
-			values := make([]int64, 2*len(wanted))
-			for from, e := range p.events {
-				if to := slices.Index(wanted, e); to >= 0 {
-					values[2*to] += s.Value[2*from]
-					values[2*to+1] += s.Value[2*from+1]
-				}
-			}
-			s.Value = values
-		}
-	}
-	// The library asks only that types agree. Write names them, once all events are known.
-	p.PeriodType = new(profile.ValueType)
-	p.SampleType = slices.Repeat([]*profile.ValueType{p.PeriodType}, 2*len(wanted))
-	return p.Profile
-}
-
-func (m *Merger) mergeParts(wanted events) error {
-	merged, err := profile.Merge(mapped(m.parts, func(p mergerPart) *profile.Profile { return p.conform(wanted) }))
-	m.parts, m.waiting = []mergerPart{{merged, slices.Clone(wanted)}}, 0
-	return err
-}
-
 // Write writes the sum of the profiles, of which there must be one at least.
 func (m *Merger) Write(w io.Writer, o Options) error {
 	shown := m.shown
@@ -132,11 +199,8 @@ func (m *Merger) Write(w io.Writer, o Options) error {
 			return err
 		}
 	}
-	held := m.events.heldWith(shown)
-	if err := m.mergeParts(held); err != nil {
-		return err
-	}
-	merged := m.parts[0].Profile
-	setSampleTypes(merged, held, shown)
-	return compress(w, o.cores(), merged.WriteUncompressed)
+	m.tables.profile.Comments = slices.Clone(m.comments.values)
+	appendStack := func(dst []byte, stack uint32) []byte { return append(dst, *m.stacks.At(stack)...) }
+	file := pprofFile{&m.tables, &m.sums, m.groups, appendStack, o.cores()}
+	return file.write(w, m.events, shown)
 }

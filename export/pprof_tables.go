@@ -12,10 +12,11 @@ import (
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// pprofTables collects the mappings, functions and locations of a profile.
+// pprofTables collects the mappings, functions and locations of a profile. Its zero value is empty.
 type pprofTables struct {
 	profile    profile.Profile
-	mappings   map[mappingKey]*mapping
+	mappings   []*mapping
+	mappingAt  numbering[mappingKey]
 	functionAt digestIndex
 	locationAt digestIndex
 	locations  memo.Array[location]
@@ -45,23 +46,44 @@ type location struct {
 	start, end int
 }
 
-func newPprofTables() *pprofTables { return &pprofTables{mappings: map[mappingKey]*mapping{}} }
-
-// locationID returns the ID of a frame's location.
-func (t *pprofTables) locationID(f *samples.Frame) uint32 {
+// frameID returns the ID of a frame's location.
+func (t *pprofTables) frameID(f *samples.Frame) uint32 {
 	l := location{address: f.Address.Attribution(), start: len(t.lines)}
-	var mappingID uint64
 	if f.Module != nil && f.HasAddress() {
-		l.mapping = t.mapping(f)
+		l.mapping = t.mappingOf(f)
 		l.address += l.mapping.Start - f.Module.Start
-		mappingID = l.mapping.ID
 	}
 	for _, line := range f.Shown() {
-		encoded := appendNumber(make([]byte, 0, 32), lineFunction, t.functionID(line))
-		t.lines = appendField(t.lines, locationLine, appendNumber(encoded, lineNumber, uint64(line.Line)))
+		function := profile.Function{Name: line.Function, SystemName: systemName(line), Filename: line.File, StartLine: int64(line.StartLine)}
+		t.addLine(&function, int64(line.Line), 0)
 	}
+	return t.addLocation(l)
+}
+
+// locationID returns the ID of another profile's location.
+func (t *pprofTables) locationID(other *profile.Location) uint32 {
+	l := location{address: other.Address, start: len(t.lines)}
+	if other.Mapping != nil {
+		l.mapping = t.mapping(other.Mapping)
+		l.address += l.mapping.Start - other.Mapping.Start
+	}
+	for _, line := range other.Line {
+		t.addLine(line.Function, line.Line, line.Column)
+	}
+	t.lines = appendNumber(t.lines, locationFolded, uint64(bit(other.IsFolded)))
+	return t.addLocation(l)
+}
+
+func (t *pprofTables) addLine(function *profile.Function, line, column int64) {
+	encoded := appendNumber(make([]byte, 0, 40), lineFunction, t.functionID(function))
+	encoded = appendNumber(appendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))
+	t.lines = appendField(t.lines, locationLine, encoded)
+}
+
+// addLocation returns the ID of a location whose lines have just been added.
+func (t *pprofTables) addLocation(l location) uint32 {
 	l.end = len(t.lines)
-	t.key = append(append(t.key[:0], bytesOf([]uint64{mappingID, l.address})...), t.lines[l.start:]...)
+	t.key = append(l.appendPlace(t.key[:0]), t.lines[l.start:]...)
 	number, isNew := t.locationAt.number(xxh3.Hash128(t.key))
 	if isNew {
 		*t.locations.At(number) = l
@@ -71,59 +93,69 @@ func (t *pprofTables) locationID(f *samples.Frame) uint32 {
 	return number + 1
 }
 
+func (l *location) appendPlace(encoded []byte) []byte {
+	if l.mapping != nil {
+		encoded = appendNumber(encoded, locationMapping, l.mapping.ID)
+	}
+	return appendNumber(encoded, locationAddress, l.address)
+}
+
 // appendLocations encodes locations, after finish.
 func (t *pprofTables) appendLocations(dst []byte, from, to uint32) []byte {
 	var encoded []byte
 	for i := from; i < to; i++ {
 		l := t.locations.At(i)
-		encoded = appendNumber(encoded[:0], locationID, uint64(i)+1)
-		if l.mapping != nil {
-			encoded = appendNumber(encoded, locationMapping, l.mapping.ID)
-		}
-		encoded = append(appendNumber(encoded, locationAddress, l.address), t.lines[l.start:l.end]...)
+		encoded = append(l.appendPlace(appendNumber(encoded[:0], locationID, uint64(i)+1)), t.lines[l.start:l.end]...)
 		dst = appendField(dst, profileLocation, encoded)
 	}
 	return dst
 }
 
-// mapping returns the mapping of a frame's module, and notes what the frame knows of it: pprof
+// mappingOf returns the mapping of a frame's module, and notes what the frame knows of it: pprof
 // symbolizes only mappings that have no has_* flag.
-func (t *pprofTables) mapping(f *samples.Frame) *mapping {
+func (t *pprofTables) mappingOf(f *samples.Frame) *mapping {
 	module := f.Module
-	key := mappingKey{module.Path, module.BuildID, module.Offset, module.Size}
-	m := t.mappings[key]
-	if m == nil {
-		m = &mapping{Mapping: profile.Mapping{
-			ID:   uint64(len(t.mappings) + 1),
-			File: validText(module.Path), BuildID: validText(module.BuildID),
-			Start: module.Start, Limit: module.Start + module.Size, Offset: module.Offset,
-		}}
-		t.mappings[key] = m
-		t.profile.Mapping = append(t.profile.Mapping, &m.Mapping)
+	own := profile.Mapping{
+		File: module.Path, BuildID: module.BuildID, Start: module.Start, Limit: module.Start + module.Size, Offset: module.Offset,
+		HasFunctions: len(f.Lines) > 0, HasInlineFrames: len(f.Lines) > 1,
 	}
+	for _, line := range f.Lines {
+		own.HasFilenames = own.HasFilenames || line.File != ""
+		own.HasLineNumbers = own.HasLineNumbers || line.Line != 0
+	}
+	m := t.mapping(&own)
 	if m.locations++; module.Main && (t.main == nil || m.locations > t.main.locations) {
 		t.main = m
 	}
-	for _, line := range f.Lines {
-		m.HasFunctions = true
-		m.HasFilenames = m.HasFilenames || line.File != ""
-		m.HasLineNumbers = m.HasLineNumbers || line.Line != 0
-	}
-	m.HasInlineFrames = m.HasInlineFrames || len(f.Lines) > 1
 	return m
 }
 
-func (t *pprofTables) functionID(line samples.Line) uint64 {
-	t.key = binary.AppendVarint(t.key[:0], int64(line.StartLine))
-	for _, text := range [...]string{line.Function, line.SystemName, line.File} {
+// mapping returns the mapping that stands for other, and gives it other's flags.
+func (t *pprofTables) mapping(other *profile.Mapping) *mapping {
+	number, isNew := t.mappingAt.number(mappingKey{other.File, other.BuildID, other.Offset, other.Limit - other.Start})
+	if isNew {
+		m := &mapping{Mapping: *other}
+		m.ID, m.File, m.BuildID = uint64(number)+1, validText(m.File), validText(m.BuildID)
+		t.mappings, t.profile.Mapping = append(t.mappings, m), append(t.profile.Mapping, &m.Mapping)
+	}
+	m := t.mappings[number]
+	m.HasFunctions = m.HasFunctions || other.HasFunctions
+	m.HasFilenames = m.HasFilenames || other.HasFilenames
+	m.HasLineNumbers = m.HasLineNumbers || other.HasLineNumbers
+	m.HasInlineFrames = m.HasInlineFrames || other.HasInlineFrames
+	return m
+}
+
+func (t *pprofTables) functionID(f *profile.Function) uint64 {
+	t.key = binary.AppendVarint(t.key[:0], f.StartLine)
+	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
 		t.key = protowire.AppendString(t.key, text)
 	}
 	number, isNew := t.functionAt.number(xxh3.Hash128(t.key))
 	id := uint64(number) + 1
 	if isNew {
 		t.profile.Function = append(t.profile.Function, &profile.Function{
-			ID: id, Name: validText(line.Function), SystemName: validText(systemName(line)),
-			Filename: validText(line.File), StartLine: int64(line.StartLine),
+			ID: id, Name: validText(f.Name), SystemName: validText(f.SystemName), Filename: validText(f.Filename), StartLine: f.StartLine,
 		})
 	}
 	return id
