@@ -35,8 +35,10 @@ func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.S
 	// With no chain left, the walk stops short if it was all there is, or the last frame has a
 	// caller. Where a frame record holds that, only a stack copy shows that the chain missed it.
 	short := len(s.StackBytes) > 0 && (onlyWalk || last.Known()) || w.found && hidesCaller(last)
+	// The sampler came to the same record, and could read it where we cannot.
+	endsTogether := stop == endOfCopy && !onlyWalk && len(rest.frames) == 0 && last.FP == framestate.FPOwn && rest.meets(&w.cursor)
 	switch {
-	case stop == outermost:
+	case stop == outermost, endsTogether && !cut:
 		return frames
 	case len(rest.frames) > 0 && rest.meets(&w.cursor):
 		if !last.Known() {
