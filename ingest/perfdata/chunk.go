@@ -13,6 +13,9 @@ const (
 	chunkBytes   = 2 << 20
 )
 
+// A small file has smaller chunks, or one core would read all the binaries that it needs.
+const fewestChunks, minChunkBytes = 8, 32 << 10
+
 var errChanged = errors.New("the file changed while it was being read")
 
 // chunk is an unbroken run of records that begins and ends with a sample.

@@ -81,7 +81,8 @@ func (p *reader) noteSample(s *section, r *record) error {
 		}
 	}
 	end := r.offset + headerSize + int64(len(r.body))
-	if c := p.open; c == nil || c.samples == chunkSamples || end-c.start > chunkBytes {
+	limit := min(max((s.end-s.start)/fewestChunks, minChunkBytes), chunkBytes)
+	if c := p.open; c == nil || c.samples == chunkSamples || end-c.start > limit {
 		p.open = &chunk{section: s, start: r.offset}
 		p.chunks = append(p.chunks, p.open)
 	}
