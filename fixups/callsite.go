@@ -14,7 +14,7 @@ import (
 // before the next return address. It serves one input, and is safe for concurrent use.
 type CallSites struct {
 	graph      callGraph
-	candidates samples.PerFrame[candidates]
+	candidates samples.PerFrame[*candidates]
 	routes     memo.Once[routeKey, *route]
 }
 

@@ -16,8 +16,8 @@ type candidates struct {
 }
 
 func (c *CallSites) candidatesOf(outer *samples.Frame, call framestate.Call) *candidates {
-	return c.candidates.Get(outer, func(*samples.Frame) candidates {
-		found := candidates{callees: c.graph.calleesOf(codeindex.RegionOf(outer), call)}
+	return *c.candidates.Get(outer, func(*samples.Frame) *candidates {
+		found := &candidates{callees: c.graph.calleesOf(codeindex.RegionOf(outer), call)}
 		found.entered = c.graph.entered(found.callees)
 		// An input with few samples may show a callee at one call of a method, and not at another.
 		if found.open && !found.crowded {
@@ -30,8 +30,13 @@ func (c *CallSites) candidatesOf(outer *samples.Frame, call framestate.Call) *ca
 // owners returns the candidates with the best claim to lead to the inner function without changing
 // fp.
 func (c *CallSites) owners(key routeKey, from *candidates) []*function {
-	those := func(functions []*function, test func(*shadow) bool) []*function {
-		return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return !test(c.graph.shadowOf(f)) })
+	those := func(functions []*function, test func(*shadow) bool) (passing []*function) {
+		for _, f := range functions {
+			if test(c.graph.shadowOf(f)) {
+				passing = append(passing, f)
+			}
+		}
+		return passing
 	}
 	names := func(s *shadow) bool { return s.names(key.inner) }
 	owners := those(from.entered, names)

@@ -29,8 +29,9 @@ type analysis struct {
 	newlyReached []int32
 	hints        hints
 
-	// rows and calls collect results, whose number is not known in advance.
+	// These collect results, whose number is not known in advance.
 	rows  []frameRow
+	kept  []frame
 	calls []Call
 }
 

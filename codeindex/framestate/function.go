@@ -33,6 +33,7 @@ type Function struct {
 	machine     *machine
 	start, size uint64
 	rows        []frameRow
+	frames      []frame
 	fde         *FDE
 	// borneOut is set if the FDE agrees with the instructions at every call.
 	borneOut bool
@@ -41,7 +42,8 @@ type Function struct {
 // frameRow is the frame from an offset in the code up to the next row's.
 type frameRow struct {
 	offset uint32
-	frame  frame
+	// frame is an index in the function's frames.
+	frame int32
 	// guessed marks code that no direct path from the entry reaches, where that matters: beside an FDE.
 	guessed bool
 }
@@ -75,31 +77,40 @@ func Analyze(code Code) *Function {
 }
 
 func (f *Function) keepFrames(a *analysis) {
-	rows := a.rows[:0]
-	add := func(row frameRow) {
-		if row.frame.hasRecord() {
-			f.BuildsFrame = true
-			if f.fde == nil {
-				row.frame.sp = nowhere // of no use, and it changes with every push
-			}
-		}
-		if n := len(rows); n == 0 || rows[n-1].frame != row.frame || rows[n-1].guessed != row.guessed {
-			rows = append(rows, row)
-		}
-	}
+	f.rows, f.frames = a.rows[:0], a.kept[:0]
 	for i := range a.code {
 		in, p := &a.code[i], &a.points[i]
 		offset, guessed := uint32(in.address-f.start), p.round != 1 && f.fde != nil
 		if i == 0 || a.code[i-1].flow == flowCall || p.frame != a.points[i-1].frame || p.round != a.points[i-1].round {
-			add(frameRow{offset, a.frames[p.frame], guessed})
+			f.addRow(offset, a.frames[p.frame], guessed)
 		}
 		if in.flow == flowCall {
 			e := a.execute(a.frames[p.frame])
 			e.run(in)
-			add(frameRow{offset + 1, e.frame, guessed})
+			f.addRow(offset+1, e.frame, guessed)
 		}
 	}
-	a.rows, f.rows = rows, slices.Clone(rows)
+	a.rows, a.kept = f.rows, f.frames
+	f.rows, f.frames = slices.Clone(f.rows), slices.Clone(f.frames)
+}
+
+func (f *Function) addRow(offset uint32, seen frame, guessed bool) {
+	if seen.hasRecord() {
+		f.BuildsFrame = true
+		if f.fde == nil {
+			seen.sp = nowhere // of no use, and it changes with every push
+		}
+	}
+	if n := len(f.rows); n > 0 && f.frames[f.rows[n-1].frame] == seen && f.rows[n-1].guessed == guessed {
+		return
+	}
+	// Each epilogue goes back through the prologue's frames, which are among the first.
+	const searched = 16
+	i := slices.Index(f.frames[:min(len(f.frames), searched)], seen)
+	if i < 0 {
+		i, f.frames = len(f.frames), append(f.frames, seen)
+	}
+	f.rows = append(f.rows, frameRow{offset, int32(i), guessed})
 }
 
 func (f *Function) keepCalls(a *analysis) {
@@ -137,44 +148,46 @@ func (f *Function) checkCalls() {
 }
 
 func (f *Function) disagreesAt(at samples.Address) bool {
-	row := f.rowAt(at)
-	if row == nil {
+	seen, _ := f.frameAt(at)
+	if seen == nil {
 		return false
 	}
 	told, _ := f.fde.State(at)
-	return row.frame.compare(f.machine, told) == disagree
+	return seen.compare(f.machine, told) == disagree
 }
 
-func (f *Function) rowAt(at samples.Address) *frameRow {
+// frameAt returns nil for an address outside the code.
+func (f *Function) frameAt(at samples.Address) (seen *frame, guessed bool) {
 	offset := at.Attribution() - f.start
 	if offset >= f.size {
-		return nil
+		return nil, false
 	}
-	return &f.rows[sort.Search(len(f.rows), func(i int) bool { return uint64(f.rows[i].offset) > offset })-1]
+	row := f.rows[sort.Search(len(f.rows), func(i int) bool { return uint64(f.rows[i].offset) > offset })-1]
+	return &f.frames[row.frame], row.guessed
 }
 
 // State returns the state at an address. A return address has the state in force during its call.
 // Only an FDE causes errors. What the instructions do not show is a State that is not Known,
 // though its FP may be.
 func (f *Function) State(at samples.Address) (State, error) {
-	row := f.rowAt(at)
+	seen, guessed := f.frameAt(at)
 	if f.fde == nil {
-		if row == nil {
+		if seen == nil {
 			return State{}, nil
 		}
-		return row.frame.state(f.machine), nil
+		return seen.state(f.machine), nil
 	}
 	told, err := f.fde.State(at)
-	if err != nil || row == nil || told.Signal || told.Return.Kind == Undefined {
+	if err != nil || seen == nil || told.Signal || told.Return.Kind == Undefined {
 		return told, err
 	}
-	if at.Kind == samples.Exact && f.borneOut && !row.guessed && row.frame.mayCorrect(f.machine, told) {
+	if at.Kind == samples.Exact && f.borneOut && !guessed && seen.mayCorrect(f.machine, told) {
 		// Some compilers describe only the body of a function, not its prologue and epilogues.
-		if seen := row.frame.state(f.machine); seen.Known() {
-			return seen, nil
+		if state := seen.state(f.machine); state.Known() {
+			return state, nil
 		}
 	}
-	return row.frame.complete(f.machine, told), nil
+	return seen.complete(f.machine, told), nil
 }
 
 // CallBefore returns the call that ends at a return address, if one does.
