@@ -105,7 +105,8 @@ const (
 // step moves the cursor to the caller, given the state at its pc. The new pc is a raw return
 // address, or exact below a signal frame. Slot is where that was read, if it was on the stack.
 func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
-	if state.Return.Kind == framestate.Undefined {
+	// Both ABIs end the chain of frame records with a saved fp of zero.
+	if state.Return.Kind == framestate.Undefined || state.CFA.Base == framestate.FP && c.fp == (word{0, true}) && !c.innermost {
 		return slot, outermost
 	}
 	if state.CFA.Base == framestate.FP && c.fp.known && (c.fp.value%wordSize != 0 || c.fp.value < c.sp.value) {

@@ -102,6 +102,8 @@ func TestUnwind(t *testing.T) {
 		{"a record that points at itself", x86, "middle@work", "+0", "-", "+0 " + toMiddle, "middle middle [truncated]", "", ""},
 		{"the CFA needs a register that was not sampled", x86, "leaf@work", "-", "-", "! ! !", "leaf [truncated]", "", "needs a register"},
 		{"a return address in no code", x86, "leaf@push", "+4", "-", "0x777777 !", "leaf [truncated]", "", "lies in no code"},
+		{"a saved fp of zero", x86, "leaf@work", "+0", "-", "0 " + toMiddle, "leaf middle", "", "no further frame"},
+		{"a sampled fp of zero", x86, "leaf@work", "0", "-", "0 " + toMiddle, "leaf [truncated]", "", "lies below sp"},
 		{"a return address of zero", x86, "leaf@push", "+4", "-", "library@call:leaf ! 0 !", "leaf library", "", "no further frame"},
 	}
 	for _, test := range tests {
