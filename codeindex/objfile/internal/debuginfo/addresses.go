@@ -119,6 +119,7 @@ func (d *Data) readAranges() unitIndex {
 
 // indexUnlistedUnits reads the first entry of each unit that .debug_aranges lacks.
 func (d *Data) indexUnlistedUnits() ranges.Index[uint64] {
+	defer d.inflateOthers(d.sections.Info.Size()).Wait()
 	var set rangeSet
 	for _, offset := range d.unitsUpTo(math.MaxUint64) {
 		if d.aranges().listed[offset] {

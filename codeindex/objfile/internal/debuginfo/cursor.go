@@ -54,6 +54,11 @@ func (c *cursor) byte() byte {
 	if c.done() && !c.extend(1) {
 		return 0
 	}
+	return c.take()
+}
+
+// take reads a byte that is known to be there.
+func (c *cursor) take() byte {
 	c.pos++
 	return c.data[c.pos-1]
 }
@@ -72,13 +77,14 @@ func (c *cursor) fixed(size uint8) uint64 {
 }
 
 func (c *cursor) uleb() (value uint64) {
-	for shift := uint(0); ; shift += 7 {
-		b := c.byte()
+	for shift := uint(0); !c.done() || c.extend(1); shift += 7 {
+		b := c.take()
 		value |= uint64(b&0x7f) << shift
 		if b < 0x80 {
-			return value
+			break
 		}
 	}
+	return value
 }
 
 func (c *cursor) sleb() int64 {

@@ -97,18 +97,22 @@ func (d *Data) unitAt(offset uint64) *unit {
 		return nil
 	}
 	return d.units.Get(offset, func() *unit {
-		// Units come in the same order in each section, so another core can inflate about as much
-		// of the others meanwhile.
-		var others sync.WaitGroup
-		defer others.Wait()
-		others.Go(func() {
-			share := float64(offset) / float64(d.sections.Info.Size())
-			for _, s := range []Section{d.sections.Abbrev, d.sections.Line, d.sections.Str} {
-				s.Prefix(uint64(share * float64(s.Size())))
-			}
-		})
+		defer d.inflateOthers(offset).Wait()
 		return d.readUnit(offset)
 	})
+}
+
+// inflateOthers has another core prepare for the units up to an offset, while this one inflates
+// them. Units come in the same order in each section, so it takes the same share of each.
+func (d *Data) inflateOthers(offset uint64) *sync.WaitGroup {
+	others := new(sync.WaitGroup)
+	others.Go(func() {
+		share := float64(offset) / float64(max(d.sections.Info.Size(), 1))
+		for _, s := range []Section{d.sections.Abbrev, d.sections.Line, d.sections.Str, d.sections.Rnglists} {
+			s.Prefix(uint64(share * float64(s.Size())))
+		}
+	})
+	return others
 }
 
 // unitHolding returns the unit that has an entry at an offset, or nil.

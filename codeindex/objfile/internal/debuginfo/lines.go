@@ -175,7 +175,7 @@ func (t *lineTable) step(r *row) bool {
 	}
 	for !c.done() {
 		made := false
-		switch opcode := c.byte(); {
+		switch opcode := c.take(); {
 		case opcode >= t.opcodeBase:
 			special := opcode - t.opcodeBase
 			r.address += uint64(special/t.lineRange) * uint64(t.instructionLength)
