@@ -35,15 +35,43 @@ type dictionaryPart struct {
 
 // Load returns a struct of the batch's columns, which is valid until release is called.
 func (b *Batch) Load() (columns *Column, release func(), err error) {
-	body, release, err := b.file.View(b.body, b.Size)
+	body, releaseBody, err := b.file.View(b.body, b.Size)
 	if err != nil {
 		return nil, nil, err
 	}
-	if columns, err = b.load(body); err != nil {
+	memory := arenas.Get().(*arena)
+	release = func() {
+		releaseBody()
+		memory.reset()
+		arenas.Put(memory)
+	}
+	if columns, err = b.load(body, memory); err != nil {
 		release()
 		return nil, nil, err
 	}
 	return columns, release, nil
+}
+
+// arena holds the decompressed buffers of one batch after another, and soon grows to fit them.
+type arena struct {
+	bytes []byte
+	used  int
+}
+
+var arenas = sync.Pool{New: func() any { return new(arena) }}
+
+func (a *arena) allocate(size int) []byte {
+	if a.used += size; a.used > len(a.bytes) {
+		return make([]byte, size)
+	}
+	return cut(a.bytes, a.used-size, size)
+}
+
+func (a *arena) reset() {
+	if a.used > len(a.bytes) {
+		a.bytes = make([]byte, a.used+a.used/8)
+	}
+	a.used = 0
 }
 
 // loadValues returns the one column of a dictionary batch, in memory of its own.
@@ -52,17 +80,17 @@ func (b *Batch) loadValues() (*Column, error) {
 	if n, err := b.file.ReadAt(body, b.body); n < len(body) {
 		return nil, err
 	}
-	columns, err := b.load(body)
+	columns, err := b.load(body, new(arena))
 	if err != nil {
 		return nil, fmt.Errorf("dictionary at offset %#x: %w", b.Offset, err)
 	}
 	return columns.Children[0], nil
 }
 
-func (b *Batch) load(body []byte) (columns *Column, err error) {
+func (b *Batch) load(body []byte, memory *arena) (columns *Column, err error) {
 	err = Guard(func() error {
 		l := loader{
-			Batch: b, body: body, allowance: ingest.MaxDecompressedBytes(b.Size),
+			Batch: b, body: body, memory: memory, allowance: ingest.MaxDecompressedBytes(b.Size),
 			nodes: b.header.vector(1, 16), buffers: b.header.vector(2, 16), viewCounts: b.header.vector(4, 8),
 		}
 		columns = &Column{Field: b.root, length: b.Rows}
@@ -82,6 +110,7 @@ type loader struct {
 	*Batch
 	body                       []byte
 	nodes, buffers, viewCounts []byte
+	memory                     *arena
 	// allowance is how many more bytes may be decompressed.
 	allowance int64
 }
@@ -145,7 +174,7 @@ func (l *loader) buffer(needed bool) (data []byte, offset int64) {
 	if l.allowance -= int64(size); size < 0 || l.allowance < 0 {
 		panic(failure{errors.New("the batch decompresses to more than the limit for its size")})
 	}
-	plain, err := decompress(compression.uint8(0), data, size)
+	plain, err := l.decompress(compression.uint8(0), data, size)
 	if err != nil || len(plain) != size {
 		panic(failure{fmt.Errorf("%w: a buffer does not decompress", errDamaged)})
 	}
@@ -157,7 +186,7 @@ var zstdDecoder = sync.OnceValue(func() *zstd.Decoder {
 	return decoder
 })
 
-func decompress(codec int, data []byte, size int) ([]byte, error) {
+func (l *loader) decompress(codec int, data []byte, size int) ([]byte, error) {
 	const (
 		lz4Frame = 0
 		// Neither codec expands its input more than this.
@@ -168,7 +197,7 @@ func decompress(codec int, data []byte, size int) ([]byte, error) {
 	if size/maxRatio > len(data) {
 		return nil, errDamaged
 	}
-	plain := make([]byte, size, size+slack)
+	plain := l.memory.allocate(size + slack)
 	if codec != lz4Frame {
 		return zstdDecoder().DecodeAll(data, plain[:0])
 	}
