@@ -46,16 +46,24 @@ func (m *Map[K, V]) shardOf(key K) (s *shard[K, V], hash uint32) {
 func (m *Map[K, V]) lock(key K) (s *shard[K, V], e *entry[K, V], hash uint32) {
 	s, hash = m.shardOf(key)
 	s.Lock()
-	entries := s.entries.Load()
-	if entries == nil || 4*s.count >= 3*len(*entries) {
+	if s.entries.Load() == nil {
+		s.entries.Store(new(make([]entry[K, V], 4)))
+	}
+	return s, find(*s.entries.Load(), key, hash), hash
+}
+
+// add stores a key that a locked shard lacks. Free is where the search for it ended.
+func (m *Map[K, V]) add(s *shard[K, V], free *entry[K, V], key K, value V, hash uint32) {
+	if entries := *s.entries.Load(); 4*s.count >= 3*len(entries) {
 		if m.Limit > 0 && 2*s.count > m.Limit>>shardBits {
 			s.forget()
 		} else {
-			entries = grown(entries)
-			s.entries.Store(entries)
+			s.entries.Store(grown(entries))
 		}
+		free = find(*s.entries.Load(), key, hash)
 	}
-	return s, find(*entries, key, hash), hash
+	free.fill(key, value, hash)
+	s.count++
 }
 
 func (s *shard[K, V]) forget() {
@@ -79,13 +87,10 @@ func find[K comparable, V any](entries []entry[K, V], key K, hash uint32) *entry
 	}
 }
 
-func grown[K comparable, V any](old *[]entry[K, V]) *[]entry[K, V] {
-	if old == nil {
-		return new(make([]entry[K, V], 4))
-	}
-	entries := Table[entry[K, V]](2 * len(*old))
-	for i := range *old {
-		if from := &(*old)[i]; from.hash.Load() != 0 {
+func grown[K comparable, V any](old []entry[K, V]) *[]entry[K, V] {
+	entries := Table[entry[K, V]](2 * len(old))
+	for i := range old {
+		if from := &old[i]; from.hash.Load() != 0 {
 			find(entries, from.key, from.hash.Load()).fill(from.key, from.value, from.hash.Load())
 		}
 	}
@@ -136,9 +141,10 @@ func (m *Map[K, V]) Store(key K, value V) {
 	s, e, hash := m.lock(key)
 	defer s.Unlock()
 	if e.hash.Load() == 0 {
-		s.count++
+		m.add(s, e, key, value, hash)
+	} else {
+		e.value = value
 	}
-	e.fill(key, value, hash)
 }
 
 // Intern returns the value of key, calling create if it has none. Create runs under a lock, so
@@ -146,26 +152,10 @@ func (m *Map[K, V]) Store(key K, value V) {
 func (m *Map[K, V]) Intern(key K, create func() V) V {
 	s, e, hash := m.lock(key)
 	defer s.Unlock()
-	if e.hash.Load() == 0 {
-		e.fill(key, create(), hash)
-		s.count++
+	if e.hash.Load() != 0 {
+		return e.value
 	}
-	return e.value
-}
-
-// Once is a map whose values are slow to compute. Its zero value is empty.
-type Once[K comparable, V any] struct {
-	values Map[K, *onceValue[V]]
-}
-
-type onceValue[V any] struct {
-	once  sync.Once
-	value V
-}
-
-// Get returns the value of key. The first caller computes it, and others for that key wait.
-func (o *Once[K, V]) Get(key K, compute func() V) V {
-	v := o.values.Intern(key, func() *onceValue[V] { return new(onceValue[V]) })
-	v.once.Do(func() { v.value = compute() })
-	return v.value
+	value := create()
+	m.add(s, e, key, value, hash)
+	return value
 }
