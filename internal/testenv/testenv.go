@@ -2,6 +2,7 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,7 +35,7 @@ func Run(t testing.TB, name string, args ...string) string {
 	cmd := exec.CommandContext(t.Context(), Program(t, name), args...)
 	cmd.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
 	out, err := cmd.Output()
-	if exit, ok := err.(*exec.ExitError); ok {
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		t.Fatalf("%s: %v\n%s%s", cmd, err, out, exit.Stderr)
 	} else if err != nil {
 		t.Fatal(err)
