@@ -28,6 +28,12 @@ func (n *numbering[T]) number(value T) (number uint32, isNew bool) {
 	return number, true
 }
 
+// reset empties the numbering and keeps its memory.
+func (n *numbering[T]) reset() {
+	n.values = n.values[:0]
+	clear(n.numbers)
+}
+
 // digestIndex is a numbering of things by 96 bits of their hash, for the loops in which a map would
 // take several times as long. Its zero value is empty.
 type digestIndex struct {

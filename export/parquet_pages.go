@@ -30,6 +30,7 @@ func (p *fieldPages) encoding() parquet.Encoding {
 type pageEncoder struct {
 	zstd                       *zstd.Encoder
 	cells                      []cell
+	distinct                   numbering[cell]
 	present                    []uint32
 	content, plain, compressed []byte
 }
@@ -145,8 +146,9 @@ func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) 
 // its length. The places are bit-packed to whole bytes, so that a stack is the same bytes wherever
 // it recurs, and zstd finds it.
 func (e *pageEncoder) appendIndexes(k kind, items []uint32) int {
-	var values numbering[cell]
-	indexes := dictionaryIndexes(&values, e.cells)
+	values := &e.distinct
+	values.reset()
+	indexes := dictionaryIndexes(values, e.cells)
 	e.plain = e.plain[:0]
 	for _, value := range values.values {
 		e.plain = appendPlain(e.plain, k, value)

@@ -139,19 +139,22 @@ type shownStack struct {
 	chunk, row uint32
 }
 
-// Encode leaves all to the commit, which only lays out rows: the heavy work is the chunks'.
+// Encode leaves the rows to the commit, and the heavy work to the chunks. It only fetches what would
+// cost the commit a cache miss for each row.
 func (w *sampleTable) Encode(b *samples.Batch) func() error {
+	pcs := mapped(b.Chain, func(chain samples.ChainID) uint64 { return b.Chains.Addresses(chain)[0].Raw })
+	ids := mapped(b.Stack, (*samples.Stack).ID)
 	return func() error {
 		if w.input.source != b.Source {
 			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events)}
 		}
 		for i, stack := range b.Stack {
 			r := sampleRow(b, i)
-			r.event = w.input.events[b.Event[i]]
+			r.event, r.pc = w.input.events[b.Event[i]], pcs[i]
 			if err := r.event.weigh(magnitude(r.weight)); err != nil {
 				return fmt.Errorf("%s: %w", b.Source.Name, err)
 			}
-			w.addRow(&r, stack)
+			w.addRow(&r, stack, w.input.stacks.At(uint32(ids[i])))
 			if err := w.flushIfFull(); err != nil {
 				return err
 			}
@@ -160,8 +163,7 @@ func (w *sampleTable) Encode(b *samples.Batch) func() error {
 	}
 }
 
-func (w *sampleTable) addRow(r *row, stack *samples.Stack) {
-	shown := w.input.stacks.At(uint32(stack.ID()))
+func (w *sampleTable) addRow(r *row, stack *samples.Stack, shown *shownStack) {
 	if int(shown.chunk) == w.chunk.number {
 		r.stackID = shown.id
 		w.chunk.addAgain(r, shown.row)
@@ -179,7 +181,7 @@ func sampleRow(b *samples.Batch, i int) row {
 	everything := grouping{source: true, process: true, thread: true, ids: allIDs, allLabels: true}
 	r := row{
 		group: everything.of(b, i), time: b.Time[i], weight: b.Weight[i],
-		pc: b.Chains.Addresses(b.Chain[i])[0].Raw, sp: b.SP.At(i), fp: b.FP.At(i), marker: b.Marker.At(i),
+		sp: b.SP.At(i), fp: b.FP.At(i), marker: b.Marker.At(i),
 	}
 	r.has = b.Has[i]
 	if offset := b.Source.WallOffset; offset != nil {

@@ -7,4 +7,5 @@
 //
 // The first pass decodes blocks of records on all cores, and finds all damage. It spools the
 // samples in a compact layout of its own, which later passes replay without parsing anything.
+// Stack copies that an Arrow file holds uncompressed stay where they are.
 package buffer
