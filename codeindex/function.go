@@ -15,6 +15,7 @@ import (
 type Function struct {
 	Region *Region
 
+	id      uint32
 	routine *objfile.Routine
 	// bias turns the routine's addresses into run-time addresses.
 	bias uint64
@@ -34,7 +35,7 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if r.hasOwnBytes() && x.source.Arch != "" {
 		return x.functions.Intern(functionKey{region: r}, func() *Function {
 			code := framestate.Code{Arch: x.source.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
-			return &Function{Region: r, routine: objfile.NewRoutine(code)}
+			return r.newFunction(objfile.NewRoutine(code), 0)
 		}), nil
 	}
 	file, at, ok := r.Locate(address)
@@ -45,8 +46,15 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if routine == nil {
 		return nil, err
 	}
-	return x.functions.Intern(functionKey{r, routine}, func() *Function { return &Function{Region: r, routine: routine, bias: address - at} }), err
+	return x.functions.Intern(functionKey{r, routine}, func() *Function { return r.newFunction(routine, address-at) }), err
 }
+
+func (r *Region) newFunction(routine *objfile.Routine, bias uint64) *Function {
+	return &Function{Region: r, id: r.index.functionCount.Add(1) - 1, routine: routine, bias: bias}
+}
+
+// ID numbers the functions of an index from 0, in an order that differs between runs.
+func (f *Function) ID() uint32 { return f.id }
 
 // Start returns the function's first address.
 func (f *Function) Start() uint64 { return f.routine.Start + f.bias }

@@ -3,6 +3,7 @@ package codeindex
 import (
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -37,6 +38,8 @@ type Index struct {
 	targets   memo.Map[targetKey, target]
 	binaries  memo.Once[*Process, []*Region]
 	bindings  memo.Once[bindingKey, []*Function]
+
+	functionCount atomic.Uint32
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.

@@ -2,6 +2,8 @@ package fixups
 
 import (
 	"slices"
+	"sort"
+	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/framestate"
@@ -19,10 +21,25 @@ const (
 
 // callGraph joins what the code says of calls with what the samples show of indirect ones.
 type callGraph struct {
-	seen     func() *sightings
-	exits    memo.Once[*function, []edge]
-	descents memo.Once[*function, *descent]
-	shadows  memo.Once[*function, *shadow]
+	seen func() *sightings
+	// nodes is by the function's ID.
+	nodes memo.Array[node]
+}
+
+type node struct {
+	exits   lazy[[]edge]
+	descent lazy[descent]
+	shadow  lazy[*shadow]
+}
+
+type lazy[T any] struct {
+	once  sync.Once
+	value T
+}
+
+func (l *lazy[T]) get(compute func() T) *T {
+	l.once.Do(func() { l.value = compute() })
+	return &l.value
 }
 
 // edge is a call or a tail jump, with the callees that the code names. It is open if that is none.
@@ -33,7 +50,7 @@ type edge struct {
 
 // exitsOf returns the calls and jumps that a function makes while it has no frame record.
 func (g *callGraph) exitsOf(f *function) []edge {
-	return g.exits.Get(f, func() (edges []edge) {
+	return *g.nodes.At(f.ID()).exits.get(func() (edges []edge) {
 		for call := range f.Calls() {
 			if call.Tail || call.FP != framestate.FPOwn {
 				edges = append(edges, edge{call, f.Region.Callees(call)})
@@ -45,22 +62,37 @@ func (g *callGraph) exitsOf(f *function) []edge {
 
 // descent is all that a call of one function can lead to while fp stays as it is.
 type descent struct {
-	// callers lists who may call each such function. The maker of the first call is nil.
-	callers map[*function][]*function
+	// calls are sorted by callee. The maker of the first call is nil.
+	calls []possibleCall
 	// open lists, in the same way, those whose calls may end up in unknown functions.
 	open []*function
 	// entered are the function and those that it can reach by tail jumps.
 	entered []*function
+}
 
-	steps int
+type possibleCall struct {
+	calleeID uint32
+	caller   *function
 }
 
 func (g *callGraph) descentOf(f *function) *descent {
-	return g.descents.Get(f, func() *descent {
-		d := &descent{callers: map[*function][]*function{}}
+	return g.nodes.At(f.ID()).descent.get(func() (d descent) {
 		d.enter(g, []*function{f}, nil)
 		return d
 	})
+}
+
+// callsOf returns the calls of f, and the place for one more.
+func (d *descent) callsOf(f *function) (calls []possibleCall, end int) {
+	if f == nil {
+		return nil, 0
+	}
+	end = sort.Search(len(d.calls), func(i int) bool { return d.calls[i].calleeID > f.ID() })
+	start := end
+	for start > 0 && d.calls[start-1].calleeID == f.ID() {
+		start--
+	}
+	return d.calls[start:end], end
 }
 
 func (d *descent) enter(g *callGraph, callees []*function, caller *function) {
@@ -68,21 +100,23 @@ func (d *descent) enter(g *callGraph, callees []*function, caller *function) {
 		d.open = appendNew(d.open, caller)
 	}
 	for _, f := range callees {
-		if slices.Contains(d.callers[f], caller) {
+		call := possibleCall{f.ID(), caller}
+		known, place := d.callsOf(f)
+		if slices.Contains(known, call) {
 			continue
 		}
-		if d.steps++; d.steps > maxExplored {
+		if len(d.calls) == maxExplored {
 			d.open = appendNew(d.open, caller)
 			return
 		}
-		if d.callers[f] = append(d.callers[f], caller); caller == nil {
+		if d.calls = slices.Insert(d.calls, place, call); caller == nil {
 			d.entered = append(d.entered, f)
 		}
 		for _, e := range g.exitsOf(f) {
 			switch {
 			case e.Tail:
 				d.enter(g, e.callees, caller)
-			case e.FP == framestate.FPCallers || g.seen().sparing[f]:
+			case e.FP == framestate.FPCallers || g.seen().sparing.has(f):
 				d.enter(g, e.callees, f)
 			}
 		}
@@ -124,11 +158,13 @@ type shadow struct {
 	named, seen []*descent
 	// open lists those whose calls may end up in unknown functions. The owner is nil.
 	open []*function
+	// ownerStartsInFrame is set if others have built its record.
+	ownerStartsInFrame bool
 }
 
 func (g *callGraph) shadowOf(owner *function) *shadow {
-	return g.shadows.Get(owner, func() *shadow {
-		s, known := new(shadow), map[*function]bool{}
+	return *g.nodes.At(owner.ID()).shadow.get(func() *shadow {
+		s, known := &shadow{ownerStartsInFrame: owner.StartsInFrame()}, map[*function]bool{}
 		add := func(descents []*descent, functions []*function) []*descent {
 			for _, f := range functions {
 				if !known[f] {
@@ -157,14 +193,20 @@ func (g *callGraph) shadowOf(owner *function) *shadow {
 
 // names reports whether the code itself shows a way to f.
 func (s *shadow) names(f *function) bool {
-	return slices.ContainsFunc(s.named, func(d *descent) bool { return d.callers[f] != nil })
+	return slices.ContainsFunc(s.named, func(d *descent) bool {
+		calls, _ := d.callsOf(f)
+		return len(calls) > 0
+	})
 }
 
 // callers returns who may call f in the shadow. The owner is nil.
 func (s *shadow) callers(f *function) (callers []*function) {
 	for _, descents := range [...][]*descent{s.named, s.seen} {
 		for _, d := range descents {
-			callers = appendNew(callers, d.callers[f]...)
+			calls, _ := d.callsOf(f)
+			for _, call := range calls {
+				callers = appendNew(callers, call.caller)
+			}
 		}
 	}
 	return callers

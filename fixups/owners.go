@@ -62,12 +62,13 @@ func (c *CallSites) withoutColdParts(functions []*function) []*function {
 	if len(functions) < 2 {
 		return functions
 	}
+	startsInFrame := func(f *function) bool { return c.graph.shadowOf(f).ownerStartsInFrame }
 	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
 		jumpsToIt := func(e edge) bool { return e.FP == framestate.FPOwn && slices.Contains(e.callees, f) }
 		isHotPart := func(g *function) bool {
-			return !g.StartsInFrame() && slices.ContainsFunc(c.graph.exitsOf(g), jumpsToIt)
+			return !startsInFrame(g) && slices.ContainsFunc(c.graph.exitsOf(g), jumpsToIt)
 		}
-		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
+		return startsInFrame(f) && slices.ContainsFunc(functions, isHotPart)
 	})
 }
 
@@ -83,7 +84,7 @@ func (c *CallSites) preferSeen(functions []*function) []*function {
 	if len(functions) < 2 {
 		return functions
 	}
-	unseen := func(f *function) bool { return f != nil && !c.graph.seen().running[f] }
+	unseen := func(f *function) bool { return f != nil && !c.graph.seen().running.has(f) }
 	if seen := slices.DeleteFunc(slices.Clone(functions), unseen); len(seen) > 0 {
 		return seen
 	}

@@ -23,20 +23,29 @@ func returnPointOf(f *samples.Frame) returnPoint {
 // the samples makes no difference.
 type sightings struct {
 	// running are the functions that were seen at all.
-	running map[*function]bool
+	running functionSet
 	// callees were seen at a call with a frame record of their own. A list that is longer than
 	// maxCallees is incomplete. Calls is the inverse of the others that have several.
 	callees map[returnPoint][]*function
 	calls   map[*function][]returnPoint
 	// sparing may use fp as a general register, but were seen to leave it alone.
-	sparing map[*function]bool
+	sparing functionSet
+}
+
+// functionSet is by the function's ID.
+type functionSet []bool
+
+func (s functionSet) has(f *function) bool { return int(f.ID()) < len(s) && s[f.ID()] }
+
+func (s *functionSet) add(f *function) {
+	for len(*s) <= int(f.ID()) {
+		*s = append(*s, false)
+	}
+	(*s)[f.ID()] = true
 }
 
 func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
-	s := &sightings{
-		running: map[*function]bool{}, callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{},
-		sparing: map[*function]bool{},
-	}
+	s := &sightings{callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{}}
 	survey(code, batches, func(l link) { s.note(code.Site(l.frame), l.next) })
 	for at, callees := range s.callees {
 		if 1 < len(callees) && len(callees) <= maxCallees {
@@ -55,7 +64,7 @@ func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 	if f == nil {
 		return
 	}
-	s.running[f] = true
+	s.running.add(f)
 	if next == nil || !isChained(next) || next.Region == nil || next.Stale {
 		return
 	}
@@ -65,7 +74,7 @@ func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 			s.callees[at] = append(known, f)
 		}
 	case framestate.FPAnything:
-		s.sparing[f] = true
+		s.sparing.add(f)
 	}
 }
 
