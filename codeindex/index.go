@@ -42,6 +42,9 @@ type Index struct {
 	functionCount atomic.Uint32
 }
 
+// maxAnswers bounds the look-ups that are remembered. Those beyond are mostly of leaves met once.
+const maxAnswers = 120_000
+
 // New indexes a log, which must not change afterwards. Binaries come from library.
 func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	x := &Index{
@@ -55,6 +58,7 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	for i, m := range log.Mappings {
 		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}
 	}
+	x.answers.Limit = maxAnswers
 	x.markExecutable(x.processes.shared)
 	for _, history := range x.processes.byPID {
 		for _, p := range history {

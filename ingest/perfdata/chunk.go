@@ -7,10 +7,12 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// A chunk ends at whichever of these it reaches first. The second bounds the pages in memory.
+// A chunk ends at whichever of these it reaches first. Its bytes bound its memory; stack copies
+// may take more of them, as they are not copied.
 const (
-	chunkSamples = 4096
-	chunkBytes   = 2 << 20
+	chunkSamples       = 4096
+	chunkBytes         = 512 << 10
+	chunkBytesOfStacks = 2 << 20
 )
 
 // A small file has smaller chunks, or one core would read all the binaries that it needs.

@@ -81,7 +81,11 @@ func (p *reader) noteSample(s *section, r *record) error {
 		}
 	}
 	end := r.offset + headerSize + int64(len(r.body))
-	limit := min(max((s.end-s.start)/fewestChunks, minChunkBytes), chunkBytes)
+	limit := int64(chunkBytes)
+	if a.has(sampleStackUser) {
+		limit = chunkBytesOfStacks
+	}
+	limit = min(limit, max((s.end-s.start)/fewestChunks, minChunkBytes))
 	if c := p.open; c == nil || c.samples == chunkSamples || end-c.start > limit {
 		p.open = &chunk{section: s, start: r.offset}
 		p.chunks = append(p.chunks, p.open)
