@@ -137,12 +137,13 @@ func (b *bench) peers(r *row) []peer {
 	case r.output.perSample:
 		return []peer{{name: "perf script", command: forEach(r.files, "perf", "script", "--no-inline", "-i")}}
 	}
-	return []peer{
-		{name: "perf report", command: forEach(r.files,
-			"perf", "report", "--no-inline", "--stdio", "--no-children", "-g", "folded,0,caller,count", "-s", "comm", "-i")},
-		{name: "samply", command: forEach(r.files,
-			"samply", "import", "--save-only", "-o", filepath.Join(b.scratch, "samply.json"))},
+	peers := []peer{{name: "perf report", command: forEach(r.files,
+		"perf", "report", "--no-inline", "--stdio", "--no-children", "-g", "folded,0,caller,count", "-s", "comm", "-i")}}
+	if r.input.Name == corpus.CPPCompressed.Name {
+		return peers // samply finds no samples in it, and is done at once
 	}
+	return append(peers, peer{name: "samply", command: forEach(r.files,
+		"samply", "import", "--save-only", "-o", filepath.Join(b.scratch, "samply.json"))})
 }
 
 // forEach runs a tool that takes one file on each of the files, on all cores.
