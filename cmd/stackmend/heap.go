@@ -7,7 +7,7 @@ import (
 )
 
 // tuneHeap fits the runtime to a run whose heap is mostly tables that live to the end. That is a
-// matter for the whole process, so the library leaves it to the command.
+// matter for the whole process, so the library leaves it to the commands that read recordings.
 func tuneHeap() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return

@@ -7,6 +7,5 @@ import (
 )
 
 func main() {
-	tuneHeap()
 	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
 }

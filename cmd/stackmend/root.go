@@ -120,6 +120,7 @@ func loadInputs(cmd *cobra.Command, args []string) ([]stackmend.Input, *config.C
 	if err != nil {
 		return nil, nil, err
 	}
+	tuneHeap()
 	inputs, err := stackmend.Files(args, cfg)
 	return inputs, cfg, err
 }
