@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/stackmend/stackmend/internal/testenv"
 )
 
 const earlierResult = "an earlier result"
@@ -40,7 +42,7 @@ func TestAFailedWriteKeepsTheEarlierResult(t *testing.T) {
 			t.Fatal(err)
 		}
 		// To a writer, the limit on a file's size is like a full disk.
-		cmd := exec.CommandContext(t.Context(), "sh", append([]string{"-c", `ulimit -f 1 && exec stackmend "$@"`, "sh"}, args...)...)
+		cmd := exec.CommandContext(t.Context(), testenv.Program(t, "sh"), append([]string{"-c", `ulimit -f 1 && exec stackmend "$@"`, "sh"}, args...)...)
 		cmd.Stdin = bytes.NewReader(input)
 		out, _ := cmd.CombinedOutput()
 		if want := args[len(args)-1] + ": file too large"; cmd.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), want) {
