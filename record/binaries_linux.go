@@ -7,11 +7,11 @@ import (
 	"iter"
 	"os"
 	"strings"
-
-	"golang.org/x/sys/unix"
+	"syscall"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/regular"
 )
 
 const (
@@ -84,13 +84,12 @@ func (b *binaries) hold(m *codeindex.Mapping) {
 
 // openBinary returns the file at path, if it is the one that was mapped.
 func openBinary(path string, id identity) *heldBinary {
-	// The process chose what lies there. Opening a device could set it off, and a pipe would block.
-	var stat unix.Stat_t
-	if unix.Stat(path, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFREG || id.inode != 0 && stat.Ino != id.inode {
+	file, info, err := regular.Open(path)
+	if err != nil {
 		return nil
 	}
-	file, err := os.OpenFile(path, os.O_RDONLY|unix.O_NONBLOCK, 0)
-	if err != nil {
+	if id.inode != 0 && info.Sys().(*syscall.Stat_t).Ino != id.inode {
+		_ = file.Close()
 		return nil
 	}
 	buildID, err := objfile.ReadBuildID(pathOf(file))

@@ -5,17 +5,15 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"io/fs"
-	"os"
 	"runtime/debug"
 	"sync"
-	"syscall"
+
+	"github.com/stackmend/stackmend/internal/regular"
 )
 
 var (
-	errNotRegular = errors.New("not a regular file")
-	errNotELF     = errors.New("not an ELF file")
-	errCutShort   = errors.New("a binary was cut short while it was being read")
+	errNotELF   = errors.New("not an ELF file")
+	errCutShort = errors.New("a binary was cut short while it was being read")
 )
 
 // Guard calls read, and returns an error in place of the crash that follows when read touches a
@@ -46,30 +44,9 @@ func once[T any](read func() T) func() T {
 	return sync.OnceValue(func() T { return guarded(read) })
 }
 
-// openRegular opens a path that an input named. It looks first, because merely opening a device
-// can have effects, and again afterwards, because the path may have changed in between.
-func openRegular(path string) (*os.File, fs.FileInfo, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, nil, errNotRegular
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return nil, nil, err
-	}
-	if info, err = file.Stat(); err != nil || !info.Mode().IsRegular() {
-		_ = file.Close()
-		return nil, nil, errNotRegular
-	}
-	return file, info, nil
-}
-
 // readRegular reads a whole file, such as one in /proc that cannot be mapped.
 func readRegular(path string) ([]byte, error) {
-	file, info, err := openRegular(path)
+	file, info, err := regular.Open(path)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +61,7 @@ const maxReadSize = 256 << 20
 
 // mapRegular maps a file, which gives no bytes if it is empty or lies in /proc.
 func mapRegular(path string) ([]byte, identity, error) {
-	file, info, err := openRegular(path)
+	file, info, err := regular.Open(path)
 	if err != nil {
 		return nil, identity{}, err
 	}

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/stackmend/stackmend/internal/regular"
 )
 
 type openFile struct {
@@ -18,20 +20,12 @@ type openFile struct {
 
 // openRegular refuses devices, which opening may set off, and pipes, on which it would wait.
 func openRegular(path string) (openFile, fs.FileInfo, error) {
-	info, err := os.Stat(path)
+	file, info, err := regular.Open(path)
+	if errors.Is(err, regular.ErrNotRegular) || errors.Is(err, regular.ErrReplaced) {
+		err = fmt.Errorf("%s is %w", path, err)
+	}
 	if err != nil {
 		return openFile{}, nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return openFile{}, nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	file, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return openFile{}, nil, err
-	}
-	if opened, err := file.Stat(); err != nil || !os.SameFile(info, opened) {
-		file.Close()
-		return openFile{}, nil, fmt.Errorf("%s was replaced while it was being opened", path)
 	}
 	return openFile{file, info.Size(), info.ModTime()}, info, nil
 }
