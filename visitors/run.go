@@ -31,6 +31,10 @@ type step struct {
 	item int
 }
 
+func (s step) visitsSamplesOf(b *samples.Batch) bool {
+	return s.Sample != nil && (s.Wants == nil || s.Wants(b))
+}
+
 // segment is a stretch of a run's steps in which no sample step wants the batch at hand, so that
 // its result can be remembered as one.
 type segment struct{ from, to uint16 }
@@ -69,10 +73,9 @@ func (r *Run) Visit(b *samples.Batch) {
 	w := r.takeWorker()
 	defer r.returnWorker(w)
 
-	wanted := func(s step) bool { return s.Sample != nil && (s.Wants == nil || s.Wants(b)) }
 	segmentFrom := func(from int) segment {
 		to := from
-		for to < len(r.steps) && !wanted(r.steps[to]) {
+		for to < len(r.steps) && !r.steps[to].visitsSamplesOf(b) {
 			to++
 		}
 		return segment{uint16(from), uint16(to)}

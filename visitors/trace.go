@@ -28,7 +28,7 @@ func (r *Run) Trace(sample *samples.Sample) (sampled *samples.Stack, traces []Tr
 		switch {
 		case s.Stack != nil:
 			b.Stack[0] = w.stackOf(w.compute(b, 0, segment{uint16(i), uint16(i + 1)}))
-		case s.Wants == nil || s.Wants(b):
+		case s.visitsSamplesOf(b):
 			w.visitSample(b, 0, s)
 		}
 		if w.trace.After = b.Stack[0]; b.Stack[0] == nil {
