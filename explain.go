@@ -22,7 +22,7 @@ type Explanation struct {
 	// sample that was chosen.
 	Alike int64
 	// Sampled is its stack before any visitor, and Traces what each made of it.
-	Sampled *samples.Stack
+	Sampled []*samples.Frame
 	Traces  []visitors.Trace
 	// Names holds the lines of each frame in those stacks, whether or not the chain had named it.
 	Names map[*samples.Frame][]samples.Line
@@ -32,7 +32,7 @@ type Explanation struct {
 type Choice struct {
 	// Match accepts a sample by its number, its columns, and its stack after the chain, which is
 	// nil if it was dropped. If Match is nil, a sample stands for each of the most common repairs.
-	Match func(number int64, s *samples.Sample, mended *samples.Stack) bool
+	Match func(number int64, s *samples.Sample, mended []*samples.Frame) bool
 	// Limit is the most samples to explain.
 	Limit int
 }
@@ -46,7 +46,7 @@ func Explain(ctx context.Context, in Input, cfg *config.Config, choice Choice) (
 	if j.err != nil {
 		return nil, j.err
 	}
-	picker := &picker{job: j, choice: choice, repairs: map[repair]*Explanation{}, repairOf: map[*samples.Stack]repair{}}
+	picker := &picker{job: j, choice: choice, repairs: map[repair]*Explanation{}}
 	for chunk := range j.rec.Chunks {
 		free, err := j.read(chunk, picker.look)
 		free()
@@ -70,10 +70,10 @@ type picker struct {
 	choice Choice
 	next   int64
 	one    samples.Batch
+	mended []*samples.Frame
 
-	chosen   []Explanation
-	repairs  map[repair]*Explanation
-	repairOf map[*samples.Stack]repair
+	chosen  []Explanation
+	repairs map[repair]*Explanation
 }
 
 // repair is the innermost frame that the chain put in or took the name from, with its callee.
@@ -98,22 +98,19 @@ func (p *picker) look(b *samples.Batch) {
 }
 
 // mend visits a sample by itself, so that it cannot be mistaken for another if it is dropped.
-func (p *picker) mend(sample *samples.Sample, source *samples.Source) *samples.Stack {
+func (p *picker) mend(sample *samples.Sample, source *samples.Source) []*samples.Frame {
 	p.one.Reset()
 	p.one.Source = source
 	p.one.Append(sample)
 	if p.job.run.Visit(&p.one); p.one.Len() == 0 {
 		return nil
 	}
-	return p.one.Stack[0]
+	p.mended = p.one.AppendFrames(p.mended[:0], 0)
+	return p.mended
 }
 
-func (p *picker) countRepair(sample *samples.Sample, mended *samples.Stack) {
-	r, known := p.repairOf[mended]
-	if !known && mended != nil {
-		r = innermostRepair(mended)
-		p.repairOf[mended] = r
-	}
+func (p *picker) countRepair(sample *samples.Sample, mended []*samples.Frame) {
+	r := innermostRepair(mended)
 	if r == (repair{}) {
 		return
 	}
@@ -123,17 +120,18 @@ func (p *picker) countRepair(sample *samples.Sample, mended *samples.Stack) {
 	p.repairs[r].Alike++
 }
 
-func innermostRepair(stack *samples.Stack) repair {
-	callee := ""
-	for _, f := range stack.AppendFrames(nil) {
-		lines := f.Shown()
-		function := lines[len(lines)-1].Function
-		if f.Stale || f.Origin != samples.Sampled && f.Origin != samples.Label {
-			return repair{callee, function, f.Origin}
-		}
-		callee = function
+func innermostRepair(stack []*samples.Frame) (r repair) {
+	function := func(f *samples.Frame) string { return f.Shown()[len(f.Shown())-1].Function }
+	i := slices.IndexFunc(stack, func(f *samples.Frame) bool {
+		return f.Stale || f.Origin != samples.Sampled && f.Origin != samples.Label
+	})
+	if i >= 0 {
+		r.function, r.origin = function(stack[i]), stack[i].Origin
 	}
-	return repair{}
+	if i > 0 {
+		r.callee = function(stack[i-1])
+	}
+	return r
 }
 
 func (p *picker) copyOf(s *samples.Sample) Explanation {
@@ -157,19 +155,15 @@ func (e *Explanation) trace(run *visitors.Run, configured int) {
 	e.Sampled, e.Traces = run.Trace(&e.Sample)
 	e.Traces = slices.DeleteFunc(e.Traces, func(t visitors.Trace) bool { return t.Item >= configured })
 	e.Sample.StackBytes, e.Names = nil, map[*samples.Frame][]samples.Line{}
-	stacks := []*samples.Stack{e.Sampled}
+	frames := slices.Clone(e.Sampled)
 	for _, t := range e.Traces {
-		if t.After != nil {
-			stacks = append(stacks, t.After)
-		}
+		frames = append(frames, t.After...)
 	}
-	for _, stack := range stacks {
-		for _, f := range stack.AppendFrames(nil) {
-			named := *f
-			if len(f.Lines) == 0 {
-				named.Lines = visitors.Name(f, false)
-			}
-			e.Names[f] = named.Shown()
+	for _, f := range frames {
+		named := *f
+		if len(f.Lines) == 0 {
+			named.Lines = visitors.Name(f, false)
 		}
+		e.Names[f] = named.Shown()
 	}
 }

@@ -2,6 +2,7 @@ package stackmend
 
 import (
 	"strconv"
+	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -15,7 +16,8 @@ type inspector struct {
 	// explains is set if the chain names frames, so that a frame with no name calls for a reason.
 	explains bool
 	regions  memo.Once[*codeindex.Region, string]
-	modules  memo.Map[string, unnamedModule]
+	// modules holds an [unnamedModule] for each of those outcomes.
+	modules sync.Map
 }
 
 const unnamedLeaf, unnamedFrame = "unnamed leaf", "unnamed frame"

@@ -1,14 +1,15 @@
 package stackmend
 
 import (
+	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
@@ -57,33 +58,17 @@ func (j *job) close() {
 	}
 }
 
-var batches = sync.Pool{New: func() any { return new(samples.Batch) }}
-
-// read decodes a chunk, which may be nil, and calls use on the batch unless that fails. The batch
-// is valid until free is called.
+// read is [ingest.Chunk.Read] for a batch that has its source and the user's labels.
 func (j *job) read(chunk ingest.Chunk, use func(*samples.Batch)) (free func(), err error) {
-	b := batches.Get().(*samples.Batch)
-	var release func()
-	fault := objfile.Guard(func() {
-		if chunk != nil {
-			release, err = chunk(b)
-		}
-		if err == nil {
-			b.Source = &j.rec.Source
-			j.attachLabels(b)
-			use(b)
-		}
+	free, err = chunk.Read(func(b *samples.Batch) {
+		b.Source = &j.rec.Source
+		j.attachLabels(b)
+		use(b)
 	})
-	if fault != nil {
-		err = fmt.Errorf("%s: %w", j.name, fault)
+	if errors.Is(err, mapped.ErrCutShort) {
+		err = fmt.Errorf("%s: %w", j.name, err)
 	}
-	return func() {
-		if release != nil {
-			release()
-		}
-		b.Reset()
-		batches.Put(b)
-	}, err
+	return free, err
 }
 
 // readAgain serves a visitor's survey. A chunk that fails is left to the main pass to report.

@@ -36,8 +36,9 @@ func randomVM(seed uint64, count int) (vm *stackmend.Memory, weight int64) {
 		s := samples.Sample{
 			Time: r.Int64N(duration), Weight: r.Int64N(100), PID: r.Int64N(2), TID: r.Int64N(4),
 			SP: 8 * r.Uint64N(3), FP: 16, Marker: r.Uint64N(addresses),
-			Has:   samples.HasPID | samples.HasTID | samples.HasSP | samples.HasFP | samples.HasMarker | samples.Field(r.IntN(8)/7)*samples.HasCutChain,
-			Chain: []samples.Address{{Raw: 16 * r.Uint64N(addresses/16), Kind: samples.Exact}},
+			Has:        samples.HasPID | samples.HasTID | samples.HasSP | samples.HasFP | samples.HasMarker,
+			ChainIsCut: r.IntN(8) == 7,
+			Chain:      []samples.Address{{Raw: 16 * r.Uint64N(addresses/16), Kind: samples.Exact}},
 		}
 		for range r.IntN(5) {
 			s.Chain = append(s.Chain, samples.Address{Raw: 64 * r.Uint64N(addresses/60)})

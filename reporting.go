@@ -59,8 +59,8 @@ func (r *Report) addFlaw(event *EventReport, outcome string, total Total, by *in
 	case unnamedFrame:
 		event.UnnamedFrame.add(total)
 	default:
-		if m := by.modules.Load(outcome); m.reason != "" {
-			r.module(m).add(event.Name, total)
+		if m, ok := by.modules.Load(outcome); ok {
+			r.module(m.(unnamedModule)).add(event.Name, total)
 		}
 	}
 }

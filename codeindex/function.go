@@ -7,6 +7,8 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/mapped"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -62,7 +64,7 @@ func (f *Function) Start() uint64 { return f.routine.Start + f.bias }
 // Calls yields the function's calls and its jumps to other code, in address order.
 func (f *Function) Calls() iter.Seq[framestate.Call] {
 	var calls []framestate.Call
-	_ = objfile.Guard(func() { calls = f.routine.Calls() })
+	_ = mapped.Guard(func() { calls = f.routine.Calls() })
 	return func(yield func(framestate.Call) bool) {
 		for _, call := range calls {
 			if !yield(f.relocate(call)) {
@@ -82,13 +84,13 @@ func (f *Function) relocate(call framestate.Call) framestate.Call {
 
 // HasReturn reports whether the function holds a return instruction.
 func (f *Function) HasReturn() (has bool) {
-	_ = objfile.Guard(func() { has = f.routine.Analysis().HasReturn })
+	_ = mapped.Guard(func() { has = f.routine.Analysis().HasReturn })
 	return has
 }
 
 // StartsInFrame reports whether the function is entered with its frame record built.
 func (f *Function) StartsInFrame() (starts bool) {
-	_ = objfile.Guard(func() {
+	_ = mapped.Guard(func() {
 		state, _ := f.routine.State(samples.Address{Raw: f.routine.Start, Kind: samples.Exact})
 		starts = state.FP == framestate.FPOwn
 	})
@@ -97,7 +99,7 @@ func (f *Function) StartsInFrame() (starts bool) {
 
 // TakesAddressOf reports whether the code loads the address of another function.
 func (f *Function) TakesAddressOf(other *Function) (takes bool) {
-	_ = objfile.Guard(func() { takes = slices.Contains(f.addressesTaken(), other) })
+	_ = mapped.Guard(func() { takes = slices.Contains(f.addressesTaken(), other) })
 	return takes
 }
 
@@ -113,7 +115,7 @@ func (f *Function) addressesTaken() (functions []*Function) {
 // Callees returns the functions that a call in the region may enter, or none if the code does not
 // say. There are several where the dynamic linker or a resolver had a choice.
 func (r *Region) Callees(call framestate.Call) (callees []*Function) {
-	_ = objfile.Guard(func() {
+	_ = mapped.Guard(func() {
 		switch call.Kind {
 		case framestate.Direct:
 			callees = r.entered(call.Target)
@@ -152,37 +154,28 @@ func (r *Region) home() (*Process, int64) {
 // the one of the region's own time, though a VM may announce its built-in code in any order.
 func (r *Region) functionSeenAt(address uint64) *Function {
 	p, birth := r.home()
-	key := targetKey{p, address}
-	known := r.index.targets.Load(key)
-	if !known.holds.Contains(birth) {
-		known = r.index.target(key, birth)
-		r.index.targets.Store(key, known)
+	key := memo.Key(uint64(p.id), address)
+	f, _, found := r.index.targets.Get(key, birth)
+	if !found {
+		var holds Span
+		f, holds = r.index.target(p, address, birth)
+		r.index.targets.Put(key, f, holds)
 	}
-	return known.function
+	return f
 }
 
-type targetKey struct {
-	process *Process
-	address uint64
-}
-
-// target is what an address means to all code that was born in a span of time.
-type target struct {
-	holds    Span
-	function *Function
-}
-
-func (x *Index) target(key targetKey, birth int64) target {
-	found := x.place(key.process, key.address, samples.User, birth)
+// target returns what an address means to all code that was born in a span of time.
+func (x *Index) target(p *Process, address uint64, birth int64) (*Function, Span) {
+	found := x.place(p, address, samples.User, birth)
 	holder := found.region
 	if holder == nil {
-		return target{holds: found.holds}
+		return nil, found.holds
 	}
 	if holder.Code == nil && len(x.log.Code) > 0 {
-		if later := x.userRegion(key.process, key.address, Always.Until); later != nil && later.Mapping == holder.Mapping {
+		if later := x.userRegion(p, address, Always.Until); later != nil && later.Mapping == holder.Mapping {
 			holder = later
 		}
 	}
-	f, _ := holder.function(key.address)
-	return target{found.holds, f}
+	f, _ := holder.function(address)
+	return f, found.holds
 }

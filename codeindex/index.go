@@ -28,22 +28,19 @@ type Index struct {
 	// returns gives the file offsets that the samples' calls return to. It is nil without a witness.
 	returns func() map[fileVersion][]uint64
 
-	answers   memo.Map[frameQuery, resolved]
+	frames    Cache[*samples.Frame]
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
 
 	sites     samples.PerFrame[*Site]
 	functions memo.Map[functionKey, *Function]
-	targets   memo.Map[targetKey, target]
+	targets   Cache[*Function]
 	binaries  memo.Once[*Process, []*Region]
 	bindings  memo.Once[bindingKey, []*Function]
 
 	functionCount atomic.Uint32
 }
-
-// maxAnswers bounds the look-ups that are remembered. Those beyond are mostly of leaves met once.
-const maxAnswers = 120_000
 
 // New indexes a log, which must not change afterwards. Binaries come from library.
 func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
@@ -58,7 +55,6 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	for i, m := range log.Mappings {
 		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}
 	}
-	x.answers.Limit = maxAnswers
 	x.markExecutable(x.processes.shared)
 	for _, history := range x.processes.byPID {
 		for _, p := range history {

@@ -2,6 +2,7 @@ package codeindex
 
 import (
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -31,7 +32,7 @@ func (r *Region) bound(address, user uint64) []*Function {
 
 // Exported returns what the region's own binary exports under a name.
 func (r *Region) Exported(symbol string) (functions []*Function) {
-	_ = objfile.Guard(func() { functions = r.exported(symbol, "") })
+	_ = mapped.Guard(func() { functions = r.exported(symbol, "") })
 	return functions
 }
 

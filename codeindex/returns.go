@@ -49,14 +49,14 @@ type fileOffset struct {
 
 // returnsIn finds a batch's return addresses in files. It opens none, since a file waits for it.
 func (x *Index) returnsIn(b *samples.Batch) (returns []fileOffset) {
-	view, chainsSeen, addressesSeen := x.View(), make([]bool, b.Chains.Len()), map[uint64]bool{}
-	for row, chain := range b.Chain {
-		if chainsSeen[chain] {
+	view, chainsSeen, addressesSeen := x.View(), map[uint64]bool{}, map[uint64]bool{}
+	for row, hash := range b.ChainHash {
+		if chainsSeen[hash] {
 			continue
 		}
-		chainsSeen[chain] = true
+		chainsSeen[hash] = true
 		view.At(b.PID[row], b.Time[row])
-		for _, address := range b.Chains.Addresses(chain) {
+		for _, address := range b.Row(row).Chain {
 			if address.Kind != samples.Return || address.Mode != samples.User || addressesSeen[address.Raw] {
 				continue
 			}

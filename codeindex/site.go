@@ -5,7 +5,7 @@ import (
 	"errors"
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -38,7 +38,7 @@ func siteOf(f *samples.Frame) *Site {
 		unnamed.Lines = nil
 		site = r.index.Site(r.index.Table.Frame(unnamed))
 	default:
-		_ = objfile.Guard(func() { site = r.site(f.Address).shared() })
+		_ = mapped.Guard(func() { site = r.site(f.Address).shared() })
 	}
 	return site
 }
@@ -78,7 +78,7 @@ func (r *Region) site(at samples.Address) (site Site) {
 // signalReturn returns the state at an address if a signal trampoline starts there.
 func (r *Region) signalReturn(address uint64) (state framestate.State, ok bool) {
 	const longest = 16
-	_ = objfile.Guard(func() { state, ok = framestate.SignalReturn(r.arch(), r.bytes(address, longest)) })
+	_ = mapped.Guard(func() { state, ok = framestate.SignalReturn(r.arch(), r.bytes(address, longest)) })
 	return state, ok
 }
 
@@ -90,7 +90,7 @@ func (x *Index) CallBefore(f *samples.Frame) (call framestate.Call, found, known
 	if errors.Is(site.Err, ErrNoCode) {
 		return call, false, false
 	}
-	_ = objfile.Guard(func() {
+	_ = mapped.Guard(func() {
 		if function := site.Function; function != nil {
 			call, found = function.routine.Analysis().CallBefore(address - function.bias)
 			call, known = function.relocate(call), true

@@ -16,29 +16,20 @@ type View struct {
 	time    int64
 	holds   Span
 
-	// frames is a direct-mapped cache of the index's answers, which grows while it misses often.
-	frames []cachedFrame
+	// recent is a direct-mapped cache of the index's frames, which grows while it misses often.
+	recent []recentFrame
 	misses int
+	chain  resolvedChain
 	names  [256]cachedNames
 }
 
-// frameQuery is what a frame is looked up by, packed to make the caches small.
-type frameQuery struct {
-	raw uint64
-	// context holds the process, the address's kind and mode, and the origin.
-	context uint64
-}
-
-// resolved is a frame, with the span in which it answers its query.
-type resolved struct {
-	holds Span
+type recentFrame struct {
+	key   uint64
 	frame *samples.Frame
+	holds Span
 }
 
-type cachedFrame struct {
-	frameQuery
-	resolved
-}
+const minRecentFrames, maxRecentFrames = 1 << 9, 1 << 15
 
 type cachedNames struct {
 	thread threadID
@@ -46,12 +37,8 @@ type cachedNames struct {
 	names  *samples.Names
 }
 
-const minCachedFrames, maxCachedFrames = 1 << 9, 1 << 15
-
 // View returns a new view, to be positioned with [View.At].
-func (x *Index) View() *View {
-	return &View{index: x, frames: make([]cachedFrame, minCachedFrames)}
-}
+func (x *Index) View() *View { return &View{index: x, recent: make([]recentFrame, minRecentFrames)} }
 
 // AtRow moves the view to a sample's process and time.
 func (v *View) AtRow(b *samples.Batch, row int) {
@@ -90,53 +77,36 @@ func (v *View) HasMappings() bool {
 
 // Frame resolves an address to a frame, which has no names yet.
 func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Frame {
-	query := frameQuery{address.Raw, uint64(v.process.id)<<32 | uint64(address.Kind)<<16 | uint64(address.Mode)<<8 | uint64(origin)}
-	slot := v.slot(query)
-	if slot.frameQuery != query || !slot.holds.Contains(v.time) {
-		slot = v.refill(query, address, origin)
-	}
-	v.holds = v.holds.Intersect(slot.holds)
-	return slot.frame
+	found := v.frame(address, origin)
+	v.holds = v.holds.Intersect(found.holds)
+	return found.frame
 }
 
-// AppendChain appends the frames of a sampler's chain. Where only the kind of their code shows the
-// first ones to be the kernel's, it is left to us to take the first user address as exact.
-func (v *View) AppendChain(frames []*samples.Frame, chain []samples.Address) []*samples.Frame {
-	inKernel := false
-	for i, address := range chain {
-		f := v.Frame(address, samples.Sampled)
-		if (i == 0 || inKernel) && address.Mode == samples.User {
-			region := RegionOf(f)
-			inKernel = region != nil && region.Code != nil && region.Code.Kind == Kernel || inKernel && int64(address.Raw) < 0
-			if i > 0 && !inKernel {
-				f = v.Frame(samples.Address{Raw: address.Raw, Kind: samples.Exact}, samples.Sampled)
-			}
-		}
-		frames = append(frames, f)
+func (v *View) frame(address samples.Address, origin samples.Origin) *recentFrame {
+	context := uint64(v.process.id)<<8 | uint64(origin)<<4 | uint64(address.Kind)<<2 | uint64(address.Mode)
+	key := memo.Key(context, address.Raw)
+	recent := memo.Place(v.recent, key)
+	if recent.key != key || !recent.holds.Contains(v.time) {
+		return v.refill(key, address, origin)
 	}
-	return frames
+	return recent
 }
 
-func (v *View) slot(query frameQuery) *cachedFrame {
-	const goldenRatio = 0x9e3779b97f4a7c15
-	return &v.frames[(query.raw^query.context<<10)*goldenRatio>>48&uint64(len(v.frames)-1)]
+func (v *View) refill(key uint64, address samples.Address, origin samples.Origin) *recentFrame {
+	if v.misses++; v.misses > len(v.recent) && len(v.recent) < maxRecentFrames {
+		v.recent, v.misses = memo.Table[recentFrame](4*len(v.recent)), 0
+	}
+	frame, holds, found := v.index.frames.Get(key, v.time)
+	if !found {
+		frame, holds = v.resolve(address, origin)
+		v.index.frames.Put(key, frame, holds)
+	}
+	recent := memo.Place(v.recent, key)
+	*recent = recentFrame{key, frame, holds}
+	return recent
 }
 
-func (v *View) refill(query frameQuery, address samples.Address, origin samples.Origin) *cachedFrame {
-	if v.misses++; v.misses > len(v.frames) && len(v.frames) < maxCachedFrames {
-		v.frames, v.misses = memo.Table[cachedFrame](4*len(v.frames)), 0
-	}
-	answer := v.index.answers.Load(query)
-	if !answer.holds.Contains(v.time) {
-		answer = v.resolve(address, origin)
-		v.index.answers.Store(query, answer)
-	}
-	slot := v.slot(query)
-	*slot = cachedFrame{query, answer}
-	return slot
-}
-
-func (v *View) resolve(address samples.Address, origin samples.Origin) resolved {
+func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {
 	frame := samples.Frame{Address: v.unsigned(address), Origin: origin}
 	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)
 	holds := found.holds
@@ -150,7 +120,7 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) resolved 
 	if found.region != nil {
 		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
 	}
-	return resolved{holds, v.index.Table.Frame(frame)}
+	return v.index.Table.Frame(frame), holds
 }
 
 // unsigned takes the authentication code off an arm64 return address. No recording says how many

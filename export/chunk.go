@@ -92,18 +92,26 @@ func stackID(frames []*frameEntries) int64 {
 	return int64(xxh3.Hash(bytesOf(hashes)))
 }
 
-// inputFrames has the entries of one input's frames, by FrameID.
-type inputFrames []*frameEntries
+// inputFrames has the entries of one input's frames.
+type inputFrames struct {
+	table *samples.Table
+	// known is by FrameID.
+	known []*frameEntries
+	ids   []samples.FrameID
+	stack []*frameEntries
+}
 
-func (known *inputFrames) appendStack(dst []*frameEntries, stack *samples.Stack) []*frameEntries {
-	for i, id := range stack.FrameIDs() {
-		frame := slot((*[]*frameEntries)(known), id)
+// of returns the frames of a stack, which are valid until the next call.
+func (in *inputFrames) of(stack samples.StackID) []*frameEntries {
+	in.ids, in.stack = in.table.AppendFrameIDs(in.ids[:0], stack), in.stack[:0]
+	for _, id := range in.ids {
+		frame := slot(&in.known, id)
 		if *frame == nil {
-			*frame = newFrameEntries(stack.Frame(i))
+			*frame = newFrameEntries(in.table.FrameByID(id))
 		}
-		dst = append(dst, *frame)
+		in.stack = append(in.stack, *frame)
 	}
-	return dst
+	return in.stack
 }
 
 // reset empties the chunk and keeps its memory.

@@ -22,17 +22,20 @@ var (
 type input struct {
 	source samples.Source
 	table  samples.Table
+	stacks *samples.StackWriter
 	rows   []inputRow
 }
 
 type inputRow struct {
 	samples.Sample
-	stack *samples.Stack
+	stack samples.StackID
 	names *samples.Names
 }
 
 func newInput(name string, events ...samples.Event) *input {
-	return &input{source: samples.Source{Name: name, Events: events}}
+	in := &input{source: samples.Source{Name: name, Events: events}}
+	in.stacks = in.table.StackWriter()
+	return in
 }
 
 // add appends a sample of the frames, innermost first.
@@ -42,7 +45,7 @@ func (in *input) add(s samples.Sample, names samples.Names, frames ...samples.Fr
 		interned = append(interned, in.table.Frame(f))
 	}
 	s.Chain = []samples.Address{frames[0].Address}
-	in.rows = append(in.rows, inputRow{s, in.table.Stack(in.table.Intern(interned)), &names})
+	in.rows = append(in.rows, inputRow{s, in.stacks.Add(interned), &names})
 	return in
 }
 
@@ -65,9 +68,9 @@ func named(functions ...string) samples.Frame {
 }
 
 func (in *input) batches(size int) []*samples.Batch {
-	batches := []*samples.Batch{{Source: &in.source}}
+	batches := []*samples.Batch{{Source: &in.source, Table: &in.table}}
 	for rows := range slices.Chunk(in.rows, size) {
-		b := &samples.Batch{Source: &in.source}
+		b := &samples.Batch{Source: &in.source, Table: &in.table}
 		for _, r := range rows {
 			b.Append(&r.Sample)
 			b.Stack, b.Names = append(b.Stack, r.stack), append(b.Names, r.names)
@@ -153,7 +156,7 @@ func large(rows, stacks, depth int) *input {
 	random := rand.New(rand.NewPCG(1, 2))
 	module := &samples.Module{Path: "/bin/large", Start: 0x400000, Size: 1 << 24, Main: true}
 	threads := []*samples.Names{{Process: "large", Thread: "even"}, {Process: "large", Thread: "odd"}}
-	var known []*samples.Stack
+	var known []samples.StackID
 	var frames []*samples.Frame
 	for i := range rows {
 		if len(known)*rows <= i*stacks {
@@ -166,10 +169,10 @@ func large(rows, stacks, depth int) *input {
 				}
 				frames = slices.Insert(frames, 0, in.table.Frame(f))
 			}
-			known = append(known, in.table.Stack(in.table.Intern(frames)))
+			known = append(known, in.stacks.Add(frames))
 		}
 		stack := known[len(known)-1-random.IntN(min(len(known), 500))]
-		s := samples.Sample{Time: int64(i), Weight: int64(1 + i%10), Event: i % 3 / 2, Chain: []samples.Address{stack.Frame(0).Address}}
+		s := samples.Sample{Time: int64(i), Weight: int64(1 + i%10), Event: i % 3 / 2, Chain: []samples.Address{in.table.AppendFrames(nil, stack)[0].Address}}
 		if i%1000 == 0 {
 			s.Labels = samples.NewLabels(map[string]string{"round": fmt.Sprint(i / 1000)})
 		}

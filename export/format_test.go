@@ -70,11 +70,11 @@ func TestBytesDependOnNeitherCoresNorBatches(t *testing.T) {
 	renumbered := newInput("large", clock, cycles)
 	renumbered.rows = make([]inputRow, len(one.rows))
 	for i := len(one.rows) - 1; i >= 0; i-- {
-		frames := one.rows[i].stack.AppendFrames(nil)
+		frames := one.table.AppendFrames(nil, one.rows[i].stack)
 		for j, f := range frames {
 			frames[j] = renumbered.table.Frame(*f)
 		}
-		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.table.Stack(renumbered.table.Intern(frames)), one.rows[i].names}
+		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.stacks.Intern(frames), one.rows[i].names}
 	}
 	eachWriter(t, func(t *testing.T, f export.Format, o export.Options) {
 		var alone, shared bytes.Buffer
@@ -116,7 +116,7 @@ func TestEarlierInputsAreLetGo(t *testing.T) {
 		for i := range 2 {
 			in := shop("shop", 0x400000)
 			if i == 0 {
-				first = weak.Make(in.rows[0].stack.Frame(0))
+				first = weak.Make(in.table.FrameByID(0))
 			}
 			must(t, w.Encode(in.batches(9)[1])())
 		}

@@ -1,12 +1,9 @@
 package export
 
 import (
-	"math/bits"
-	"sync/atomic"
 	"unsafe"
 
 	"github.com/stackmend/stackmend/internal/memo"
-	"github.com/zeebo/xxh3"
 )
 
 // numbering numbers values from 0, in order of first appearance. Its zero value is empty.
@@ -34,64 +31,19 @@ func (n *numbering[T]) reset() {
 	clear(n.numbers)
 }
 
-// digestIndex is a numbering of things by 96 bits of their hash, for the loops in which a map would
-// take several times as long. Its zero value is empty.
-type digestIndex struct {
-	// slots are open-addressed, and at most three quarters full.
-	slots []digestSlot
+// hashNumbering is a numbering of things by their hashes, which keeps nothing else of them. Its
+// zero value is empty.
+type hashNumbering struct {
+	index memo.Index
 	count uint32
 }
 
-type digestSlot struct {
-	lo uint64
-	hi uint32
-	// next is the digest's number plus one, and zero in a free slot.
-	next uint32
-}
-
-func (x *digestIndex) number(digest xxh3.Uint128) (number uint32, isNew bool) {
-	x.reserve(1)
-	s := x.find(digest.Lo, uint32(digest.Hi))
-	if isNew = s.next == 0; isNew {
-		x.count++
-		*s = digestSlot{digest.Lo, uint32(digest.Hi), x.count}
+func (n *hashNumbering) number(hash uint64) (number uint32, isNew bool) {
+	number = n.index.Intern(hash, func() uint32 { return n.count })
+	if isNew = number == n.count; isNew {
+		n.count++
 	}
-	return s.next - 1, isNew
-}
-
-// warm brings the slots of digests into the processor's cache. Fetched together, they take little
-// longer than one does.
-func (x *digestIndex) warm(digests []xxh3.Uint128) {
-	x.reserve(len(digests))
-	for _, digest := range digests {
-		atomic.LoadUint32(&x.slots[x.home(digest.Lo)].next) // a plain load would be optimized away
-	}
-}
-
-// home takes the top bits, so that growing moves through memory in order.
-func (x *digestIndex) home(lo uint64) uint64 {
-	i, _ := bits.Mul64(lo, uint64(len(x.slots)))
-	return i
-}
-
-func (x *digestIndex) find(lo uint64, hi uint32) *digestSlot {
-	for i := x.home(lo); ; i++ {
-		if s := &x.slots[i&uint64(len(x.slots)-1)]; s.next == 0 || s.lo == lo && s.hi == hi {
-			return s
-		}
-	}
-}
-
-func (x *digestIndex) reserve(more int) {
-	for 4*(int(x.count)+more) > 3*len(x.slots) {
-		old := x.slots
-		x.slots = memo.Table[digestSlot](max(256, 2*len(old)))
-		for _, s := range old {
-			if s.next != 0 {
-				*x.find(s.lo, s.hi) = s
-			}
-		}
-	}
+	return number, isNew
 }
 
 // slot returns element i of a slice, which it extends with zeros as needed. It doubles the

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"encoding/binary"
 	"io"
 )
 
@@ -27,7 +26,7 @@ func (w *pprofWriter) Close() error {
 		return err
 	}
 	w.tables.profile.TimeNanos, w.tables.profile.DurationNanos = w.start, w.duration
-	file := pprofFile{w.tables, &w.sums, mapped(w.groups.values, newPprofGroup), w.appendStack, w.options.cores()}
+	file := pprofFile{w.tables, &w.sums, mapped(w.groups.values, newPprofGroup), w.table.appendFrames, w.options.cores()}
 	return file.write(w.out, w.events, shown)
 }
 
@@ -37,11 +36,4 @@ func newPprofGroup(g group) pprofGroup {
 		converted.labels = append(converted.labels, pprofLabel{key: key, text: value})
 	}
 	return converted
-}
-
-func (w *pprofWriter) appendStack(dst []byte, stack uint32) []byte {
-	for _, id := range w.table.appendFrames(make([]uint32, 0, 128), stack) {
-		dst = binary.AppendUvarint(dst, uint64(id))
-	}
-	return dst
 }

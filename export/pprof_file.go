@@ -29,8 +29,8 @@ type pprofFile struct {
 	tables *pprofTables
 	sums   *sums
 	groups []pprofGroup
-	// appendStack appends a stack's location IDs as varints. All cores call it at once.
-	appendStack func(dst []byte, stack uint32) []byte
+	// appendStack appends a stack's location IDs. All cores call it at once.
+	appendStack func(dst []uint32, stack uint32) []uint32
 	cores       int
 }
 
@@ -57,7 +57,7 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
 
 	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
-	const level, blockSize = 2, 512 << 10
+	const level = 2
 	out, _ := pgzip.NewWriterLevel(w, level) // only a wrong level could fail
 	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
 		return err
@@ -69,11 +69,14 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 		out.Close())
 }
 
-var pprofBlocks = sync.Pool{New: func() any { return new([]byte) }}
+// blockSize is the amount that is compressed at a time, and enough for most blocks of messages.
+const blockSize = 512 << 10
+
+var pprofBlocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize)) }}
 
 // writeAll writes count messages in their order, and encodes blocks of them on all cores.
 func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte, from, to uint32) []byte) error {
-	const blockLength = 2048
+	const blockLength = 1024
 	encodeBlock := func(i uint32) *[]byte {
 		block := pprofBlocks.Get().(*[]byte)
 		*block = encode((*block)[:0], i*blockLength, min(count, (i+1)*blockLength))
@@ -121,9 +124,13 @@ func (f *pprofFile) appendLabels(encoded []byte) (extended []byte, labels [][]by
 
 func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held events, labels [][]byte) []byte {
 	var sample, packed []byte
+	var stack []uint32
 	for i := from; i < to; i++ {
-		s := f.sums.At(i)
-		packed = f.appendStack(packed[:0], s.stack)
+		s := f.sums.Get(i)
+		stack, packed = f.appendStack(stack[:0], s.stack), packed[:0]
+		for _, id := range stack {
+			packed = binary.AppendUvarint(packed, uint64(id))
+		}
 		sample = appendField(sample[:0], sampleLocations, packed)
 
 		own := slices.Index(held, f.groups[s.group].event)

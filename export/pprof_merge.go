@@ -3,7 +3,6 @@ package export
 import (
 	"bytes"
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -13,7 +12,6 @@ import (
 	"github.com/google/pprof/profile"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // Merger joins pprof results, whatever their events. Its zero value is empty.
@@ -26,10 +24,10 @@ type Merger struct {
 	comments numbering[string]
 	groups   []pprofGroup
 	groupAt  numbering[mergedGroup]
-	// stacks are location IDs as varints.
-	stacks  memo.Array[[]byte]
-	stackAt digestIndex
-	sums    sums
+	// stacks are lists of location IDs.
+	stacks      memo.Lists[uint32]
+	stackWriter *memo.ListWriter[uint32]
+	sums        sums
 
 	// content is memory for one profile after another.
 	content bytes.Buffer
@@ -51,7 +49,7 @@ type mergedPart struct {
 	sparse map[uint64]uint32
 	// groups has, for a sample's encoded labels, its group for each event.
 	groups map[string][]uint32
-	stack  []byte
+	stack  []uint32
 }
 
 // Add reads a profile.
@@ -63,6 +61,9 @@ func (m *Merger) Add(r io.Reader) error {
 	declared, shown, err := eventsOf(in.Profile)
 	if err != nil {
 		return err
+	}
+	if m.stackWriter == nil {
+		m.stackWriter = m.stacks.Writer()
 	}
 	part := &mergedPart{pprofInput: in, into: m, events: m.events.internAll(declared), groups: map[string][]uint32{}}
 	m.addHeader(in.Profile)
@@ -115,11 +116,7 @@ func (p *mergedPart) addSample(s *pprofSample) error {
 		if err := e.weigh(max(magnitude(count), magnitude(weight))); err != nil {
 			return err
 		}
-		stack, isNew := m.stackAt.number(xxh3.Hash128(p.stack))
-		if isNew {
-			*m.stacks.At(stack) = bytes.Clone(p.stack)
-		}
-		sum := m.sums.At(m.sums.number(stack, groups[i]))
+		sum := m.sums.Get(m.sums.number(m.stackWriter.Intern(p.stack), groups[i]))
 		sum.count, sum.weight = sum.count+count, sum.weight+weight
 	}
 	return nil
@@ -137,7 +134,7 @@ func (p *mergedPart) translateStack(s *pprofSample) error {
 		if id == 0 {
 			return errDamagedProfile
 		}
-		stack = binary.AppendUvarint(stack, uint64(id))
+		stack = append(stack, id)
 	}
 	p.stack = stack
 	return nil
@@ -200,7 +197,6 @@ func (m *Merger) Write(w io.Writer, o Options) error {
 		}
 	}
 	m.tables.profile.Comments = slices.Clone(m.comments.values)
-	appendStack := func(dst []byte, stack uint32) []byte { return append(dst, *m.stacks.At(stack)...) }
-	file := pprofFile{&m.tables, &m.sums, m.groups, appendStack, o.cores()}
+	file := pprofFile{&m.tables, &m.sums, m.groups, m.stacks.Append, o.cores()}
 	return file.write(w, m.events, shown)
 }

@@ -17,8 +17,8 @@ type pprofTables struct {
 	profile    profile.Profile
 	mappings   []*mapping
 	mappingAt  numbering[mappingKey]
-	functionAt digestIndex
-	locationAt digestIndex
+	functionAt hashNumbering
+	locationAt hashNumbering
 	locations  memo.Array[location]
 	// lines holds the encoded lines of all locations.
 	lines []byte
@@ -84,7 +84,7 @@ func (t *pprofTables) addLine(function *profile.Function, line, column int64) {
 func (t *pprofTables) addLocation(l location) uint32 {
 	l.end = len(t.lines)
 	t.key = append(l.appendPlace(t.key[:0]), t.lines[l.start:]...)
-	number, isNew := t.locationAt.number(xxh3.Hash128(t.key))
+	number, isNew := t.locationAt.number(xxh3.Hash(t.key))
 	if isNew {
 		*t.locations.At(number) = l
 	} else {
@@ -151,7 +151,7 @@ func (t *pprofTables) functionID(f *profile.Function) uint64 {
 	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
 		t.key = protowire.AppendString(t.key, text)
 	}
-	number, isNew := t.functionAt.number(xxh3.Hash128(t.key))
+	number, isNew := t.functionAt.number(xxh3.Hash(t.key))
 	id := uint64(number) + 1
 	if isNew {
 		t.profile.Function = append(t.profile.Function, &profile.Function{

@@ -12,61 +12,67 @@ import (
 type stackTable struct {
 	// numberFrame is called once for each frame of an input.
 	numberFrame func(*samples.Frame) uint32
-	// inputs have, by FrameID, the number of each of their frames plus one.
-	inputs [][]uint32
+	numbers     hashNumbering
+	// copied are the stacks of earlier inputs. Those that the current one adds follow them, and are
+	// only borrowed: a copy would be a large part of a run's memory.
+	copied      memo.Lists[uint32]
+	copiedCount uint32
+	borrowed    []samples.StackID
 
-	stacks   memo.Array[tableStack]
-	byDigest digestIndex
-	scratch  []uint32
-	digests  []xxh3.Uint128
+	input *samples.Table
+	// known has, by FrameID, the number of each of the input's frames plus one.
+	known   []uint32
+	scratch []uint32
+	writer  *memo.ListWriter[uint32]
 }
 
-// tableStack borrows the frame IDs of a stack's first appearance, which lead to nothing else of
-// that input. A copy would be most of an export's memory.
-type tableStack struct {
-	frames []samples.FrameID
-	input  uint32
-}
-
-func (t *stackTable) nextInput() { t.inputs = append(t.inputs, nil) }
-
-func (t *stackTable) appendNumbers(dst []uint32, stacks []*samples.Stack) []uint32 {
-	t.digests = t.digests[:0]
-	for _, stack := range stacks {
-		t.digests = append(t.digests, t.digest(stack))
+func (t *stackTable) nextInput(input *samples.Table) {
+	if t.writer == nil {
+		t.writer = t.copied.Writer()
 	}
-	t.byDigest.warm(t.digests)
-	for i, digest := range t.digests {
-		number, isNew := t.byDigest.number(digest)
-		if isNew {
-			*t.stacks.At(number) = tableStack{stacks[i].FrameIDs(), uint32(len(t.inputs) - 1)}
+	for _, stack := range t.borrowed {
+		t.scratch = t.translate(t.scratch[:0], stack)
+		t.writer.Add(t.scratch)
+	}
+	t.copiedCount, t.borrowed, t.input, t.known = t.numbers.count, nil, input, nil
+}
+
+func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uint32 {
+	hashes := make([]uint64, 0, memo.WarmKeys)
+	for _, stack := range stacks {
+		t.scratch = t.translate(t.scratch[:0], stack)
+		hashes = append(hashes, xxh3.Hash(bytesOf(t.scratch)))
+	}
+	t.numbers.index.Warm(hashes)
+	for i, hash := range hashes {
+		number, isNew := t.numbers.number(hash)
+		if dst = append(dst, number); isNew {
+			*slot(&t.borrowed, number-t.copiedCount) = stacks[i]
 		}
-		dst = append(dst, number)
 	}
 	return dst
 }
 
-func (t *stackTable) digest(stack *samples.Stack) xxh3.Uint128 {
-	input := len(t.inputs) - 1
-	known, ids := t.inputs[input], stack.FrameIDs()
-	numbers := slices.Grow(t.scratch[:0], len(ids))[:len(ids)]
+// translate appends the numbers of the frames of one of the input's stacks.
+func (t *stackTable) translate(dst []uint32, stack samples.StackID) []uint32 {
+	ids, known := t.input.AppendFrameIDs(make([]samples.FrameID, 0, 160), stack), t.known
+	dst = slices.Grow(dst, len(ids))
+	numbers := dst[len(dst):][:len(ids)]
 	for i, id := range ids {
 		if int(id) >= len(known) || known[id] == 0 {
-			*slot(&t.inputs[input], id) = t.numberFrame(stack.Frame(i)) + 1
-			known = t.inputs[input]
+			*slot(&t.known, id) = t.numberFrame(t.input.FrameByID(id)) + 1
+			known = t.known
 		}
-		numbers[i] = known[id]
+		numbers[i] = known[id] - 1
 	}
-	t.scratch = numbers
-	return xxh3.Hash128(bytesOf(numbers))
+	return dst[:len(dst)+len(ids)]
 }
 
-// appendFrames appends the numbers of a stack's frames, innermost first.
+// appendFrames appends the numbers of a stack's frames, innermost first. All cores may call it at
+// once.
 func (t *stackTable) appendFrames(dst []uint32, number uint32) []uint32 {
-	stack := t.stacks.At(number)
-	known := t.inputs[stack.input]
-	for _, id := range stack.frames {
-		dst = append(dst, known[id]-1)
+	if number < t.copiedCount {
+		return t.copied.Append(dst, number)
 	}
-	return dst
+	return t.translate(dst, t.borrowed[number-t.copiedCount])
 }

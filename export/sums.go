@@ -4,7 +4,6 @@ import (
 	"iter"
 
 	"github.com/stackmend/stackmend/internal/memo"
-	"github.com/zeebo/xxh3"
 )
 
 // sum is what the samples of one stack and group add up to.
@@ -17,10 +16,10 @@ type sum struct {
 type sums struct {
 	memo.Array[sum]
 	count uint32
-	// Most stacks have one group. So first has a sum for each stack, and only the later ones, in
-	// the order of laterAt, need a look-up.
-	first, later []uint32
-	laterAt      digestIndex
+	// Most stacks have one group. So first has a sum for each stack, and only the later ones need a
+	// look-up.
+	first []uint32
+	later memo.Index
 }
 
 // number returns the number of a sum, which it adds if need be. Stacks first come in their order.
@@ -28,14 +27,10 @@ func (s *sums) number(stack, group uint32) uint32 {
 	if int(stack) == len(s.first) {
 		*slot(&s.first, stack) = s.add(stack, group)
 	}
-	if first := s.first[stack]; s.At(first).group == group {
+	if first := s.first[stack]; s.Get(first).group == group {
 		return first
 	}
-	i, isNew := s.laterAt.number(xxh3.Hash128(bytesOf([]uint32{stack, group})))
-	if isNew {
-		*slot(&s.later, i) = s.add(stack, group)
-	}
-	return s.later[i]
+	return s.later.Intern(uint64(stack)<<32|uint64(group), func() uint32 { return s.add(stack, group) })
 }
 
 func (s *sums) add(stack, group uint32) uint32 {

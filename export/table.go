@@ -122,7 +122,6 @@ type sampleTable struct {
 	*table
 	events events
 	input  sampleInput
-	frames []*frameEntries
 }
 
 type sampleInput struct {
@@ -139,14 +138,17 @@ type shownStack struct {
 	chunk, row uint32
 }
 
-// Encode leaves the rows to the commit, and the heavy work to the chunks. It only fetches what would
-// cost the commit a cache miss for each row.
+// Encode leaves the rows to the commit, and the heavy work to the chunks. It only decodes the pcs.
 func (w *sampleTable) Encode(b *samples.Batch) func() error {
-	pcs := mapped(b.Chain, func(chain samples.ChainID) uint64 { return b.Chains.Addresses(chain)[0].Raw })
-	ids := mapped(b.Stack, (*samples.Stack).ID)
+	var chain []samples.Address
+	pcs := make([]uint64, b.Len())
+	for row := range pcs {
+		chain, _ = b.AppendChain(chain[:0], row)
+		pcs[row] = chain[0].Raw
+	}
 	return func() error {
 		if w.input.source != b.Source {
-			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events)}
+			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events), frames: inputFrames{table: b.Table}}
 		}
 		for i, stack := range b.Stack {
 			r := sampleRow(b, i)
@@ -154,7 +156,7 @@ func (w *sampleTable) Encode(b *samples.Batch) func() error {
 			if err := r.event.weigh(magnitude(r.weight)); err != nil {
 				return fmt.Errorf("%s: %w", b.Source.Name, err)
 			}
-			w.addRow(&r, stack, w.input.stacks.At(uint32(ids[i])))
+			w.addRow(&r, stack)
 			if err := w.flushIfFull(); err != nil {
 				return err
 			}
@@ -163,18 +165,19 @@ func (w *sampleTable) Encode(b *samples.Batch) func() error {
 	}
 }
 
-func (w *sampleTable) addRow(r *row, stack *samples.Stack, shown *shownStack) {
+func (w *sampleTable) addRow(r *row, stack samples.StackID) {
+	shown := w.input.stacks.At(uint32(stack))
 	if int(shown.chunk) == w.chunk.number {
 		r.stackID = shown.id
 		w.chunk.addAgain(r, shown.row)
 		return
 	}
-	w.frames = w.input.frames.appendStack(w.frames[:0], stack)
+	frames := w.input.frames.of(stack)
 	if shown.chunk == 0 {
-		shown.id = stackID(w.frames)
+		shown.id = stackID(frames)
 	}
 	r.stackID, shown.chunk, shown.row = shown.id, uint32(w.chunk.number), uint32(len(w.chunk.rows))
-	w.chunk.add(r, w.frames)
+	w.chunk.add(r, frames)
 }
 
 func sampleRow(b *samples.Batch, i int) row {
@@ -199,20 +202,18 @@ type groupTable struct {
 	stackIDs numbering[int64]
 	// firstFrames has, for each of stackIDs, the frames of its first sample.
 	firstFrames [][]*frameEntries
-	known       inputFrames
-	frames      []*frameEntries
+	frames      inputFrames
 }
 
-func (w *groupTable) nextInput() { w.known = nil }
+func (w *groupTable) nextInput(table *samples.Table) { w.frames = inputFrames{table: table} }
 
-func (w *groupTable) appendNumbers(dst []uint32, stacks []*samples.Stack) []uint32 {
+func (w *groupTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uint32 {
 	for _, stack := range stacks {
-		w.frames = w.known.appendStack(w.frames[:0], stack)
-		number, isNew := w.stackIDs.number(stackID(w.frames))
-		if isNew {
-			w.firstFrames = append(w.firstFrames, slices.Clone(w.frames))
+		frames := w.frames.of(stack)
+		number, isNew := w.stackIDs.number(stackID(frames))
+		if dst = append(dst, number); isNew {
+			w.firstFrames = append(w.firstFrames, slices.Clone(frames))
 		}
-		dst = append(dst, number)
 	}
 	return dst
 }

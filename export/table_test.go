@@ -89,7 +89,7 @@ func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 		for range r.Labels.All() {
 			labels++
 		}
-		for _, f := range r.stack.AppendFrames(nil) {
+		for _, f := range in.table.AppendFrames(nil, r.stack) {
 			line := f.Shown()[0]
 			frames, lines, letters = frames+1, lines+int64(line.Line), letters+int64(len(line.Function))
 		}

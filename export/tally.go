@@ -3,7 +3,9 @@ package export
 import (
 	"fmt"
 	"math"
+	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
@@ -22,34 +24,28 @@ type tally struct {
 	start, duration int64
 
 	input tallyInput
-	// fresh are the stacks that a batch is the first to have, and numbers are theirs.
-	fresh   []*samples.Stack
+	// fresh are the stacks that a few rows are the first to have, and numbers are theirs.
+	fresh   []samples.StackID
 	numbers []uint32
 }
 
 // stackNumberer gives a stack the number that an output knows it by. Stacks that the output cannot
 // tell apart get the same number.
 type stackNumberer interface {
-	// nextInput forgets the frames of the last input.
-	nextInput()
-	// appendNumbers gets each stack of an input once. New numbers count up from 0.
-	appendNumbers(dst []uint32, stacks []*samples.Stack) []uint32
+	// nextInput gives the table of the stacks that follow.
+	nextInput(*samples.Table)
+	// appendNumbers gets the stacks that are new to the input. New numbers count up from 0.
+	appendNumbers(dst []uint32, stacks []samples.StackID) []uint32
 }
 
 // tallyInput is what a tally knows of the current input alone.
 type tallyInput struct {
 	source *samples.Source
 	events []*event
-	// stacks are by StackID.
-	stacks      memo.Array[inputStack]
+	// lastSums has, by StackID, one more than the number of the sum of each stack's last sample.
+	// The next one mostly has the same group.
+	lastSums    memo.Array[uint32]
 	first, last int64
-}
-
-// inputStack has a stack's number, and the group and sum of its last sample, which the next one
-// mostly shares.
-type inputStack struct {
-	number, group, sum uint32
-	numbered, summed   bool
 }
 
 func newTally(g grouping, stacks stackNumberer) *tally {
@@ -60,19 +56,15 @@ func newTally(g grouping, stacks stackNumberer) *tally {
 type grouped struct {
 	groups numbering[eventGroup]
 	// magnitudes are by group.
-	magnitudes  []uint64
-	rows        []groupedRow
+	magnitudes []uint64
+	// rows are the rows' groups.
+	rows        []uint32
 	first, last int64
 }
 
 type eventGroup struct {
 	event int32
 	group
-}
-
-type groupedRow struct {
-	stack      samples.StackID
-	group, sum uint32
 }
 
 var groupedBatches = sync.Pool{New: func() any { return new(grouped) }}
@@ -83,7 +75,7 @@ func (t *tally) Encode(b *samples.Batch) func() error {
 	return func() error {
 		defer groupedBatches.Put(g)
 		if t.input.source != b.Source {
-			t.beginInput(b.Source)
+			t.beginInput(b.Source, b.Table)
 		}
 		return t.add(b, g)
 	}
@@ -97,17 +89,14 @@ func (g *grouped) fill(b *samples.Batch, by *grouping) {
 			group, _ = g.groups.number(eventGroup{b.Event[row], by.of(b, row)})
 			slot(&g.magnitudes, group)
 		}
-		g.rows = append(g.rows, groupedRow{group: group})
+		g.rows = append(g.rows, group)
 		g.magnitudes[group] = addMagnitude(g.magnitudes[group], magnitude(weight))
 		g.first, g.last = min(g.first, b.Time[row]), max(g.last, b.Time[row])
 	}
-	for row, stack := range b.Stack {
-		g.rows[row].stack = stack.ID()
-	}
 }
 
-func (t *tally) beginInput(source *samples.Source) {
-	t.stacks.nextInput()
+func (t *tally) beginInput(source *samples.Source, table *samples.Table) {
+	t.stacks.nextInput(table)
 	t.input = tallyInput{source: source, events: t.events.internAll(source.Events), first: math.MaxInt64, last: math.MinInt64}
 }
 
@@ -120,18 +109,14 @@ func (t *tally) add(b *samples.Batch, g *grouped) error {
 		}
 		groups[i], _ = t.groups.number(own.group)
 	}
-	t.numberStacks(b, g.rows)
-	for i, r := range g.rows {
-		stack, group := t.input.stacks.At(uint32(r.stack)), groups[r.group]
-		if !stack.summed || stack.group != group {
-			stack.summed, stack.group, stack.sum = true, group, t.sums.number(stack.number, group)
+	// Taken a few dozen at a time, the rows' cache misses overlap.
+	for from := 0; from < b.Len(); from += memo.WarmKeys {
+		stacks := b.Stack[from:min(from+memo.WarmKeys, b.Len())]
+		t.numberFresh(stacks)
+		for i, stack := range stacks {
+			s := t.sumOf(stack, groups[g.rows[from+i]])
+			s.count, s.weight = s.count+1, s.weight+b.Weight[from+i]
 		}
-		g.rows[i].sum = stack.sum
-	}
-	// In a loop of their own, the processor overlaps these cache misses.
-	for i, r := range g.rows {
-		s := t.sums.At(r.sum)
-		s.count, s.weight = s.count+1, s.weight+b.Weight[i]
 	}
 	if len(g.rows) > 0 {
 		t.widenSpan(g.first, g.last)
@@ -139,18 +124,28 @@ func (t *tally) add(b *samples.Batch, g *grouped) error {
 	return nil
 }
 
-func (t *tally) numberStacks(b *samples.Batch, rows []groupedRow) {
+// numberFresh numbers the stacks that have no sum yet, and fetches the sums of the others.
+func (t *tally) numberFresh(stacks []samples.StackID) {
 	t.fresh = t.fresh[:0]
-	for i, r := range rows {
-		if stack := t.input.stacks.At(uint32(r.stack)); !stack.numbered {
-			stack.numbered, t.fresh = true, append(t.fresh, b.Stack[i])
+	for _, stack := range stacks {
+		if last := t.input.lastSums.Peek(uint32(stack)); last != nil && *last != 0 {
+			atomic.LoadUint32(&t.sums.Get(*last - 1).group) // a plain load would be optimized away
+		} else if !slices.Contains(t.fresh, stack) {
+			t.fresh = append(t.fresh, stack)
 		}
 	}
 	t.numbers = t.stacks.appendNumbers(t.numbers[:0], t.fresh)
-	for i, stack := range t.fresh {
-		t.input.stacks.At(uint32(stack.ID())).number = t.numbers[i]
+}
+
+// sumOf gets the rows that numberFresh was given, in their order.
+func (t *tally) sumOf(stack samples.StackID, group uint32) *sum {
+	last := t.input.lastSums.At(uint32(stack))
+	if *last == 0 {
+		*last = 1 + t.sums.number(t.numbers[slices.Index(t.fresh, stack)], group)
+	} else if s := t.sums.Get(*last - 1); s.group != group {
+		*last = 1 + t.sums.number(s.stack, group)
 	}
-	clear(t.fresh) // or they would keep their input's table
+	return t.sums.Get(*last - 1)
 }
 
 func (t *tally) widenSpan(first, last int64) {

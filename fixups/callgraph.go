@@ -3,7 +3,6 @@ package fixups
 import (
 	"slices"
 	"sort"
-	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/framestate"
@@ -27,19 +26,9 @@ type callGraph struct {
 }
 
 type node struct {
-	exits   lazy[[]edge]
-	descent lazy[descent]
-	shadow  lazy[*shadow]
-}
-
-type lazy[T any] struct {
-	once  sync.Once
-	value T
-}
-
-func (l *lazy[T]) get(compute func() T) *T {
-	l.once.Do(func() { l.value = compute() })
-	return &l.value
+	exits   memo.Lazy[[]edge]
+	descent memo.Lazy[descent]
+	shadow  memo.Lazy[*shadow]
 }
 
 // edge is a call or a tail jump, with the callees that the code names. It is open if that is none.
@@ -50,7 +39,7 @@ type edge struct {
 
 // exitsOf returns the calls and jumps that a function makes while it has no frame record.
 func (g *callGraph) exitsOf(f *function) []edge {
-	return *g.nodes.At(f.ID()).exits.get(func() (edges []edge) {
+	return *g.nodes.At(f.ID()).exits.Get(func() (edges []edge) {
 		for call := range f.Calls() {
 			if call.Tail || call.FP != framestate.FPOwn {
 				edges = append(edges, edge{call, f.Region.Callees(call)})
@@ -76,7 +65,7 @@ type possibleCall struct {
 }
 
 func (g *callGraph) descentOf(f *function) *descent {
-	return g.nodes.At(f.ID()).descent.get(func() (d descent) {
+	return g.nodes.At(f.ID()).descent.Get(func() (d descent) {
 		d.enter(g, []*function{f}, nil)
 		return d
 	})
@@ -163,7 +152,7 @@ type shadow struct {
 }
 
 func (g *callGraph) shadowOf(owner *function) *shadow {
-	return *g.nodes.At(owner.ID()).shadow.get(func() *shadow {
+	return *g.nodes.At(owner.ID()).shadow.Get(func() *shadow {
 		s, known := &shadow{ownerStartsInFrame: owner.StartsInFrame()}, map[*function]bool{}
 		add := func(descents []*descent, functions []*function) []*descent {
 			for _, f := range functions {

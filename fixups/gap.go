@@ -33,7 +33,14 @@ func (g gap) doubtful() bool { return g.site.State.FP == framestate.FPAnything &
 func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex.View, j Journal) []*samples.Frame {
 	doubted := false
 	for i := 0; i+1 < len(frames); i++ {
-		if m.hasRecord(frames[i]) && !doubted || !isChained(frames[i+1]) || !isUserCode(frames[i]) {
+		if !doubted {
+			sound := m.lacksRecord.Index(frames[i : len(frames)-1])
+			if sound < 0 {
+				break
+			}
+			i += sound
+		}
+		if !isChained(frames[i+1]) || !isUserCode(frames[i]) {
 			continue
 		}
 		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}

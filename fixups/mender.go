@@ -15,22 +15,21 @@ type Mender struct {
 	code               *codeindex.Index
 	missing, truncated *samples.Frame
 
-	roles      samples.PerFrame[role]
-	records    samples.PerFrame[bool]
-	lookalikes samples.PerFrame[bool]
-	calls      samples.PerFrame[callBefore]
+	roles       samples.PerFrame[role]
+	lookalikes  samples.PerFrame[bool]
+	calls       samples.PerFrame[callBefore]
+	lacksRecord *samples.Predicate
 }
 
 // NewMender returns the mender for the input that code indexes.
 func NewMender(code *codeindex.Index) *Mender {
-	return &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
+	m := &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
+	m.lacksRecord = samples.NewPredicate(func(f *samples.Frame) bool { return !m.hasRecord(f) })
+	return m
 }
 
-// hasRecord reports whether fp points at the frame's own record. It is asked of every frame of
-// every stack, so its answers lie closer together than the sites do.
-func (m *Mender) hasRecord(f *samples.Frame) bool {
-	return *m.records.Get(f, func(f *samples.Frame) bool { return m.code.Site(f).State.FP == framestate.FPOwn })
-}
+// hasRecord reports whether fp points at the frame's own record.
+func (m *Mender) hasRecord(f *samples.Frame) bool { return m.code.Site(f).State.FP == framestate.FPOwn }
 
 // callBefore is what the code shows before a return address.
 type callBefore struct {

@@ -111,7 +111,8 @@ func (l *stackList) Close() error { return nil }
 
 func (l *stackList) Encode(b *samples.Batch) func() error {
 	return func() error {
-		for _, stack := range b.Stack {
+		for row := range b.Len() {
+			stack := b.AppendFrames(nil, row)
 			*l = append(*l, visitortest.Text(stack))
 		}
 		return nil

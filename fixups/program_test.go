@@ -154,7 +154,7 @@ func (p *program) trace(chain visitors.Chain, all []samples.Sample) (r result) {
 	}
 	stack := traces[len(traces)-1].After
 	var origins []string
-	for _, f := range stack.AppendFrames(nil) {
+	for _, f := range stack {
 		origins = append(origins, f.Origin.String())
 	}
 	r.stack, r.origins = visitortest.Text(stack), strings.Join(origins, " ")

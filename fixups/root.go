@@ -24,9 +24,9 @@ func (m *Mender) IsRoot(f *samples.Frame, names []string) bool {
 // TruncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops
 // the outermost run of callers that lie in no code, and sees to it that the stack ends in
 // [samples.Truncated] if, and only if, it is known to stop short.
-func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot func(*samples.Frame) bool, view *codeindex.View, j Journal) []*samples.Frame {
+func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot *samples.Predicate, view *codeindex.View, j Journal) []*samples.Frame {
 	frames, cut := m.withoutMark(frames)
-	if root := slices.IndexFunc(frames, isRoot); root >= 0 {
+	if root := isRoot.Index(frames); root >= 0 {
 		if root+1 < len(frames) {
 			j.Count("cut frames beyond the root")
 		}

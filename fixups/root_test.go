@@ -18,7 +18,7 @@ leaf: work ret
 `
 
 func TestRoots(t *testing.T) {
-	cut := func(_ *program, s *samples.Sample) { s.Has |= samples.HasCutChain }
+	cut := func(_ *program, s *samples.Sample) { s.ChainIsCut = true }
 	tests := []struct {
 		name, chain, roots string
 		change             func(*program, *samples.Sample)

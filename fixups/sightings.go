@@ -46,7 +46,7 @@ func (s *functionSet) add(f *function) {
 
 func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
 	s := &sightings{callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{}}
-	survey(code, batches, func(l link) { s.note(code.Site(l.frame), l.next) })
+	survey(code, batches, s.note)
 	for at, callees := range s.callees {
 		if 1 < len(callees) && len(callees) <= maxCallees {
 			slices.SortFunc(callees, youngestFirst)
@@ -58,9 +58,8 @@ func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
 	return s
 }
 
-// note takes in a frame and the next one, which may be nil.
-func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
-	f := site.Function
+func (s *sightings) note(l link) {
+	f, next := l.site.Function, l.next
 	if f == nil {
 		return
 	}
@@ -68,7 +67,7 @@ func (s *sightings) note(site *codeindex.Site, next *samples.Frame) {
 	if next == nil || !isChained(next) || next.Region == nil || next.Stale {
 		return
 	}
-	switch at := returnPointOf(next); site.State.FP {
+	switch at := returnPointOf(next); l.site.State.FP {
 	case framestate.FPOwn:
 		if known := s.callees[at]; len(known) <= maxCallees && !slices.Contains(known, f) {
 			s.callees[at] = append(known, f)

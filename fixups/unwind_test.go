@@ -164,7 +164,7 @@ func TestUnwindWithoutCode(t *testing.T) {
 func TestUnwindKeepsTheDepthLimit(t *testing.T) {
 	p := assemble(samples.AMD64, nested)
 	s := p.withStack(p.sample("leaf@push outer@call:middle"), "+4", "-", "middle@call:leaf")
-	s.Has |= samples.HasCutChain
+	s.ChainIsCut = true
 	p.run(t, "", s).expect(t, "leaf middle outer [truncated]", "")
 }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"os"
+
+	"github.com/stackmend/stackmend/internal/mapped"
 )
 
 // File is an input's bytes: decompressed, and spooled if they came from a pipe. It stays open
@@ -41,7 +43,7 @@ func (f *File) View(offset, size int64) (data []byte, release func(), err error)
 		return source.data[offset : offset+size : offset+size], func() {}, nil
 	case *os.File:
 		if size >= leastMapped {
-			if data, release, err := mapRange(source, offset, size); err == nil {
+			if data, release, err := mapped.Range(source, offset, size); err == nil {
 				return data, release, nil
 			}
 		}

@@ -1,9 +1,12 @@
 package ingest
 
 import (
+	"cmp"
 	"iter"
+	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -30,9 +33,33 @@ type Recording struct {
 	Close func() error
 }
 
-// Chunk appends a few thousand samples to an empty batch, on any goroutine. The batch's stack
-// bytes are valid until release, which may be nil, is called.
+// Chunk appends a few thousand samples to an empty batch, on any goroutine. The batch may point
+// into the input, and is valid until release, which may be nil, is called.
 type Chunk func(*samples.Batch) (release func(), err error)
+
+var batches = sync.Pool{New: func() any { return new(samples.Batch) }}
+
+// Read decodes the chunk, and calls use on the batch unless that fails. The batch is valid until
+// free is called. A nil chunk has no samples.
+func (c Chunk) Read(use func(*samples.Batch)) (free func(), err error) {
+	b := batches.Get().(*samples.Batch)
+	var release func()
+	fault := mapped.Guard(func() {
+		if c != nil {
+			release, err = c(b)
+		}
+		if err == nil {
+			use(b)
+		}
+	})
+	return func() {
+		if release != nil {
+			release()
+		}
+		b.Reset()
+		batches.Put(b)
+	}, cmp.Or(fault, err)
+}
 
 // Format is one kind of input.
 type Format struct {

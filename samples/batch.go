@@ -8,8 +8,12 @@ type Batch struct {
 	Event         []int32
 	Has           []Field
 	PID, TID, CPU []int64
-	Chain         []ChainID
-	Chains        Chains
+
+	// ChainHash tells the chains of an input apart. [Batch.AppendChain] gives the chains themselves.
+	ChainHash []uint64
+	Unread    ChainReader
+	chains    []chainPlace
+	addresses []Address
 
 	SP, FP, LR, Marker Sparse[uint64]
 	Registers          Sparse[Registers]
@@ -17,8 +21,9 @@ type Batch struct {
 	Labels             Sparse[Labels]
 	registerValues     []uint64
 
-	// Stack and Names are empty until the visitors' chain fills them.
-	Stack []*Stack
+	// These are empty until the visitors' chain fills them.
+	Table *Table
+	Stack []StackID
 	Names []*Names
 }
 
@@ -46,8 +51,7 @@ func (c *Sparse[T]) Set(row int, value T) {
 // Len returns the number of rows.
 func (b *Batch) Len() int { return len(b.Time) }
 
-// Append adds a row. It borrows s.StackBytes and copies all else, so the caller may reuse s.
-func (b *Batch) Append(s *Sample) {
+func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 	row := b.Len()
 	b.Time = append(b.Time, s.Time)
 	b.Weight = append(b.Weight, s.Weight)
@@ -56,7 +60,8 @@ func (b *Batch) Append(s *Sample) {
 	b.PID = append(b.PID, s.PID)
 	b.TID = append(b.TID, s.TID)
 	b.CPU = append(b.CPU, s.CPU)
-	b.Chain = append(b.Chain, b.Chains.intern(s.Chain))
+	b.ChainHash = append(b.ChainHash, chainHash)
+	b.chains = append(b.chains, chain)
 	if s.Has&HasSP != 0 {
 		b.SP.Set(row, s.SP)
 	}
@@ -84,20 +89,25 @@ func (b *Batch) Append(s *Sample) {
 
 // Row returns a row as it was appended. Its slices belong to the batch.
 func (b *Batch) Row(row int) Sample {
+	chain, isCut := b.chain(row)
 	return Sample{
-		Time: b.Time[row], Weight: b.Weight[row], Event: int(b.Event[row]),
-		Chain: b.Chains.Addresses(b.Chain[row]),
-		Has:   b.Has[row], PID: b.PID[row], TID: b.TID[row], CPU: b.CPU[row],
+		Time: b.Time[row], Weight: b.Weight[row], Event: int(b.Event[row]), Chain: chain, ChainIsCut: isCut,
+		Has: b.Has[row], PID: b.PID[row], TID: b.TID[row], CPU: b.CPU[row],
 		SP: b.SP.At(row), FP: b.FP.At(row), LR: b.LR.At(row), Marker: b.Marker.At(row),
 		Registers: b.Registers.At(row), StackBytes: b.StackBytes.At(row), Labels: b.Labels.At(row),
 	}
 }
 
+// AppendFrames appends the frames of a row's stack to dst, innermost first.
+func (b *Batch) AppendFrames(dst []*Frame, row int) []*Frame {
+	return b.Table.AppendFrames(dst, b.Stack[row])
+}
+
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.Keep(nil)
-	b.Chains.reset()
-	b.Source, b.registerValues = nil, b.registerValues[:0]
+	b.Source, b.Unread, b.Table = nil, nil, nil
+	b.addresses, b.registerValues = b.addresses[:0], b.registerValues[:0]
 }
 
 // Keep drops all rows but the given ones, which are in ascending order.
@@ -110,7 +120,8 @@ func (b *Batch) Keep(rows []int) {
 	}
 	keep(&b.Event, rows)
 	keep(&b.Has, rows)
-	keep(&b.Chain, rows)
+	keep(&b.ChainHash, rows)
+	keep(&b.chains, rows)
 	keep(&b.Registers, rows)
 	keep(&b.StackBytes, rows)
 	keep(&b.Labels, rows)

@@ -25,15 +25,16 @@ func TestRowsComeBackAsAppended(t *testing.T) {
 			Labels: samples.NewLabels(map[string]string{"a": "b"}),
 		},
 		{Time: 3, Chain: chain(1, 2)},
+		{Time: 4, Chain: chain(1, 2), ChainIsCut: true},
 	}
 	var b samples.Batch
 	for _, row := range rows {
 		b.Append(&row)
 	}
-	if b.Chains.Len() != 2 {
-		t.Errorf("%d distinct chains, want 2", b.Chains.Len())
+	if h := b.ChainHash; h[0] != h[2] || h[0] == h[1] || h[0] == h[3] {
+		t.Errorf("the chains have the hashes %x; want only the first and third equal", h)
 	}
-	b.Keep([]int{1, 2})
+	b.Keep([]int{1, 2, 3})
 	for i, want := range rows[1:] {
 		if got := b.Row(i); !reflect.DeepEqual(got, want) {
 			t.Errorf("row %d: got %+v, want %+v", i, got, want)
@@ -54,8 +55,8 @@ func TestAppendDoesNotAllocate(t *testing.T) {
 			b.Append(&s)
 		}
 	}
-	if allocations := testing.AllocsPerRun(3, fill); allocations != 0 || b.Chains.Len() != 1000 {
-		t.Errorf("%v allocations for %d chains", allocations, b.Chains.Len())
+	if allocations := testing.AllocsPerRun(3, fill); allocations != 0 || b.Len() != 1000 {
+		t.Errorf("%v allocations for %d rows", allocations, b.Len())
 	}
 }
 

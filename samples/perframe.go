@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +27,21 @@ func (p *PerFrame[T]) Get(f *Frame, compute func(*Frame) T) *T {
 		return &c.value
 	}
 	return p.fill(f, compute)
+}
+
+// AppendAll appends the value of each frame to dst, which is quicker than to get them one by one.
+// Dst may be frames[:0].
+func (p *PerFrame[T]) AppendAll(dst []T, frames []*Frame, compute func(*Frame) T) []T {
+	dst = slices.Grow(dst, len(frames))
+	values := dst[len(dst):][:len(frames)]
+	for i, f := range frames {
+		if c := p.cells.Peek(uint32(f.id)); c != nil && c.filled.Load() {
+			values[i] = c.value
+		} else {
+			values[i] = *p.fill(f, compute)
+		}
+	}
+	return dst[:len(dst)+len(frames)]
 }
 
 func (p *PerFrame[T]) fill(f *Frame, compute func(*Frame) T) *T {

@@ -11,6 +11,9 @@ type Sample struct {
 	// Chain is the pc and then the callers that the sampler found. It is never empty. Where a
 	// sample was taken in the kernel, its first user address is the saved user pc, if known.
 	Chain []Address
+	// ChainIsCut marks a chain that is known to stop short: the sampler hit its depth limit, or
+	// did not look for callers at all.
+	ChainIsCut bool
 	// Has says which of the fields below were sampled. The others are zero.
 	Has           Field
 	PID, TID, CPU int64
@@ -36,9 +39,6 @@ const (
 	HasFP
 	HasLR
 	HasMarker
-	// HasCutChain marks a chain that is known to stop short: the sampler hit its depth limit, or
-	// did not look for callers at all.
-	HasCutChain
 )
 
 // Registers are the general registers other than pc, sp, fp and lr, by DWARF number.

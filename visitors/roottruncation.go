@@ -17,9 +17,7 @@ type rootTruncation struct {
 }
 
 func (v *rootTruncation) Steps(in *Input) []Step {
-	var roots samples.PerFrame[bool]
 	mender := fixups.NewMender(in.Code)
-	test := func(f *samples.Frame) bool { return mender.IsRoot(f, v.Roots) }
-	isRoot := func(f *samples.Frame) bool { return *roots.Get(f, test) }
+	isRoot := samples.NewPredicate(func(f *samples.Frame) bool { return mender.IsRoot(f, v.Roots) })
 	return []Step{{Stack: func(s *Stack) { s.Frames = mender.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
 }

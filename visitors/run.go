@@ -1,10 +1,8 @@
 package visitors
 
 import (
-	"sync"
-
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -17,12 +15,10 @@ type Run struct {
 	table     *samples.Table
 	steps     []step
 	truncated *samples.Frame
-	// results are by the digest of what went in: a raw chain or a stack, a process, and a segment.
-	results  memo.Map[samples.Digest, result]
+	// results are by what went in: a raw chain or a stack, a process, and a segment.
+	results  codeindex.Cache[result]
 	outcomes outcomes
-
-	mu   sync.Mutex
-	idle []*worker
+	workers  parallel.Pool[worker]
 }
 
 type step struct {
@@ -39,25 +35,19 @@ func (s step) visitsSamplesOf(b *samples.Batch) bool {
 // its result can be remembered as one.
 type segment struct{ from, to uint16 }
 
-// result is what a segment made of a stack. It has no pointers, which spares the garbage
-// collector the largest table of a run. Its zero value holds at no time.
+// result is what a segment made of a stack.
 type result struct {
-	// holds is the span in which all the code that was looked up stays the same.
-	holds codeindex.Span
-	// stack is dropped if the sample is.
+	// stack is none if the sample is dropped.
 	stack    samples.StackID
 	outcomes outcomeSet
 }
 
-// maxResults keeps the rare stacks of a very long recording from being held twice.
-const maxResults = 500_000
-
-const dropped = ^samples.StackID(0)
+// none is the stack of a row that has none yet, or was dropped.
+const none samples.StackID = 0
 
 // Start readies the chain for an input.
 func (c Chain) Start(in *Input) *Run {
 	r := &Run{input: in, table: in.Code.Table, truncated: in.Code.Table.Gap(samples.Truncated)}
-	r.results.Limit = maxResults
 	r.outcomes.sets = []setNode{{}}
 	for i, item := range c {
 		for _, s := range item.Visitor.Steps(in) {
@@ -67,11 +57,11 @@ func (c Chain) Start(in *Input) *Run {
 	return r
 }
 
-// Visit fills a batch's Stack and Names columns, and removes the rows that visitors drop. Many
+// Visit gives a batch its stacks and names, and removes the rows that visitors drop. Many
 // goroutines may call it at once.
 func (r *Run) Visit(b *samples.Batch) {
-	w := r.takeWorker()
-	defer r.returnWorker(w)
+	w := r.workers.Take(r.newWorker)
+	defer r.workers.Return(w)
 
 	segmentFrom := func(from int) segment {
 		to := from
@@ -87,28 +77,4 @@ func (r *Run) Visit(b *samples.Batch) {
 		done = segmentFrom(int(done.to) + 1)
 		w.visitStacks(b, done)
 	}
-}
-
-func (r *Run) intern(frames []*samples.Frame) samples.StackID {
-	if len(frames) == 0 {
-		frames = []*samples.Frame{r.table.Gap(NoFrames)}
-	}
-	return r.table.Intern(frames)
-}
-
-func (r *Run) takeWorker() *worker {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if len(r.idle) == 0 {
-		return newWorker(r)
-	}
-	w := r.idle[len(r.idle)-1]
-	r.idle = r.idle[:len(r.idle)-1]
-	return w
-}
-
-func (r *Run) returnWorker(w *worker) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.idle = append(r.idle, w)
 }

@@ -53,12 +53,11 @@ func (v *selection) Steps(in *Input) []Step {
 	if len(v.Functions) == 0 {
 		return steps
 	}
-	var matches samples.PerFrame[bool]
-	match := func(f *samples.Frame) bool {
+	matches := samples.NewPredicate(func(f *samples.Frame) bool {
 		return slices.ContainsFunc(f.Shown(), func(l samples.Line) bool { return v.Functions.match(l.Function) })
-	}
+	})
 	return append(steps, Step{Stack: func(s *Stack) {
-		if !slices.ContainsFunc(s.Frames, func(f *samples.Frame) bool { return *matches.Get(f, match) }) {
+		if matches.Index(s.Frames) < 0 {
 			s.Drop("none of the functions is on the stack")
 		}
 	}})

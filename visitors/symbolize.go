@@ -31,13 +31,9 @@ func (v *symbolize) Steps(in *Input) []Step {
 		return in.Code.Table.Frame(frame)
 	}
 	return []Step{{Stack: func(s *Stack) {
-		unnamed := false
-		for i, f := range s.Frames {
-			s.Frames[i] = *named.Get(f, name)
-			unnamed = unnamed || len(s.Frames[i].Lines) == 0
-		}
+		s.Frames = named.AppendAll(s.Frames[:0], s.Frames, name)
 		switch {
-		case !unnamed:
+		case !slices.ContainsFunc(s.Frames, func(f *samples.Frame) bool { return len(f.Lines) == 0 }):
 			s.Count("named every frame")
 		case len(s.Frames[0].Lines) > 0:
 			s.Count("named the leaf but not every caller")

@@ -88,7 +88,7 @@ func (t totals) add(event int32, set outcomeSet, weight int64) {
 // Tallies returns what the visitors reported, in a fixed order. No Visit may be under way.
 func (r *Run) Tallies() []Tally {
 	sums := map[Tally]total{}
-	for _, w := range r.idle {
+	for _, w := range r.workers.All() {
 		for event, bySet := range w.totals {
 			for set, t := range bySet {
 				for _, outcome := range r.outcomes.members(outcomeSet(set)) {

@@ -84,13 +84,13 @@ type Sample struct {
 // Frames returns a copy of the sample's stack, which is valid until the next call.
 func (s *Sample) Frames() []*samples.Frame {
 	w := s.worker
-	w.stack.Frames = s.Batch.Stack[s.Row].AppendFrames(w.stack.Frames[:0])
+	w.stack.Frames = s.Batch.AppendFrames(w.stack.Frames[:0], s.Row)
 	return w.stack.Frames
 }
 
 // SetFrames replaces the sample's stack with frames of the input's table.
 func (s *Sample) SetFrames(frames []*samples.Frame) {
-	s.Batch.Stack[s.Row] = s.worker.run.table.Stack(s.worker.run.intern(frames))
+	s.Batch.Stack[s.Row] = s.worker.stacks.Intern(s.worker.orPlaceholder(frames))
 }
 
 // Item is a visitor in a chain.

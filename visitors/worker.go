@@ -12,14 +12,14 @@ import (
 type worker struct {
 	run    *Run
 	view   *codeindex.View
+	stacks *samples.StackWriter
 	stack  Stack
 	sample Sample
 	totals totals
 
-	// recent holds the last result for each chain of the batch, which spares most rows a visit
-	// to the shared table.
-	recent []recentResult
-	kept   []int
+	chain []samples.Address
+	keys  []uint64
+	kept  []int
 
 	// item is the visitor at work. What it reports goes to reported and dropped.
 	item     int
@@ -30,18 +30,13 @@ type worker struct {
 	trace      *Trace
 }
 
-type recentResult struct {
-	key samples.Digest
-	result
-}
-
 type successor struct {
 	outcome Outcome
 	set     outcomeSet
 }
 
-func newWorker(r *Run) *worker {
-	w := &worker{run: r, view: r.input.Code.View(), totals: make(totals, len(r.input.Source.Events))}
+func (r *Run) newWorker() *worker {
+	w := &worker{run: r, view: r.input.Code.View(), stacks: r.table.StackWriter(), totals: make(totals, len(r.input.Source.Events))}
 	w.stack.Visit = Visit{w.view, w}
 	w.sample.Visit = w.stack.Visit
 	return w
@@ -74,27 +69,28 @@ func (w *worker) with(set outcomeSet, outcome Outcome) outcomeSet {
 
 // resolve turns each row's raw chain into a stack, by way of the run's first segment.
 func (w *worker) resolve(b *samples.Batch, first segment) {
+	b.Table = w.run.table
 	b.Stack = slices.Grow(b.Stack[:0], b.Len())[:b.Len()]
 	b.Names = slices.Grow(b.Names[:0], b.Len())[:b.Len()]
-	clear(b.Stack)
-	w.forgetRecent(b)
-	for row := range b.Len() {
+	w.keys = w.keys[:0]
+	for row, hash := range b.ChainHash {
 		w.view.AtRow(b, row)
-		b.Names[row] = w.view.Names(b.TID[row])
-		w.apply(b, row, first)
+		b.Stack[row], b.Names[row] = none, w.view.Names(b.TID[row])
+		w.keys = append(w.keys, w.key(first, hash))
 	}
-	w.removeDropped(b)
+	w.apply(b, first)
 }
 
 func (w *worker) visitStacks(b *samples.Batch, s segment) {
 	if !slices.ContainsFunc(w.run.steps[s.from:s.to], func(s step) bool { return s.Stack != nil }) {
 		return
 	}
-	for row := range b.Len() {
+	w.keys = w.keys[:0]
+	for row, stack := range b.Stack {
 		w.view.AtRow(b, row)
-		w.apply(b, row, s)
+		w.keys = append(w.keys, w.key(s, uint64(stack)))
 	}
-	w.removeDropped(b)
+	w.apply(b, s)
 }
 
 func (w *worker) visitSamples(b *samples.Batch, s step) {
@@ -110,52 +106,32 @@ func (w *worker) visitSample(b *samples.Batch, row int, s step) {
 	w.item, w.reported, w.dropped = s.item, 0, false
 	w.sample.Batch, w.sample.Row = b, row
 	if s.Sample(&w.sample); w.dropped {
-		b.Stack[row] = nil
+		b.Stack[row] = none
 	}
 }
 
-// key identifies what goes into a segment: the view's process, and a row's stack or, while it has
-// none, its chain.
-func (w *worker) key(b *samples.Batch, row int, s segment) samples.Digest {
-	context := uint64(w.view.Process().ID())<<32 | uint64(s.from)<<16 | uint64(s.to)
-	if stack := b.Stack[row]; stack != nil {
-		return samples.Digest{}.With(uint64(stack.ID()), context)
-	}
-	return b.Chains.Digest(b.Chain[row]).With(uint64(b.Has[row]&samples.HasCutChain), context)
+// key identifies the work of a segment on a chain or a stack in the view's process.
+func (w *worker) key(s segment, input uint64) uint64 {
+	return memo.Key(memo.Key(uint64(s.from)<<16|uint64(s.to), uint64(w.view.Process().ID())), input)
 }
 
-// warm readies the results of the next rows, in the hope that they are of the view's process too.
-func (w *worker) warm(b *samples.Batch, from int, s segment) {
-	keys := make([]samples.Digest, 0, memo.WarmKeys)
-	for row := from; row < min(from+memo.WarmKeys, b.Len()); row++ {
-		if key := w.key(b, row, s); key != w.recent[b.Chain[row]].key {
-			keys = append(keys, key)
+// apply gives each row the result of its key, computing it only if none holds at the row's time.
+func (w *worker) apply(b *samples.Batch, s segment) {
+	results := &w.run.results
+	for row, key := range w.keys {
+		if row%memo.WarmKeys == 0 {
+			results.Warm(w.keys[row:min(row+memo.WarmKeys, len(w.keys))])
 		}
-	}
-	w.run.results.Warm(keys)
-}
-
-// apply gives a row the result of a segment, computing it only if no result holds at its time.
-func (w *worker) apply(b *samples.Batch, row int, s segment) {
-	if row%memo.WarmKeys == 0 {
-		w.warm(b, row, s)
-	}
-	key, recent, time := w.key(b, row, s), &w.recent[b.Chain[row]], b.Time[row]
-	if recent.key != key || !recent.holds.Contains(time) {
-		if *recent = (recentResult{key, w.run.results.Load(key)}); !recent.holds.Contains(time) {
-			recent.result = w.compute(b, row, s)
-			w.run.results.Store(key, recent.result)
+		r, _, found := results.Get(key, b.Time[row])
+		if !found {
+			w.view.AtRow(b, row)
+			r = w.compute(b, row, s)
+			results.Put(key, r, w.view.Holds())
 		}
+		b.Stack[row] = r.stack
+		w.totals.add(b.Event[row], r.outcomes, b.Weight[row])
 	}
-	b.Stack[row] = w.stackOf(recent.result)
-	w.totals.add(b.Event[row], recent.outcomes, b.Weight[row])
-}
-
-func (w *worker) stackOf(r result) *samples.Stack {
-	if r.stack == dropped {
-		return nil
-	}
-	return w.run.table.Stack(r.stack)
+	w.removeDropped(b)
 }
 
 func (w *worker) compute(b *samples.Batch, row int, s segment) result {
@@ -167,35 +143,38 @@ func (w *worker) compute(b *samples.Batch, row int, s segment) result {
 		}
 	}
 	if w.dropped {
-		return result{w.view.Holds(), dropped, w.reported}
+		return result{none, w.reported}
 	}
-	return result{w.view.Holds(), w.run.intern(w.stack.Frames), w.reported}
+	return result{w.stacks.Add(w.orPlaceholder(w.stack.Frames)), w.reported}
 }
 
 // appendFrames appends a row's stack or, while it has none, the frames of its chain.
 func (w *worker) appendFrames(frames []*samples.Frame, b *samples.Batch, row int) []*samples.Frame {
-	if stack := b.Stack[row]; stack != nil {
-		return stack.AppendFrames(frames)
+	if b.Stack[row] != none {
+		return b.AppendFrames(frames, row)
 	}
-	frames = w.view.AppendChain(frames, b.Chains.Addresses(b.Chain[row]))
-	if b.Has[row]&samples.HasCutChain != 0 {
+	var isCut bool
+	w.chain, isCut = b.AppendChain(w.chain[:0], row)
+	if frames = w.view.AppendChain(frames, w.chain); isCut {
 		frames = append(frames, w.run.truncated)
 	}
 	return frames
 }
 
-func (w *worker) forgetRecent(b *samples.Batch) {
-	w.recent = slices.Grow(w.recent[:0], b.Chains.Len())[:b.Chains.Len()]
-	clear(w.recent)
+func (w *worker) orPlaceholder(frames []*samples.Frame) []*samples.Frame {
+	if len(frames) == 0 {
+		return []*samples.Frame{w.run.table.Gap(NoFrames)}
+	}
+	return frames
 }
 
 func (w *worker) removeDropped(b *samples.Batch) {
-	if !slices.Contains(b.Stack, nil) {
+	if !slices.Contains(b.Stack, none) {
 		return
 	}
 	w.kept = w.kept[:0]
 	for row, stack := range b.Stack {
-		if stack != nil {
+		if stack != none {
 			w.kept = append(w.kept, row)
 		}
 	}

@@ -106,12 +106,13 @@ func (c collector) Close() error { return nil }
 
 func (c collector) Encode(b *samples.Batch) func() error {
 	return func() error {
-		for row, frames := range b.Stack {
-			if c.dartOnly && !isDart(frames.Frame(0)) {
+		for row := range b.Len() {
+			frames := b.AppendFrames(nil, row)
+			if c.dartOnly && !isDart(frames[0]) {
 				continue
 			}
 			var s stack
-			for _, f := range frames.AppendFrames(nil) {
+			for _, f := range frames {
 				switch lines := f.Shown(); {
 				case f.Address.Mode != samples.User:
 				case c.perfUnwinds && f.Module != nil:

@@ -37,7 +37,7 @@ func followFramePointers(s *samples.Sample) {
 	s.Chain = slices.Clone(s.Chain)
 	for fp := s.FP; len(s.StackBytes) >= recordSize && fp-s.SP <= uint64(len(s.StackBytes)-recordSize); {
 		if len(s.Chain) >= maxDepth {
-			s.Has |= samples.HasCutChain
+			s.ChainIsCut = true
 			return
 		}
 		record := s.StackBytes[fp-s.SP:]

@@ -67,13 +67,13 @@ func (t *tally) Close() error { return nil }
 func (t *tally) Encode(b *samples.Batch) func() error {
 	return func() error {
 		t.lost = b.Source.LostSamples + b.Source.LostRecords
-		for row, stack := range b.Stack {
+		for row := range b.Len() {
 			var names []string
-			for i := range stack.Len() {
-				lines := stack.Frame(i).Shown()
+			for _, f := range b.AppendFrames(nil, row) {
+				lines := f.Shown()
 				names = append(names, lines[len(lines)-1].Function)
 			}
-			t.add(names, b.Has[row]&samples.HasCutChain != 0)
+			t.add(names, b.Row(row).ChainIsCut)
 		}
 		return nil
 	}

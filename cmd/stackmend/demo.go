@@ -122,9 +122,9 @@ type comparer struct {
 
 func (c *comparer) Encode(b *samples.Batch) func() error {
 	return func() error {
-		for row, mended := range b.Stack {
+		for row := range b.Len() {
 			sample := b.Row(row)
-			c.stacks = append(c.stacks, comparedStack{c.compare(sample.Chain, mended), sample.Labels})
+			c.stacks = append(c.stacks, comparedStack{c.compare(sample.Chain, b.AppendFrames(nil, row)), sample.Labels})
 		}
 		return nil
 	}
@@ -132,8 +132,8 @@ func (c *comparer) Encode(b *samples.Batch) func() error {
 
 func (c *comparer) Close() error { return nil }
 
-func (c *comparer) compare(chain []samples.Address, mended *samples.Stack) (frames []comparedFrame) {
-	for _, f := range mended.AppendFrames(nil) {
+func (c *comparer) compare(chain []samples.Address, mended []*samples.Frame) (frames []comparedFrame) {
+	for _, f := range mended {
 		frame := comparedFrame{after: f.Shown()[0].Function, fault: faultMissing}
 		if f.Origin == samples.Sampled {
 			plain := c.plainLookUp(chain[0].Raw)

@@ -71,15 +71,12 @@ func (f sampleFilter) choice(limit int) (stackmend.Choice, error) {
 		return choice, err
 	}
 	allows := func(list []int64, value int64) bool { return len(list) == 0 || slices.Contains(list, value) }
-	var matching samples.PerFrame[bool]
-	matches := func(frame *samples.Frame) bool {
-		return *matching.Get(frame, func(frame *samples.Frame) bool {
-			return slices.ContainsFunc(frame.Shown(), func(l samples.Line) bool { return function.MatchString(l.Function) })
-		})
-	}
-	choice.Match = func(number int64, s *samples.Sample, mended *samples.Stack) bool {
+	matches := samples.NewPredicate(func(frame *samples.Frame) bool {
+		return slices.ContainsFunc(frame.Shown(), func(l samples.Line) bool { return function.MatchString(l.Function) })
+	})
+	choice.Match = func(number int64, s *samples.Sample, mended []*samples.Frame) bool {
 		return allows(f.numbers, number) && allows(f.times, s.Time) && allows(f.tids, s.TID) &&
-			(f.function == "" || mended != nil && slices.ContainsFunc(mended.AppendFrames(nil), matches))
+			(f.function == "" || matches.Index(mended) >= 0)
 	}
 	return choice, nil
 }
@@ -129,7 +126,7 @@ func (p explanationPrinter) print(chain visitors.Chain) {
 }
 
 func (p explanationPrinter) trace(visitor string, t visitors.Trace) {
-	if len(t.Evidence)+len(t.Outcomes) == 0 && t.Before == t.After {
+	if len(t.Evidence)+len(t.Outcomes) == 0 && slices.Equal(t.Before, t.After) {
 		p.linef("  %s: nothing to do", visitor)
 		return
 	}
@@ -147,16 +144,16 @@ func (p explanationPrinter) trace(visitor string, t visitors.Trace) {
 }
 
 // difference prints the frames of a stack that other lacks, not counting a change of names.
-func (p explanationPrinter) difference(sign string, stack, other *samples.Stack) {
+func (p explanationPrinter) difference(sign string, stack, other []*samples.Frame) {
 	type identity struct {
 		samples.Address
 		samples.Origin
 	}
 	unmatched := map[identity]int{}
-	for _, f := range other.AppendFrames(nil) {
+	for _, f := range other {
 		unmatched[identity{f.Address, f.Origin}]++
 	}
-	for _, f := range stack.AppendFrames(nil) {
+	for _, f := range stack {
 		id := identity{f.Address, f.Origin}
 		if unmatched[id]--; unmatched[id] < 0 {
 			p.frame(sign, f)
@@ -164,9 +161,9 @@ func (p explanationPrinter) difference(sign string, stack, other *samples.Stack)
 	}
 }
 
-func (p explanationPrinter) stack(title string, stack *samples.Stack) {
+func (p explanationPrinter) stack(title string, stack []*samples.Frame) {
 	p.linef("  %s", title)
-	for _, f := range stack.AppendFrames(nil) {
+	for _, f := range stack {
 		p.frame(" ", f)
 	}
 }

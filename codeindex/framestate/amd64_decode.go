@@ -1,5 +1,7 @@
 package framestate
 
+import "encoding/binary"
+
 // This file splits x86-64 code into instructions and their fields. x/arch is too slow for whole
 // functions, and does not know the lengths of most vector instructions.
 
@@ -89,7 +91,11 @@ type encoding struct {
 
 // parse reads the instruction that code starts with, and reports whether it is one.
 func (e *encoding) parse(code []byte) bool {
-	copy(e.code[:maxInstructionLength], code)
+	if len(code) > maxInstructionLength {
+		*(*[maxInstructionLength + 1]byte)(e.code[:]) = [maxInstructionLength + 1]byte(code) // two moves, and no call
+	} else {
+		copy(e.code[:], code)
+	}
 	e.rm, e.base = noRegister, noRegister
 	e.readPrefixes()
 	operands := oneByteOperands[e.opcode]
@@ -112,10 +118,8 @@ func (e *encoding) next() byte {
 }
 
 func (e *encoding) read(size uint) int64 {
-	var value uint64
-	for i := range size {
-		value |= uint64(e.next()) << (8 * i)
-	}
+	value := binary.LittleEndian.Uint64(e.code[e.length%(maxInstructionLength+1):])
+	e.length += int(size)
 	return signExtend(value, 8*size)
 }
 

@@ -6,6 +6,6 @@
 // kernel's are run-time addresses. Callers pass attribution addresses: nothing here subtracts one.
 //
 // Files are mapped, not read, and each table is built when it is first needed. Byte slices point
-// into the mapping: they are read-only, valid until [Library.Close], and to be read under [Guard].
+// into the mapping: they are read-only, valid until [Library.Close], and to be read under [mapped.Guard].
 // Strings are copies. Everything is safe for concurrent use.
 package objfile

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex/objfile/internal/debuginfo"
 	"github.com/stackmend/stackmend/codeindex/objfile/internal/pclntab"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -127,7 +128,7 @@ func (f *File) Section(name string) (address uint64, data []byte) {
 // Slot returns what is bound to the slot of the global offset table at an address.
 func (f *File) Slot(address uint64) (slot Slot, ok bool) {
 	if f.dynamic != nil {
-		_ = Guard(func() { slot, ok = f.dynamic.slot(address) })
+		_ = mapped.Guard(func() { slot, ok = f.dynamic.slot(address) })
 	}
 	return slot, ok
 }
@@ -136,7 +137,7 @@ func (f *File) Slot(address uint64) (slot Slot, ok bool) {
 // version asks for the default one.
 func (f *File) Export(name, version string) (export Export, ok bool) {
 	if f.dynamic != nil {
-		_ = Guard(func() { export, ok = f.dynamic.export(name, version) })
+		_ = mapped.Guard(func() { export, ok = f.dynamic.export(name, version) })
 	}
 	return export, ok
 }

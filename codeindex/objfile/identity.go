@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/mapped"
 )
 
 // identity is what the file system says of a file. Unknown parts are zero.
@@ -65,7 +66,7 @@ func (im *image) checkCalls(ref *Ref) (checked, missed int) {
 		return 0, 0
 	}
 	offsets := ref.Returns()
-	_ = Guard(func() {
+	_ = mapped.Guard(func() {
 		for group := range slices.Chunk(offsets, len(offsets)/limit+1) {
 			if group[0]-ref.Offset >= ref.Size {
 				continue

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+
+	"github.com/stackmend/stackmend/internal/mapped"
 )
 
 const (
@@ -159,15 +161,18 @@ func (l *Library) findKallsyms(ref *Ref, module string) (list *Kallsyms, running
 
 func (l *Library) readKallsyms(path string) (*Kallsyms, error) {
 	o := l.kallsyms.Get(path, func() outcome[*Kallsyms] {
-		text, _, err := mapRegular(path)
-		if l.unmapAtClose(text); len(text) == 0 {
+		file, err := mapRegular(path)
+		text := file.data
+		if len(text) > 0 {
+			l.atClose(file.release)
+		} else {
 			text, err = readRegular(path)
 		}
 		if err != nil {
 			return outcome[*Kallsyms]{nil, err}
 		}
 		var list *Kallsyms
-		err = Guard(func() { list = ParseKallsyms(text) })
+		err = mapped.Guard(func() { list = ParseKallsyms(text) })
 		return outcome[*Kallsyms]{list, err}
 	})
 	return o.value, o.err

@@ -46,7 +46,7 @@ type Library struct {
 	closed     atomic.Bool
 
 	mutex    sync.Mutex
-	mappings [][]byte
+	releases []func()
 }
 
 type outcome[T any] struct {
@@ -77,10 +77,10 @@ func (l *Library) Close() {
 	l.background.Wait()
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	for _, data := range l.mappings {
-		munmap(data)
+	for _, release := range l.releases {
+		release()
 	}
-	l.mappings = nil
+	l.releases = nil
 }
 
 // Open returns the file that ref describes, or a [*Problem]. Refs to one binary give the same File.
@@ -134,17 +134,17 @@ func firstOf(symbols []Symbol) *Symbol {
 
 func (l *Library) mapELF(path string) (*image, error) {
 	o := l.paths.Get(path, func() outcome[*image] {
-		im, err := mapELF(path)
+		im, release, err := mapELF(path)
 		if err == nil {
-			l.unmapAtClose(im.data)
+			l.atClose(release)
 		}
 		return outcome[*image]{im, err}
 	})
 	return o.value, o.err
 }
 
-func (l *Library) unmapAtClose(data []byte) {
+func (l *Library) atClose(release func()) {
 	l.mutex.Lock()
 	defer l.mutex.Unlock()
-	l.mappings = append(l.mappings, data)
+	l.releases = append(l.releases, release)
 }

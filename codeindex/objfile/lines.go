@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"github.com/stackmend/stackmend/codeindex/objfile/internal/pclntab"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // Function returns the symbol that holds an address. An address in a gap has none. A stub of the
 // procedure linkage table has a name such as "malloc@plt".
 func (f *File) Function(address uint64) (symbol Symbol, ok bool) {
-	_ = Guard(func() {
+	_ = mapped.Guard(func() {
 		if f.inPLT(address) {
 			symbol, ok = f.stubs().lookup(address)
 		} else {

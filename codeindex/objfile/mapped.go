@@ -5,37 +5,17 @@ import (
 	"cmp"
 	"errors"
 	"io"
-	"runtime/debug"
 	"sync"
 
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/regular"
 )
 
-var (
-	errNotELF   = errors.New("not an ELF file")
-	errCutShort = errors.New("a binary was cut short while it was being read")
-)
-
-// Guard calls read, and returns an error in place of the crash that follows when read touches a
-// part of a mapped file that another process has since cut off.
-func Guard(read func()) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		switch cause := recover().(type) {
-		case nil:
-		case interface{ Addr() uintptr }:
-			err = errCutShort
-		default:
-			panic(cause)
-		}
-	}()
-	read()
-	return nil
-}
+var errNotELF = errors.New("not an ELF file")
 
 // guarded returns the result of read, or the zero value if its file has been cut short.
 func guarded[T any](read func() T) (result T) {
-	_ = Guard(func() { result = read() })
+	_ = mapped.Guard(func() { result = read() })
 	return result
 }
 
@@ -51,7 +31,8 @@ func readRegular(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	text := bytes.NewBuffer(make([]byte, 0, min(info.Size(), maxReadSize)+bytes.MinRead))
+	const usualKallsyms = 12 << 20 // /proc gives no size, and memory is free until it is written
+	text := bytes.NewBuffer(make([]byte, 0, min(cmp.Or(info.Size(), usualKallsyms), maxReadSize)+bytes.MinRead))
 	_, err = text.ReadFrom(io.LimitReader(file, maxReadSize))
 	return text.Bytes(), err
 }
@@ -59,42 +40,50 @@ func readRegular(path string) ([]byte, error) {
 // maxReadSize bounds what is read or unpacked in one piece: lists of symbols.
 const maxReadSize = 256 << 20
 
+// mappedFile is a whole file, whose data is valid until release is called.
+type mappedFile struct {
+	data     []byte
+	identity identity
+	release  func()
+}
+
 // mapRegular maps a file, which gives no bytes if it is empty or lies in /proc.
-func mapRegular(path string) ([]byte, identity, error) {
+func mapRegular(path string) (m mappedFile, err error) {
 	file, info, err := regular.Open(path)
 	if err != nil {
-		return nil, identity{}, err
+		return m, err
 	}
 	defer file.Close()
 	if info.Size() == 0 {
-		return nil, identity{}, nil
+		return mappedFile{release: func() {}}, nil
 	}
-	data, err := mmap(file, int(info.Size()))
-	return data, identify(file, info), err
+	m.identity = identify(file, info)
+	m.data, m.release, err = mapped.Range(file, 0, info.Size())
+	return m, err
 }
 
-func mapELF(path string) (im *image, err error) {
-	data, id, err := mapRegular(path)
+func mapELF(path string) (im *image, release func(), err error) {
+	file, err := mapRegular(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	if fault := Guard(func() { im, err = parseImage(data) }); fault != nil || err != nil {
-		munmap(data)
-		return nil, cmp.Or(fault, err)
+	if fault := mapped.Guard(func() { im, err = parseImage(file.data) }); fault != nil || err != nil {
+		file.release()
+		return nil, nil, cmp.Or(fault, err)
 	}
-	im.path, im.identity = path, id
+	im.path, im.identity = path, file.identity
 	if im.snapshot != nil {
 		im.snapshot.path = path
 	}
-	return im, nil
+	return im, file.release, nil
 }
 
 // ReadBuildID returns the GNU build id of an ELF file in lower-case hex, or "" if it has none.
 func ReadBuildID(path string) (string, error) {
-	im, err := mapELF(path)
+	im, release, err := mapELF(path)
 	if err != nil {
 		return "", err
 	}
-	munmap(im.data)
+	release()
 	return im.buildID, nil
 }

@@ -10,7 +10,7 @@ import (
 )
 
 // Routine is one function's machine code, which is analysed when it first has to be. Like other
-// mapped bytes, it is read under [Guard].
+// mapped bytes, it is read under [mapped.Guard].
 type Routine struct {
 	framestate.Code
 	// Analysis returns what the instructions show.

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/mapped"
 )
 
 // mapping returns the ref that loading a binary's code makes.
@@ -178,7 +179,7 @@ func TestAFileCutShortWhileMapped(t *testing.T) {
 	if lines := file.Lines(address, true); len(lines) > 0 {
 		t.Errorf("got %v from an empty file", lines)
 	}
-	if err := objfile.Guard(func() { t.Log(file.Bytes(address, 1)[0]) }); err == nil {
+	if err := mapped.Guard(func() { t.Log(file.Bytes(address, 1)[0]) }); err == nil {
 		t.Error("reading its code is no error")
 	}
 }

@@ -7,8 +7,8 @@ import (
 	"iter"
 	"regexp"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
 
@@ -103,7 +103,7 @@ func (d *decoder) lineRange(file *ingest.File, r lineRange) error {
 		return fatalError{err}
 	}
 	defer release()
-	if err := objfile.Guard(func() { d.lines(text) }); err != nil {
+	if err := mapped.Guard(func() { d.lines(text) }); err != nil {
 		return fatalError{err}
 	}
 	return nil

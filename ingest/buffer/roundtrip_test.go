@@ -51,7 +51,7 @@ func everyField(t testing.TB) (c content) {
 	c.Source.Name = ""
 	for i := range c.Samples {
 		s := &c.Samples[i]
-		s.Event, s.Has, s.Registers.Mask = i, samples.HasCutChain<<1-1, 1<<63|1<<i
+		s.Event, s.ChainIsCut, s.Has, s.Registers.Mask = i, true, samples.HasMarker<<1-1, 1<<63|1<<i
 	}
 	return c
 }

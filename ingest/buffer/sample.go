@@ -56,7 +56,7 @@ func sampleTable() *table[sampleRecord] {
 		stored("callers", dictionaryOf(addresses), callersWord, storeCallers,
 			func(s s) bool { return len(s.Chain) > 1 }, func(to sink, s s) { to.addresses(s.Chain[1:]) }),
 		flag("pc_is_return_address", pcIsReturnFlag, func(s s) bool { return s.pcIsReturn }),
-		flag("callers_truncated", uint64(samples.HasCutChain), func(s s) bool { return s.Has&samples.HasCutChain != 0 }),
+		flag("callers_truncated", chainIsCutFlag, func(s s) bool { return s.ChainIsCut }),
 		letters("address_kinds", kindLetters, kindsWord, func(s s) []byte { return s.kinds }),
 		letters("address_spaces", spaceLetters, spacesWord, func(s s) []byte { return s.spaces }),
 		stored("labels", arrow.MapOf(arrow.BinaryTypes.String, arrow.BinaryTypes.String), labelsWord, storeLabels,

@@ -39,7 +39,7 @@ func rows(content string, options ingest.Options) (lines, warnings []string, err
 			for _, address := range s.Chain {
 				line += " " + names[address.Attribution()]
 			}
-			if s.Has&samples.HasCutChain != 0 {
+			if s.ChainIsCut {
 				line += " cut"
 			}
 			lines = append(lines, line)

@@ -149,10 +149,7 @@ func (s *stacks) fill(batch *samples.Batch, part []sample) {
 		if s.pid != 0 {
 			out.Has |= samples.HasPID
 		}
-		var isCut bool
-		if out.Chain, isCut = s.appendChain(out.Chain[:0], sample); isCut {
-			out.Has |= samples.HasCutChain
-		}
+		out.Chain, out.ChainIsCut = s.appendChain(out.Chain[:0], sample)
 		batch.Append(&out)
 	}
 }

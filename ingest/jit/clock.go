@@ -1,13 +1,11 @@
 package jit
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -52,9 +50,10 @@ func alignClocks(timelines []*timeline, rec *ingest.Recording) error {
 	if len(byPID) == 0 {
 		return nil
 	}
+	var chain []samples.Address
 	err := eachBatch(rec, func(batch *samples.Batch) {
-		for row, id := range batch.Chain {
-			chain := batch.Chains.Addresses(id)
+		for row := range batch.Len() {
+			chain, _ = batch.AppendChain(chain[:0], row)
 			pc := slices.IndexFunc(chain, func(a samples.Address) bool { return a.Mode == samples.User })
 			for _, t := range byPID[batch.PID[row]] {
 				if pc >= 0 && t.space.life.Contains(batch.Time[row]) {
@@ -143,19 +142,11 @@ func (t *timeline) doubt() string {
 
 // eachBatch makes a pass over a recording's samples.
 func eachBatch(rec *ingest.Recording, use func(*samples.Batch)) error {
-	var batch samples.Batch
 	for chunk := range rec.Chunks {
-		batch.Reset()
-		var release func()
-		var err error
-		fault := objfile.Guard(func() { release, err = chunk(&batch) })
-		if release != nil {
-			release()
-		}
-		if err = cmp.Or(fault, err); err != nil {
+		free, err := chunk.Read(use)
+		if free(); err != nil {
 			return err
 		}
-		use(&batch)
 	}
 	return nil
 }

@@ -31,9 +31,9 @@ func (r *rows) Close() error { return nil }
 
 func (r *rows) Encode(b *samples.Batch) func() error {
 	return func() error {
-		for i, stack := range b.Stack {
+		for i := range b.Len() {
 			row := row{thread: b.Names[i].Thread}
-			for _, frame := range stack.AppendFrames(nil) {
+			for _, frame := range b.AppendFrames(nil, i) {
 				row.lines = append(row.lines, frame.Shown()...)
 			}
 			*r = append(*r, row)

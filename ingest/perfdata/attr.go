@@ -76,7 +76,10 @@ type attr struct {
 	userRegisters          uint64
 	clockID                int32
 	maxStack               int
+	fields                 layout
 
+	// number is the attr's place in its table.
+	number int
 	// name is as the recorder spelled it, or empty.
 	name string
 	// sampled is set once the event has a sample, and event then becomes its index in the source.
@@ -101,6 +104,7 @@ func parseAttr(order byteOrder, data []byte) (*attr, error) {
 	if a.has(sampleRead) && a.readFormat&^readFormats != 0 {
 		return nil, fmt.Errorf("counters are read in format %#x: %w", a.readFormat, errors.ErrUnsupported)
 	}
+	a.fields = a.layout()
 	return a, nil
 }
 
@@ -141,7 +145,7 @@ func (t *attrTable) add(a *attr, ids cursor) {
 	if len(t.all) == 0 {
 		t.place, t.byID = a.idPlace(), map[uint64]*attr{}
 	}
-	t.all = append(t.all, a)
+	a.number, t.all = len(t.all), append(t.all, a)
 	for ids.more() {
 		t.byID[ids.u64()] = a
 	}

@@ -205,7 +205,7 @@ func chainText(s samples.Sample) string {
 	for _, a := range s.Chain {
 		words = append(words, fmt.Sprintf("%s%s%x", []string{"", "k", "g"}[a.Mode], []string{"", "=", "~"}[a.Kind], a.Raw))
 	}
-	if s.Has&samples.HasCutChain != 0 {
+	if s.ChainIsCut {
 		words = append(words, "cut")
 	}
 	return strings.Join(words, " ")

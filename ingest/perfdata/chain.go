@@ -21,47 +21,45 @@ const (
 	defaultMaxBranches = 16
 )
 
-// readChain builds the sample's chain from the kernel's chain, the registers and the branch
-// stack. It reports false if the chain is known to stop short.
-func (d *decoder) readChain(mode samples.Mode) (whole bool) {
-	raw, s := &d.raw, &d.sample
-	a := raw.attr
-	pc, hasPC := d.readUserState()
-
-	s.Chain = s.Chain[:0]
-	whole = d.appendCallchain(raw.callchain, mode)
+// readChain builds the sample's chain, in the memory of an empty one, from the kernel's chain, the
+// registers and the branch stack. It reports whether the chain is known to stop short.
+func (d *decoder) readChain(chain []samples.Address, mode samples.Mode) (_ []samples.Address, isCut bool) {
+	raw, a := &d.raw, d.raw.attr
+	pc, hasPC := d.userPC()
+	chain, isCut = d.appendCallchain(chain, raw.callchain, mode)
 	// With --user-callchains, a sample in the kernel has a chain that begins in user space.
-	if len(s.Chain) == 0 || mode != samples.User && s.Chain[0].Mode == samples.User && a.has(sampleIP) {
+	if len(chain) == 0 || mode != samples.User && chain[0].Mode == samples.User && a.has(sampleIP) {
 		leaf := samples.Address{Raw: raw.ip, Kind: samples.Exact, Mode: mode}
 		if mode == samples.User && hasPC {
 			leaf.Raw = pc // the registers go with this pc, from which a precise ip may differ
 		}
-		s.Chain = slices.Insert(s.Chain, 0, leaf)
+		chain = slices.Insert(chain, 0, leaf)
 	}
-	if hasPC && s.Chain[len(s.Chain)-1].Mode == samples.Kernel && whole {
-		s.Chain = append(s.Chain, samples.Address{Raw: pc, Kind: samples.Exact})
+	if hasPC && chain[len(chain)-1].Mode == samples.Kernel && !isCut {
+		chain = append(chain, samples.Address{Raw: pc, Kind: samples.Exact})
 	}
 
+	hasStack := raw.abi != abiNone && len(d.sample.StackBytes) > 0
 	switch {
 	case len(raw.branches) > 0 && a.hasBranchCallStack():
-		return d.replaceUserCallers(raw.branches)
+		return d.replaceUserCallers(chain, raw.branches)
 	case !a.has(sampleCallchain):
-		return len(s.StackBytes) > 0
-	case a.flags&flagExcludeCallchainUser != 0 && len(s.StackBytes) == 0:
-		return whole && !d.lacksUserCallers()
+		return chain, !hasStack
+	case a.flags&flagExcludeCallchainUser != 0 && !hasStack:
+		return chain, isCut || d.lacksUserCallers(chain)
 	}
-	return whole
+	return chain, isCut
 }
 
 // appendCallchain appends the addresses of a kernel's chain, of which the first in each context
-// is exact. It reports false if they are known to stop short.
-func (d *decoder) appendCallchain(words []byte, mode samples.Mode) (whole bool) {
+// is exact. It reports whether they are known to stop short.
+func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode samples.Mode) (_ []samples.Address, isCut bool) {
 	callers := samples.Return
 	if d.simpleperf {
 		callers = samples.InCall
 	}
-	start, order := len(d.sample.Chain), d.order
-	chain := slices.Grow(d.sample.Chain, len(words)/8)[:start+len(words)/8]
+	start, order := len(chain), d.order
+	chain = slices.Grow(chain, len(words)/8)[:start+len(words)/8]
 	end, kind := start, samples.Exact
 	for ; len(words) >= 8; words = words[8:] {
 		switch word := order.u64(words); {
@@ -69,21 +67,21 @@ func (d *decoder) appendCallchain(words []byte, mode samples.Mode) (whole bool) 
 			chain[end] = samples.Address{Raw: word, Kind: kind, Mode: mode}
 			end, kind = end+1, callers
 		case word == contextUserDeferred:
-			d.sample.Chain = chain[:end]
-			return d.appendDeferred(words[8:])
+			return d.appendDeferred(chain[:end], words[8:])
 		default:
 			kind, mode = samples.Exact, modeOfContext(word)
 		}
 	}
-	d.sample.Chain = chain[:end]
-	return end-start != d.raw.attr.maxStack
+	return chain[:end], end-start == d.raw.attr.maxStack
 }
 
 // appendDeferred appends the user chain that the cookie in words stands for.
-func (d *decoder) appendDeferred(words []byte) (whole bool) {
+func (d *decoder) appendDeferred(chain []samples.Address, words []byte) (_ []samples.Address, isCut bool) {
 	c := d.order.cursor(words)
-	user, ok := d.deferred[deferredKey{d.raw.tid, c.u64()}]
-	return ok && d.appendCallchain(user, samples.User)
+	if user, ok := d.deferred[deferredKey{d.raw.tid, c.u64()}]; ok {
+		return d.appendCallchain(chain, user, samples.User)
+	}
+	return chain, true
 }
 
 func modeOfContext(marker uint64) samples.Mode {
@@ -117,17 +115,15 @@ func firstUser(chain []samples.Address) int {
 }
 
 // lacksUserCallers reports whether the thread may have user callers, but the chain has none.
-func (d *decoder) lacksUserCallers() bool {
-	chain := d.sample.Chain
+func (d *decoder) lacksUserCallers(chain []samples.Address) bool {
 	user := len(chain) - firstUser(chain)
 	isKernelThread := user == 0 && d.raw.attr.has(sampleRegsUser) && d.raw.abi == abiNone
 	return user <= 1 && !isKernelThread
 }
 
 // replaceUserCallers takes the user callers from an LBR call stack, whose entries run from a call
-// instruction to the function that it called. It reports false if the LBR was full.
-func (d *decoder) replaceUserCallers(branches []byte) (whole bool) {
-	chain := d.sample.Chain
+// instruction to the function that it called. It reports whether the LBR was full.
+func (d *decoder) replaceUserCallers(chain []samples.Address, branches []byte) (_ []samples.Address, isCut bool) {
 	if user := firstUser(chain); user < len(chain) {
 		chain = chain[:user+1]
 	} else {
@@ -136,6 +132,5 @@ func (d *decoder) replaceUserCallers(branches []byte) (whole bool) {
 	for entry := branches; len(entry) > 0; entry = entry[branchSize:] {
 		chain = append(chain, samples.Address{Raw: d.order.u64(entry), Kind: samples.InCall})
 	}
-	d.sample.Chain = chain
-	return len(branches)/branchSize < d.maxBranches
+	return chain, len(branches)/branchSize >= d.maxBranches
 }

@@ -73,7 +73,7 @@ func TestUnstatedDepthLimit(t *testing.T) {
 		_, rows := file.read(t)
 		var cut []bool
 		for _, row := range rows {
-			cut = append(cut, row.Has&samples.HasCutChain != 0)
+			cut = append(cut, row.ChainIsCut)
 		}
 		expect(t, name, cut, test.cut)
 	}

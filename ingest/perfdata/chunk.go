@@ -35,26 +35,21 @@ func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (relea
 	if err != nil {
 		return nil, c.section.errorAt(c.start, err)
 	}
-	dec := decoder{dialect: d, totals: maps.Clone(c.totals)}
+	dec := &decoder{dialect: d, data: data, start: c.start, totals: maps.Clone(c.totals)}
+	batch.Unread = dec
 	r := record{offset: c.start}
 	for len(data) >= headerSize {
 		size := r.readHeader(d.order, data)
 		if size < headerSize || size > int64(len(data)) {
-			release()
-			return nil, c.section.errorAt(r.offset, errChanged)
+			return release, c.section.errorAt(r.offset, errChanged)
 		}
 		if r.kind == recordSample {
 			r.body = data[headerSize:size]
 			if err := dec.decode(&r, batch); err != nil && !skipDamage {
-				release()
-				return nil, c.section.errorAt(r.offset, err)
+				return release, c.section.errorAt(r.offset, err)
 			}
 		}
 		data, r.offset = data[size:], r.offset+size
-	}
-	if len(batch.StackBytes) == 0 {
-		release()
-		return nil, nil
 	}
 	return release, nil
 }

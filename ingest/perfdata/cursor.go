@@ -32,6 +32,9 @@ func (o byteOrder) u64(b []byte) uint64 {
 	return value
 }
 
+// id reads a pid or tid, which may be -1.
+func (o byteOrder) id(b []byte) int64 { return int64(int32(o.u32(b))) }
+
 // cursor reads fields in turn. Past the end it yields zeros, so a decoder checks once, at its end.
 type cursor struct {
 	order byteOrder
@@ -63,7 +66,6 @@ func (c *cursor) u64() uint64 {
 	return c.order.u64(c.data[c.at-8:])
 }
 
-// id reads a pid or tid, which may be -1.
 func (c *cursor) id() int64 { return int64(int32(c.u32())) }
 
 func (c *cursor) skip(n int) { c.at += n }

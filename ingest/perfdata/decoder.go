@@ -1,6 +1,10 @@
 package perfdata
 
-import "github.com/stackmend/stackmend/samples"
+import (
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
+	"github.com/zeebo/xxh3"
+)
 
 // dialect is all that it takes to decode a recording's samples. The first pass fills it in, and
 // the chunks share it.
@@ -20,9 +24,12 @@ type deferredKey struct {
 	cookie uint64
 }
 
-// decoder turns SAMPLE records into rows of a batch.
+// decoder turns the SAMPLE records of a chunk into rows of a batch.
 type decoder struct {
 	*dialect
+	// data is the chunk, which begins at the offset start.
+	data   []byte
+	start  int64
 	totals totals
 	raw    rawSample
 	sample samples.Sample
@@ -37,20 +44,7 @@ func (d *dialect) parseSample(s *rawSample, r *record) error {
 	return s.parse(d.order, a, r.body)
 }
 
-// decode appends a sample's rows: one, or one for each counter that it has read.
-func (d *decoder) decode(r *record, batch *samples.Batch) error {
-	if err := d.read(r); err != nil {
-		return err
-	}
-	if d.raw.attr.readsCounters() {
-		d.appendCounters(batch)
-	} else {
-		batch.Append(&d.sample)
-	}
-	return nil
-}
-
-// read fills in d.sample.
+// read fills in d.sample, but for its chain.
 func (d *decoder) read(r *record) error {
 	raw, s := &d.raw, &d.sample
 	if err := d.parseSample(raw, r); err != nil {
@@ -58,6 +52,7 @@ func (d *decoder) read(r *record) error {
 	}
 	a := raw.attr
 	s.Time, s.PID, s.TID, s.CPU, s.Has = raw.time, raw.pid, raw.tid, raw.cpu, 0
+	s.Event, s.Weight = a.event, int64(raw.period)
 	if !a.has(sampleTime) {
 		s.Time = r.offset
 	}
@@ -67,15 +62,25 @@ func (d *decoder) read(r *record) error {
 	if a.has(sampleCPU) {
 		s.Has |= samples.HasCPU
 	}
-	if whole := d.readChain(r.mode()); !whole {
-		s.Has |= samples.HasCutChain
+	d.readUserState()
+	return nil
+}
+
+// decode appends a sample's rows: one, or one for each counter that it has read.
+func (d *decoder) decode(r *record, batch *samples.Batch) error {
+	if err := d.read(r); err != nil {
+		return err
 	}
-	s.Event, s.Weight = a.event, int64(raw.period)
+	if d.raw.attr.readsCounters() {
+		d.appendCounters(r, batch)
+	} else {
+		d.append(r, batch)
+	}
 	return nil
 }
 
 // appendCounters weighs the sample by each counter's growth, as the recorder's own report does.
-func (d *decoder) appendCounters(batch *samples.Batch) {
+func (d *decoder) appendCounters(r *record, batch *samples.Batch) {
 	s := &d.sample
 	for c, value := range d.countersOf(&d.raw) {
 		s.Event, s.Weight = c.attr.event, d.totals.advance(c, value)
@@ -83,7 +88,34 @@ func (d *decoder) appendCounters(batch *samples.Batch) {
 			s.Weight = int64(d.raw.period)
 		}
 		if s.Weight != 0 {
-			batch.Append(s)
+			d.append(r, batch)
 		}
 	}
+}
+
+// append leaves the chain unread if it is made of nothing but the ip and the kernel's chain.
+func (d *decoder) append(r *record, batch *samples.Batch) {
+	raw, s := &d.raw, &d.sample
+	if raw.attr.has(sampleRegsUser|sampleBranchStack) || len(d.deferred) > 0 {
+		s.Chain, s.ChainIsCut = d.readChain(s.Chain[:0], r.mode())
+		batch.Append(s)
+		return
+	}
+	hash := memo.Key(memo.Key(xxh3.Hash(raw.callchain), raw.ip), uint64(raw.attr.number)<<8|uint64(r.mode()))
+	batch.AppendUnread(s, hash, uint32(r.offset-d.start))
+}
+
+// AppendChain implements [samples.ChainReader].
+func (d *decoder) AppendChain(dst []samples.Address, place uint32) ([]samples.Address, bool) {
+	var r record
+	c := d.order.cursor(d.data[place+headerSize:])
+	r.body = c.bytes(uint64(r.readHeader(d.order, d.data[place:]) - headerSize))
+	if d.parseSample(&d.raw, &r) != nil { // the file was overwritten just now
+		return append(dst, samples.Address{}), true
+	}
+	chain, isCut := d.readChain(dst[len(dst):], r.mode())
+	if len(dst) == 0 {
+		return chain, isCut
+	}
+	return append(dst, chain...), isCut
 }

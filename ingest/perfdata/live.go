@@ -38,7 +38,9 @@ func (l *Live) Decode(data []byte) (*samples.Sample, error) {
 	if err := l.decoder.read(&r); err != nil {
 		return nil, err
 	}
-	return &l.decoder.sample, nil
+	s := &l.decoder.sample
+	s.Chain, s.ChainIsCut = l.decoder.readChain(s.Chain[:0], r.mode())
+	return s, nil
 }
 
 // TakeLog returns the mappings, forks and names that were decoded since it was last called.

@@ -12,8 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -74,7 +74,7 @@ func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) 
 		totals: totals{}, deferredChains: map[string][]byte{},
 	}
 	var err error
-	if objfile.Guard(func() { err = p.firstPass() }) != nil {
+	if mapped.Guard(func() { err = p.firstPass() }) != nil {
 		err = errChanged
 	}
 	if err != nil {

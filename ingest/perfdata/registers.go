@@ -69,32 +69,37 @@ func (d *decoder) register(n uint8) (value uint64, ok bool) {
 	return d.order.u64(d.raw.registers[8*bits.OnesCount64(mask&(1<<n-1)):]), true
 }
 
+func (d *decoder) userPC() (pc uint64, ok bool) {
+	if d.raw.abi == abiNone || d.registers == nil {
+		return 0, false
+	}
+	return d.register(d.registers.pc)
+}
+
 // readUserState fills in the registers and the stack copy, if they are of a kind that can be
-// unwound, and returns the user pc.
-func (d *decoder) readUserState() (pc uint64, ok bool) {
+// unwound.
+func (d *decoder) readUserState() {
 	s, numbers := &d.sample, d.registers
 	s.SP, s.FP, s.LR, s.StackBytes = 0, 0, 0, nil
 	s.Registers = samples.Registers{Values: s.Registers.Values[:0]}
-	if d.raw.abi == abiNone || numbers == nil {
-		return 0, false
+	if d.raw.abi != abi64 || numbers == nil {
+		return
 	}
-	if d.raw.abi == abi64 {
-		if s.SP, ok = d.register(numbers.sp); ok {
-			s.Has |= samples.HasSP
-			s.StackBytes = d.raw.stack
-		}
-		if s.FP, ok = d.register(numbers.fp); ok {
-			s.Has |= samples.HasFP
-		}
-		if s.LR, ok = d.register(numbers.lr); ok {
-			s.Has |= samples.HasLR
-		}
-		for dwarf, n := range numbers.general {
-			if value, ok := d.register(n); ok {
-				s.Registers.Mask |= 1 << dwarf
-				s.Registers.Values = append(s.Registers.Values, value)
-			}
+	var ok bool
+	if s.SP, ok = d.register(numbers.sp); ok {
+		s.Has |= samples.HasSP
+		s.StackBytes = d.raw.stack
+	}
+	if s.FP, ok = d.register(numbers.fp); ok {
+		s.Has |= samples.HasFP
+	}
+	if s.LR, ok = d.register(numbers.lr); ok {
+		s.Has |= samples.HasLR
+	}
+	for dwarf, n := range numbers.general {
+		if value, ok := d.register(n); ok {
+			s.Registers.Mask |= 1 << dwarf
+			s.Registers.Values = append(s.Registers.Values, value)
 		}
 	}
-	return d.register(numbers.pc)
 }

@@ -18,48 +18,58 @@ const branchSize = 24
 
 // rawSample is a SAMPLE record taken apart. Its slices point into the record.
 type rawSample struct {
-	attr           *attr
-	ip, id, period uint64
-	time           int64
-	pid, tid, cpu  int64
-	abi            uint64
+	attr          *attr
+	ip, period    uint64
+	time          int64
+	pid, tid, cpu int64
+	abi           uint64
 
 	counters, callchain, branches, registers, stack []byte
 }
 
-// parse reads a sample's body. The event's sample_type selects the fields, whose order is not
-// that of its bits.
+// layout has the offsets in a sample's body of the fields that come before those of varying size.
+// That of an absent field is negative.
+type layout struct{ ip, tid, time, cpu, period, end int }
+
+// layout follows the fields' order, which is not that of their bits in sample_type.
+func (a *attr) layout() (l layout) {
+	next := func(field uint64) (offset int) {
+		if !a.has(field) {
+			return -1
+		}
+		l.end += 8
+		return l.end - 8
+	}
+	next(sampleIdentifier)
+	l.ip, l.tid, l.time = next(sampleIP), next(sampleTID), next(sampleTime)
+	l.end += a.sizeOf(sampleAddr | sampleID | sampleStreamID)
+	l.cpu, l.period = next(sampleCPU), next(samplePeriod)
+	return l
+}
+
+// parse reads a sample's body.
 func (s *rawSample) parse(order byteOrder, a *attr, body []byte) error {
+	at := &a.fields
+	c := cursor{order, body, at.end}
+	if c.overran() {
+		return c.check("a sample")
+	}
 	*s = rawSample{}
 	s.attr, s.period = a, 1
-	c := order.cursor(body)
-	if a.has(sampleIdentifier) {
-		s.id = c.u64()
+	if at.ip >= 0 {
+		s.ip = order.u64(body[at.ip:])
 	}
-	if a.has(sampleIP) {
-		s.ip = c.u64()
+	if at.tid >= 0 {
+		s.pid, s.tid = order.id(body[at.tid:]), order.id(body[at.tid+4:])
 	}
-	if a.has(sampleTID) {
-		s.pid, s.tid = c.id(), c.id()
+	if at.time >= 0 {
+		s.time = int64(order.u64(body[at.time:]))
 	}
-	if a.has(sampleTime) {
-		s.time = int64(c.u64())
+	if at.cpu >= 0 {
+		s.cpu = order.id(body[at.cpu:])
 	}
-	if a.has(sampleAddr) {
-		c.skip(8)
-	}
-	if a.has(sampleID) {
-		s.id = c.u64()
-	}
-	if a.has(sampleStreamID) {
-		c.skip(8)
-	}
-	if a.has(sampleCPU) {
-		s.cpu = c.id()
-		c.skip(4)
-	}
-	if a.has(samplePeriod) {
-		s.period = c.u64()
+	if at.period >= 0 {
+		s.period = order.u64(body[at.period:])
 	} else if a.flags&flagFrequency == 0 {
 		s.period = a.periodOrFrequency
 	}

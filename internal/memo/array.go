@@ -5,14 +5,21 @@ import (
 	"sync/atomic"
 )
 
-const pageSize = 128
+const pageSize = 256
 
-// Array is a growing array whose elements never move, and are found without locks. Its zero value
-// is empty.
+// Array is a growing array whose elements never move.
 type Array[T any] struct {
 	// pages has nil where no element was asked for.
 	pages   atomic.Pointer[[]atomic.Pointer[[pageSize]T]]
 	growing sync.Mutex
+}
+
+// At returns element i, and gives it memory if need be.
+func (a *Array[T]) At(i uint32) *T {
+	if element := a.Peek(i); element != nil {
+		return element
+	}
+	return a.add(i)
 }
 
 // Peek returns element i, or nil if it has no memory yet.
@@ -25,19 +32,18 @@ func (a *Array[T]) Peek(i uint32) *T {
 	return nil
 }
 
-// At returns element i.
-func (a *Array[T]) At(i uint32) *T {
-	if element := a.Peek(i); element != nil {
-		return element
-	}
-	return a.add(i)
-}
+// Get returns element i, which must have memory.
+func (a *Array[T]) Get(i uint32) *T { return &a.pageOf(i)[i%pageSize] }
+
+func (a *Array[T]) pageOf(i uint32) *[pageSize]T { return (*a.pages.Load())[i/pageSize].Load() }
 
 func (a *Array[T]) add(i uint32) *T {
 	a.growing.Lock()
 	defer a.growing.Unlock()
-	a.pages.CompareAndSwap(nil, new([]atomic.Pointer[[pageSize]T]))
-	pages := *a.pages.Load()
+	var pages []atomic.Pointer[[pageSize]T]
+	if old := a.pages.Load(); old != nil {
+		pages = *old
+	}
 	if n := int(i / pageSize); n >= len(pages) {
 		grown := make([]atomic.Pointer[[pageSize]T], 2*n+1)
 		for i := range pages {
@@ -46,6 +52,16 @@ func (a *Array[T]) add(i uint32) *T {
 		pages = grown
 		a.pages.Store(&grown)
 	}
-	pages[i/pageSize].CompareAndSwap(nil, (*[pageSize]T)(Table[T](pageSize)))
-	return a.Peek(i)
+	if page := &pages[i/pageSize]; page.Load() == nil {
+		page.Store((*[pageSize]T)(Table[T](pageSize)))
+	}
+	return a.Get(i)
+}
+
+// Table returns n zero values that will be read before they are written. It writes them once,
+// because a fresh page that is read first takes a second fault, which interrupts every core.
+func Table[T any](n int) []T {
+	table := make([]T, n)
+	clear(table)
+	return table
 }

@@ -68,13 +68,13 @@ func RunSample(t testing.TB, chain string, log *codeindex.Log, sample samples.Sa
 	if b.Len() == 0 {
 		return Dropped
 	}
-	return Text(b.Stack[0])
+	return Text(b.AppendFrames(nil, 0))
 }
 
 // Text writes a stack's functions, inlined ones too, innermost first.
-func Text(stack *samples.Stack) string {
+func Text(stack []*samples.Frame) string {
 	var names []string
-	for _, f := range stack.AppendFrames(nil) {
+	for _, f := range stack {
 		for _, l := range f.Shown() {
 			names = append(names, l.Function)
 		}

@@ -1,0 +1,5 @@
+// Package memo holds the tables that let all cores share each piece of work.
+//
+// They outgrow the processor's caches and are read far more often than written. So they are flat,
+// only ever grow, and are read without locks. Their zero values are empty.
+package memo
