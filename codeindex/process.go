@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sort"
 	"sync"
+
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // Process is one address space: what a pid meant between a fork or exec and the next.
@@ -70,7 +72,7 @@ func newProcesses(log *Log) processes {
 	}
 	for i, c := range log.Code {
 		for _, p := range ps.owners(c.PID, c.Life, c.Size) {
-			p.code.tenants = append(p.code.tenants, newTenant(c.Start, c.Size, c.Life, i))
+			p.code.tenants = memo.Append(p.code.tenants, newTenant(c.Start, c.Size, c.Life, i))
 		}
 	}
 	for i, m := range log.Mappings {

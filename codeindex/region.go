@@ -90,6 +90,9 @@ func (x *Index) mapping(o occupancy) *Mapping { return &x.log.Mappings[o.tenant.
 func (x *Index) code(o occupancy) *Code {
 	const shownNames = 3
 	code := &x.log.Code[o.tenant.index]
+	if len(o.rivals) == 0 {
+		return code
+	}
 	names := []string{code.Name}
 	for _, rival := range o.rivals {
 		names = append(names, x.log.Code[rival.index].Name)

@@ -43,8 +43,11 @@ func siteOf(f *samples.Frame) *Site {
 	return site
 }
 
-// shared returns a copy of the site, or an equal one that its function has.
+// shared returns a copy of the site, or an equal one that is at hand.
 func (s Site) shared() *Site {
+	if s == *siteWithoutCode {
+		return siteWithoutCode
+	}
 	if s.Function == nil || s.Err != nil || s.State.FP != framestate.FPOwn {
 		return new(s)
 	}

@@ -37,6 +37,7 @@ func (t *timeline) build() {
 	slices.SortFunc(t.tenants, func(a, b tenant) int {
 		return cmp.Or(cmp.Compare(a.life.From, b.life.From), cmp.Compare(a.index, b.index))
 	})
+	t.edges, t.byFirst = make([]uint64, 0, 2*len(t.tenants)), make([]int32, 0, len(t.tenants))
 	for i, tenant := range t.tenants {
 		t.edges = append(t.edges, tenant.first, tenant.last+1)
 		t.byFirst = append(t.byFirst, int32(i))

@@ -46,13 +46,11 @@ func (n *hashNumbering) number(hash uint64) (number uint32, isNew bool) {
 	return number, isNew
 }
 
-// slot returns element i of a slice, which it extends with zeros as needed. It doubles the
-// capacity, where append would copy a large slice five times over.
+// slot returns element i of a slice, which it extends with zeros as needed.
 func slot[T any, I ~uint32](s *[]T, i I) *T {
-	if int(i) >= cap(*s) {
-		*s = append(make([]T, 0, 2*int(i)+1), *s...)
+	for int(i) >= len(*s) {
+		*s = memo.Append(*s, *new(T))
 	}
-	*s = (*s)[:max(len(*s), int(i)+1)]
 	return &(*s)[i]
 }
 

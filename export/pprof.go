@@ -26,7 +26,10 @@ func (w *pprofWriter) Close() error {
 		return err
 	}
 	w.tables.profile.TimeNanos, w.tables.profile.DurationNanos = w.start, w.duration
-	file := pprofFile{w.tables, &w.sums, mapped(w.groups.values, newPprofGroup), w.table.appendFrames, w.options.cores()}
+	file := pprofFile{
+		tables: w.tables, sums: &w.sums, groups: mapped(w.groups.values, newPprofGroup),
+		appendStack: w.table.appendFrames, cores: w.options.cores(),
+	}
 	return file.write(w.out, w.events, shown)
 }
 

@@ -15,16 +15,16 @@ import (
 
 // Field numbers in pprof's profile.proto.
 const (
-	profileSample, profileLocation, profileString                              = 2, 4, 6
+	profileSample, profileLocation, profileFunction, profileString             = 2, 4, 5, 6
+	functionID, functionName, functionSystemName, functionFile, functionStart  = 1, 2, 3, 4, 5
 	sampleLocations, sampleValues, sampleLabel                                 = 1, 2, 3
 	labelKey, labelText, labelNumber, labelUnit                                = 1, 2, 3, 4
 	locationID, locationMapping, locationAddress, locationLine, locationFolded = 1, 2, 3, 4, 5
 	lineFunction, lineNumber, lineColumn                                       = 1, 2, 3
 )
 
-// pprofFile is a profile that is ready to be written. Package profile encodes the small tables, but
-// not the locations and samples: as its values they cost a pointer for each frame and a map for
-// each sample.
+// pprofFile is a profile that is ready to be written. Package profile encodes its head, but not the
+// large tables: as its values they cost a pointer for each frame and a map for each sample.
 type pprofFile struct {
 	tables *pprofTables
 	sums   *sums
@@ -32,6 +32,8 @@ type pprofFile struct {
 	// appendStack appends a stack's location IDs. All cores call it at once.
 	appendStack func(dst []uint32, stack uint32) []uint32
 	cores       int
+	// headTexts counts the strings of the head, which come before those of the tables.
+	headTexts uint32
 }
 
 // pprofGroup is what keeps the samples of one stack apart.
@@ -49,11 +51,14 @@ type pprofLabel struct {
 func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	held, p := all.heldWith(shown), f.tables.finish()
 	setSampleTypes(p, held, shown)
-	var tables bytes.Buffer
-	if err := p.WriteUncompressed(&tables); err != nil {
+	var head bytes.Buffer
+	if err := p.WriteUncompressed(&head); err != nil {
 		return err
 	}
-	head, labels := f.appendLabels(tables.Bytes())
+	for field := range fieldsOf(head.Bytes(), new(error)) {
+		f.headTexts += uint32(bit(field.number == profileString))
+	}
+	labels := mapped(f.groups, f.encodeLabels)
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
 
 	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
@@ -62,9 +67,11 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
 		return err
 	}
-	_, err := out.Write(head)
+	_, err := out.Write(head.Bytes())
 	return cmp.Or(err,
-		f.writeAll(out, f.tables.locationAt.count, f.tables.appendLocations),
+		f.writeAll(out, f.tables.textAt.count, f.appendTexts),
+		f.writeAll(out, f.tables.functionAt.count, f.appendFunctions),
+		f.writeAll(out, f.tables.locationAt.count, f.appendLocations),
 		f.writeAll(out, f.sums.count, appendSamples),
 		out.Close())
 }
@@ -92,34 +99,50 @@ func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte
 	return nil
 }
 
-// appendLabels extends the string table of an encoded profile by the labels' texts, and returns
-// the encoded labels of each group.
-func (f *pprofFile) appendLabels(encoded []byte) (extended []byte, labels [][]byte) {
-	var known uint64
-	for field := range fieldsOf(encoded, new(error)) {
-		known += uint64(bit(field.number == profileString))
-	}
-	var added numbering[string]
-	appendText := func(label []byte, field protowire.Number, text string) []byte {
-		number, isNew := added.number(text)
-		if isNew {
-			encoded = appendField(encoded, profileString, []byte(validText(text)))
+// appendText appends a field that refers to one of the tables' texts.
+func (f *pprofFile) appendText(message []byte, field protowire.Number, text uint32) []byte {
+	return appendNumber(message, field, uint64(f.headTexts+text))
+}
+
+func (f *pprofFile) encodeLabels(g pprofGroup) (encoded []byte) {
+	for _, l := range g.labels {
+		label := appendNumber(f.appendText(nil, labelKey, f.tables.textNumber(l.key)), labelNumber, l.number)
+		if l.unit != "" {
+			label = f.appendText(label, labelUnit, f.tables.textNumber(l.unit))
+		} else if l.number == 0 {
+			label = f.appendText(label, labelText, f.tables.textNumber(l.text))
 		}
-		return appendNumber(label, field, known+uint64(number))
+		encoded = appendField(encoded, sampleLabel, label)
 	}
-	labels = make([][]byte, len(f.groups))
-	for i, g := range f.groups {
-		for _, l := range g.labels {
-			label := appendNumber(appendText(nil, labelKey, l.key), labelNumber, l.number)
-			if l.unit != "" {
-				label = appendText(label, labelUnit, l.unit)
-			} else if l.number == 0 {
-				label = appendText(label, labelText, l.text)
-			}
-			labels[i] = appendField(labels[i], sampleLabel, label)
-		}
+	return encoded
+}
+
+func (f *pprofFile) appendTexts(dst []byte, from, to uint32) []byte {
+	for i := from; i < to; i++ {
+		dst = protowire.AppendString(protowire.AppendTag(dst, profileString, protowire.BytesType), validText(*f.tables.texts.Get(i)))
 	}
-	return encoded, labels
+	return dst
+}
+
+func (f *pprofFile) appendFunctions(dst []byte, from, to uint32) []byte {
+	var encoded []byte
+	for i := from; i < to; i++ {
+		function := f.tables.functions.Get(i)
+		encoded = f.appendText(appendNumber(encoded[:0], functionID, uint64(i)+1), functionName, function.name)
+		encoded = f.appendText(f.appendText(encoded, functionSystemName, function.systemName), functionFile, function.file)
+		dst = appendField(dst, profileFunction, appendNumber(encoded, functionStart, uint64(function.startLine)))
+	}
+	return dst
+}
+
+func (f *pprofFile) appendLocations(dst []byte, from, to uint32) []byte {
+	var encoded []byte
+	for i := from; i < to; i++ {
+		l := f.tables.locations.Get(i)
+		encoded = append(l.appendPlace(appendNumber(encoded[:0], locationID, uint64(i)+1)), f.tables.lines[l.start:l.end]...)
+		dst = appendField(dst, profileLocation, encoded)
+	}
+	return dst
 }
 
 func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held events, labels [][]byte) []byte {

@@ -197,6 +197,6 @@ func (m *Merger) Write(w io.Writer, o Options) error {
 		}
 	}
 	m.tables.profile.Comments = slices.Clone(m.comments.values)
-	file := pprofFile{&m.tables, &m.sums, m.groups, m.stacks.Append, o.cores()}
+	file := pprofFile{tables: &m.tables, sums: &m.sums, groups: m.groups, appendStack: m.stacks.Append, cores: o.cores()}
 	return file.write(w, m.events, shown)
 }

@@ -1,7 +1,6 @@
 package export
 
 import (
-	"encoding/binary"
 	"slices"
 	"strings"
 
@@ -9,15 +8,17 @@ import (
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
-	"google.golang.org/protobuf/encoding/protowire"
 )
 
-// pprofTables collects the mappings, functions and locations of a profile. Its zero value is empty.
+// pprofTables collects the mappings, texts, functions and locations of a profile. Its zero value is empty.
 type pprofTables struct {
 	profile    profile.Profile
 	mappings   []*mapping
 	mappingAt  numbering[mappingKey]
 	functionAt hashNumbering
+	functions  memo.Array[function]
+	textAt     hashNumbering
+	texts      memo.Array[string]
 	locationAt hashNumbering
 	locations  memo.Array[location]
 	// lines holds the encoded lines of all locations.
@@ -39,6 +40,12 @@ type mapping struct {
 	locations int
 }
 
+// function has its texts by their numbers.
+type function struct {
+	name, systemName, file uint32
+	startLine              int64
+}
+
 type location struct {
 	mapping *mapping
 	address uint64
@@ -54,8 +61,8 @@ func (t *pprofTables) frameID(f *samples.Frame) uint32 {
 		l.address += l.mapping.Start - f.Module.Start
 	}
 	for _, line := range f.Shown() {
-		function := profile.Function{Name: line.Function, SystemName: systemName(line), Filename: line.File, StartLine: int64(line.StartLine)}
-		t.addLine(&function, int64(line.Line), 0)
+		named := profile.Function{Name: line.Function, SystemName: systemName(line), Filename: line.File, StartLine: int64(line.StartLine)}
+		t.addLine(&named, int64(line.Line), 0)
 	}
 	return t.addLocation(l)
 }
@@ -74,8 +81,8 @@ func (t *pprofTables) locationID(other *profile.Location) uint32 {
 	return t.addLocation(l)
 }
 
-func (t *pprofTables) addLine(function *profile.Function, line, column int64) {
-	encoded := appendNumber(make([]byte, 0, 40), lineFunction, t.functionID(function))
+func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
+	encoded := appendNumber(make([]byte, 0, 40), lineFunction, t.functionID(f))
 	encoded = appendNumber(appendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))
 	t.lines = appendField(t.lines, locationLine, encoded)
 }
@@ -98,17 +105,6 @@ func (l *location) appendPlace(encoded []byte) []byte {
 		encoded = appendNumber(encoded, locationMapping, l.mapping.ID)
 	}
 	return appendNumber(encoded, locationAddress, l.address)
-}
-
-// appendLocations encodes locations, after finish.
-func (t *pprofTables) appendLocations(dst []byte, from, to uint32) []byte {
-	var encoded []byte
-	for i := from; i < to; i++ {
-		l := t.locations.At(i)
-		encoded = append(l.appendPlace(appendNumber(encoded[:0], locationID, uint64(i)+1)), t.lines[l.start:l.end]...)
-		dst = appendField(dst, profileLocation, encoded)
-	}
-	return dst
 }
 
 // mappingOf returns the mapping of a frame's module, and notes what the frame knows of it: pprof
@@ -147,18 +143,23 @@ func (t *pprofTables) mapping(other *profile.Mapping) *mapping {
 }
 
 func (t *pprofTables) functionID(f *profile.Function) uint64 {
-	t.key = binary.AppendVarint(t.key[:0], f.StartLine)
+	key := uint64(f.StartLine)
 	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
-		t.key = protowire.AppendString(t.key, text)
+		key = memo.Key(key, xxh3.HashString(text))
 	}
-	number, isNew := t.functionAt.number(xxh3.Hash(t.key))
-	id := uint64(number) + 1
+	number, isNew := t.functionAt.number(key)
 	if isNew {
-		t.profile.Function = append(t.profile.Function, &profile.Function{
-			ID: id, Name: validText(f.Name), SystemName: validText(f.SystemName), Filename: validText(f.Filename), StartLine: f.StartLine,
-		})
+		*t.functions.At(number) = function{t.textNumber(f.Name), t.textNumber(f.SystemName), t.textNumber(f.Filename), f.StartLine}
 	}
-	return id
+	return uint64(number) + 1
+}
+
+func (t *pprofTables) textNumber(text string) uint32 {
+	number, isNew := t.textAt.number(xxh3.HashString(text))
+	if isNew {
+		*t.texts.At(number) = text
+	}
+	return number
 }
 
 // systemName keeps pprof from rewriting a name. Where a function's two names are equal, pprof
@@ -175,7 +176,7 @@ func systemName(line samples.Line) string {
 	return name
 }
 
-// finish returns the profile, without locations or samples. Its first mapping is the main binary.
+// finish returns the profile, with no tables but the mappings, of which the first is the main binary.
 func (t *pprofTables) finish() *profile.Profile {
 	mappings := t.profile.Mapping
 	if t.main != nil {

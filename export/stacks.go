@@ -47,7 +47,7 @@ func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uin
 	for i, hash := range hashes {
 		number, isNew := t.numbers.number(hash)
 		if dst = append(dst, number); isNew {
-			*slot(&t.borrowed, number-t.copiedCount) = stacks[i]
+			t.borrowed = memo.Append(t.borrowed, stacks[i])
 		}
 	}
 	return dst

@@ -25,7 +25,7 @@ type sums struct {
 // number returns the number of a sum, which it adds if need be. Stacks first come in their order.
 func (s *sums) number(stack, group uint32) uint32 {
 	if int(stack) == len(s.first) {
-		*slot(&s.first, stack) = s.add(stack, group)
+		s.first = memo.Append(s.first, s.add(stack, group))
 	}
 	if first := s.first[stack]; s.Get(first).group == group {
 		return first

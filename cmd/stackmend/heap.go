@@ -13,6 +13,7 @@ func tuneHeap() {
 	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
 		return
 	}
+	debug.SetGCPercent(-1)
 	preferHugePages()
 	const firstCollection = 64 << 20
 	debug.SetGCPercent(100 * firstCollection / (4 << 20)) // it is due at 4 MiB for each 100 percent

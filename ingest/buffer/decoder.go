@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/nearest"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -64,7 +65,7 @@ type decoder struct {
 
 	strings map[string]string
 	eventAt map[string]span
-	// recentCallers is indexed by digest. A list that is pushed out is merely read again.
+	// recentCallers is direct-mapped. A list that is pushed out is merely read again.
 	recentCallers []storedList
 	// meant maps a table's name and a key to the field that is spelled nearly so, or to -1.
 	meant map[string]map[string]int
@@ -86,8 +87,8 @@ var decoders = sync.Pool{New: func() any {
 // newDecoder takes a guess at the number of records.
 func newDecoder(place string, records int, keepGoing bool) *decoder {
 	d := decoders.Get().(*decoder)
-	d.block, d.keepGoing = block{place: place}, keepGoing
-	d.samples.reset()
+	d.block, d.keepGoing = block{place: place, log: codeindex.Log{Code: d.log.Code[:0]}}, keepGoing
+	d.samples.reset(records)
 	clear(d.strings)
 	clear(d.eventAt)
 	clear(d.meant)
@@ -209,7 +210,7 @@ func (d *decoder) addCode(code codeindex.Code) error {
 	}
 	slices.SortStableFunc(code.Lines, func(a, b codeindex.CodeLine) int { return cmp.Compare(a.Offset, b.Offset) })
 	d.hasCodeBytes = d.hasCodeBytes || len(code.Bytes) > 0
-	d.log.Code = append(d.log.Code, code)
+	d.log.Code = memo.Append(d.log.Code, code)
 	return nil
 }
 

@@ -4,8 +4,11 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"slices"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -25,9 +28,11 @@ type collector struct {
 	info          info
 	declared      []samples.Event
 	sampledEvents eventList
-	hasCodeBytes  bool
-	spool         ingest.Spool
-	blocks        []spooledBlock
+	// code is by block. Joined at the end, it is not copied over and over.
+	code         [][]codeindex.Code
+	hasCodeBytes bool
+	spool        ingest.Spool
+	blocks       []spooledBlock
 
 	// damage is the first of the records that were left out.
 	damage      error
@@ -78,8 +83,8 @@ func (c *collector) add(b *block, packed *packedSamples) error {
 		}
 	}
 	c.info.update(b.info)
-	c.Log.Code = append(c.Log.Code, b.log.Code...)
-	c.Log.Mappings = append(c.Log.Mappings, b.log.Mappings...)
+	c.code = append(c.code, slices.Clone(b.log.Code))
+	c.Log.Mappings = memo.Append(c.Log.Mappings, b.log.Mappings...)
 	c.Log.Forks = append(c.Log.Forks, b.log.Forks...)
 	c.Log.Names = append(c.Log.Names, b.log.Names...)
 	c.Log.Files = append(c.Log.Files, b.log.Files...)
@@ -140,6 +145,7 @@ func (c *collector) finish(input *ingest.File) error {
 		Arch: parseArch(c.header.arch), Events: events.all, Clock: c.info.clock, WallOffset: c.info.wallOffset,
 		LostSamples: c.info.lostSamples, LostRecords: c.info.lostRecords,
 	}
+	c.Log.Code, c.code = slices.Concat(c.code...), nil
 	c.Log.Host, c.HasJITCode = c.info.host, c.info.hasJITCode
 	if c.damage != nil {
 		c.Warnings = append(c.Warnings, fmt.Sprintf("left out %d of the records; the first is at %v", c.damageCount, c.damage))

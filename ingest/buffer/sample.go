@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
 )
@@ -154,23 +155,24 @@ func storeEvent(d *decoder, v *value) (uint64, error) {
 
 // storeCallers reads a list that recurs in a block only once.
 func storeCallers(d *decoder, v *value) (uint64, error) {
-	digest := xxh3.Hash128(v.data)
-	recent := &d.recentCallers[digest.Lo&uint64(len(d.recentCallers)-1)]
-	if recent.digest != digest || recent.kind != v.kind || len(v.data) == 0 {
+	key := xxh3.Hash(v.data) + uint64(v.kind)
+	recent := memo.Place(d.recentCallers, key)
+	if recent.key != key || len(v.data) == 0 {
 		start := len(d.samples.data)
 		if err := appendCallers(d, v); err != nil {
 			return 0, err
 		}
-		*recent = storedList{digest, v.kind, d.samples.since(start)}
+		*recent = storedList{key, xxh3.Hash(d.samples.data[start:]), d.samples.since(start)}
 	}
+	d.sample.row[callersHashWord] = recent.hash
 	return uint64(recent.at), nil
 }
 
-// storedList says where the block's data holds the list of the given digest.
+// storedList says where the block's data holds a list. Key is a hash of it as the input has it, and
+// hash as the data has.
 type storedList struct {
-	digest xxh3.Uint128
-	kind   kind
-	at     span
+	key, hash uint64
+	at        span
 }
 
 func appendCallers(d *decoder, v *value) error {

@@ -3,6 +3,7 @@ package buffer
 import (
 	"cmp"
 	"encoding/binary"
+	"slices"
 
 	"github.com/klauspost/compress/s2"
 )
@@ -24,6 +25,8 @@ const (
 	fpWord
 	lrWord
 	markerWord
+	// callersHashWord spares the later passes a look at the callers.
+	callersHashWord
 	eventWord
 	callersWord
 	kindsWord
@@ -66,10 +69,12 @@ func (e *extent) include(offset int64, size int) {
 	e.start, e.end = min(cmp.Or(e.start, offset), offset), max(e.end, offset+int64(size))
 }
 
-func (p *packedSamples) reset() {
+func (p *packedSamples) reset(records int) {
+	const usualRow, usualData = 40, 48
 	clear(p.interned)
+	p.rows, p.data = slices.Grow(p.rows[:0], records*usualRow), slices.Grow(p.data[:0], records*usualData)
 	// The data's first byte is not used, so that no span is zero.
-	*p = packedSamples{rows: p.rows[:0], data: append(p.data[:0], 0), spare: p.spare, interned: p.interned}
+	*p = packedSamples{rows: p.rows, data: append(p.data, 0), spare: p.spare, interned: p.interned}
 }
 
 func (p *packedSamples) add(r *row) {

@@ -94,7 +94,7 @@ func (u *unpacker) next(rows []byte) []byte {
 		s.Weight = defaultWeight(u.events.all[s.Event])
 	}
 	if changed&(1<<kindsWord|1<<spacesWord|1<<flagsWord) != 0 || len(u.chains) == 0 {
-		u.shape = memo.Key(memo.Key(xxh3.Hash(u.bytes(kindsWord)), xxh3.Hash(u.bytes(spacesWord))), r[flagsWord])
+		u.shape = memo.Key(memo.Key(r[flagsWord], xxh3.Hash(u.bytes(kindsWord))), xxh3.Hash(u.bytes(spacesWord)))
 	}
 	if changed>>labelsWord&1 != 0 {
 		u.setLabels(span(r[labelsWord]))
@@ -116,7 +116,7 @@ func (u *unpacker) bytes(word int) []byte { return span(u.row[word]).in(u.data) 
 
 func (u *unpacker) appendTo(batch *samples.Batch) {
 	r := &u.row
-	hash := memo.Key(memo.Key(xxh3.Hash(u.bytes(callersWord)), r[pcWord]), u.shape)
+	hash := memo.Key(r[pcWord], r[callersHashWord]+u.shape)
 	batch.AppendUnread(&u.sample, hash, uint32(len(u.chains)))
 	u.chains = append(u.chains, spooledChain{r[pcWord], r[flagsWord], span(r[callersWord]), span(r[kindsWord]), span(r[spacesWord])})
 }

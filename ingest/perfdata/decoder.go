@@ -101,7 +101,7 @@ func (d *decoder) append(r *record, batch *samples.Batch) {
 		batch.Append(s)
 		return
 	}
-	hash := memo.Key(memo.Key(xxh3.Hash(raw.callchain), raw.ip), uint64(raw.attr.number)<<8|uint64(r.mode()))
+	hash := memo.Key(raw.ip, xxh3.Hash(raw.callchain)+uint64(raw.attr.number)<<8+uint64(r.mode()))
 	batch.AppendUnread(s, hash, uint32(r.offset-d.start))
 }
 

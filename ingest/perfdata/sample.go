@@ -50,8 +50,8 @@ func (a *attr) layout() (l layout) {
 // parse reads a sample's body.
 func (s *rawSample) parse(order byteOrder, a *attr, body []byte) error {
 	at := &a.fields
-	c := cursor{order, body, at.end}
-	if c.overran() {
+	var c cursor
+	if c.order, c.data, c.at = order, body, at.end; c.overran() {
 		return c.check("a sample")
 	}
 	*s = rawSample{}

@@ -58,6 +58,15 @@ func (a *Array[T]) add(i uint32) *T {
 	return a.Get(i)
 }
 
+// Append is append for a slice that may grow very large. It doubles the capacity, where append
+// would copy such a slice five times over.
+func Append[S ~[]T, T any](s S, values ...T) S {
+	if len(values) > cap(s)-len(s) {
+		s = append(make(S, 0, max(2*cap(s), len(s)+len(values))), s...)
+	}
+	return append(s, values...)
+}
+
 // Table returns n zero values that will be read before they are written. It writes them once,
 // because a fresh page that is read first takes a second fault, which interrupts every core.
 func Table[T any](n int) []T {
