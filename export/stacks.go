@@ -17,7 +17,7 @@ type stackTable struct {
 	// only borrowed: a copy would be a large part of a run's memory.
 	copied      memo.Lists[uint32]
 	copiedCount uint32
-	borrowed    []samples.StackID
+	borrowed    *memo.Array[samples.StackID]
 
 	input *samples.Table
 	// known has, by FrameID, the number of each of the input's frames plus one.
@@ -30,11 +30,11 @@ func (t *stackTable) nextInput(input *samples.Table) {
 	if t.writer == nil {
 		t.writer = t.copied.Writer()
 	}
-	for _, stack := range t.borrowed {
-		t.scratch = t.translate(t.scratch[:0], stack)
+	for number := t.copiedCount; number < t.numbers.count; number++ {
+		t.scratch = t.appendFrames(t.scratch[:0], number)
 		t.writer.Add(t.scratch)
 	}
-	t.copiedCount, t.borrowed, t.input, t.known = t.numbers.count, nil, input, nil
+	t.copiedCount, t.borrowed, t.input, t.known = t.numbers.count, new(memo.Array[samples.StackID]), input, nil
 }
 
 func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uint32 {
@@ -47,7 +47,7 @@ func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uin
 	for i, hash := range hashes {
 		number, isNew := t.numbers.number(hash)
 		if dst = append(dst, number); isNew {
-			t.borrowed = memo.Append(t.borrowed, stacks[i])
+			*t.borrowed.At(number - t.copiedCount) = stacks[i]
 		}
 	}
 	return dst
@@ -74,5 +74,5 @@ func (t *stackTable) appendFrames(dst []uint32, number uint32) []uint32 {
 	if number < t.copiedCount {
 		return t.copied.Append(dst, number)
 	}
-	return t.translate(dst, t.borrowed[number-t.copiedCount])
+	return t.translate(dst, *t.borrowed.Get(number - t.copiedCount))
 }

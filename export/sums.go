@@ -18,16 +18,17 @@ type sums struct {
 	count uint32
 	// Most stacks have one group. So first has a sum for each stack, and only the later ones need a
 	// look-up.
-	first []uint32
-	later memo.Index
+	first  memo.Array[uint32]
+	stacks uint32
+	later  memo.Index
 }
 
 // number returns the number of a sum, which it adds if need be. Stacks first come in their order.
 func (s *sums) number(stack, group uint32) uint32 {
-	if int(stack) == len(s.first) {
-		s.first = memo.Append(s.first, s.add(stack, group))
+	if stack == s.stacks {
+		*s.first.At(stack), s.stacks = s.add(stack, group), stack+1
 	}
-	if first := s.first[stack]; s.Get(first).group == group {
+	if first := *s.first.Get(stack); s.Get(first).group == group {
 		return first
 	}
 	return s.later.Intern(uint64(stack)<<32|uint64(group), func() uint32 { return s.add(stack, group) })

@@ -38,14 +38,12 @@ type route struct {
 	// owners are the versions that a JIT has made of the function whose frame record the walk
 	// used, youngest first. A partial route may have none.
 	owners []*function
-	// noGap is set if the outer side calls the inner itself.
-	noGap bool
-	// refusal says why nothing is known.
+	// refusal says why nothing goes into the gap.
 	refusal string
 }
 
-// frames returns the route's frames, innermost first, if their code is live.
-func (r *route) frames(view *codeindex.View, missing *samples.Frame) (frames []*samples.Frame, live bool) {
+// appendFrames appends the route's frames, innermost first, if their code is live.
+func (r *route) appendFrames(frames []*samples.Frame, view *codeindex.View, missing *samples.Frame) (_ []*samples.Frame, live bool) {
 	add := func(f *function) bool {
 		frame := view.Frame(samples.Address{Raw: f.Start(), Kind: samples.Exact}, samples.CallSite)
 		if frame.Stale || codeindex.RegionOf(frame) != f.Region {
@@ -66,13 +64,22 @@ func (r *route) frames(view *codeindex.View, missing *samples.Frame) (frames []*
 	return frames, live
 }
 
+// These routes say only why there is none.
+var (
+	interrupted    = &route{refusal: "call-site: a signal interrupted the caller"}
+	unknownCall    = &route{refusal: "call-site: the call's code is not known"}
+	severalCallers = &route{refusal: "call-site: the code allows several callers"}
+	noWay          = &route{refusal: "call-site: no callee of the call is known to lead to the frame"}
+	direct         = &route{refusal: "call-site: the chain already has the caller"}
+)
+
 func (c *CallSites) route(g gap, before *callBefore, j Journal) *route {
 	region := codeindex.RegionOf(g.outer)
 	switch {
 	case g.site.State.Signal:
-		return &route{refusal: "a signal interrupted the caller"}
+		return interrupted
 	case region == nil || g.outer.Stale:
-		return &route{refusal: "the call's code is not known"}
+		return unknownCall
 	}
 	call := before.Call
 	if !before.found {
@@ -101,20 +108,20 @@ func (c *CallSites) find(key routeKey, call framestate.Call) *route {
 	reaches := func(f *function) bool { return c.graph.shadowOf(f).callers(key.inner) != nil }
 	switch {
 	case from.crowded:
-		return &route{refusal: severalCallers}
+		return severalCallers
 	case !from.open && slices.Contains(from.entered, key.inner) && !slices.ContainsFunc(from.entered, reaches):
-		return &route{noGap: true}
+		return direct
 	}
 	owners := c.withoutColdParts(c.owners(key, from))
 	if len(owners) == 0 {
-		return &route{refusal: "no callee of the call is known to lead to the frame"}
+		return noWay
 	}
 	via, whole := c.trace(key.inner, owners)
 	switch {
 	case !allOneFunction(owners):
 		// They may still agree on the way's last steps.
 		if len(via) == 0 || slices.ContainsFunc(owners, func(f *function) bool { return !reaches(f) }) {
-			return &route{refusal: severalCallers}
+			return severalCallers
 		}
 		return &route{via: via, partial: true}
 	case !slices.ContainsFunc(owners, reaches):
@@ -122,8 +129,6 @@ func (c *CallSites) find(key routeKey, call framestate.Call) *route {
 	}
 	return &route{via: via, partial: !whole, owners: owners}
 }
-
-const severalCallers = "the code allows several callers"
 
 // trace follows the calls back from the inner function while there is one way, and reports whether
 // that leads to the owners.

@@ -53,7 +53,7 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 			return m.endBroken(frames[:i+1], j)
 		}
 		if isGap {
-			filling, bornOut := m.fill(g, with, view, j)
+			filling, bornOut := m.fill(make([]*samples.Frame, 0, 8), g, with, view, j)
 			doubted = doubted || g.doubtful() && !bornOut
 			frames, i = slices.Insert(frames, i+1, filling...), i+len(filling)
 		}
@@ -95,21 +95,20 @@ func (m *Mender) endBroken(frames []*samples.Frame, j Journal) []*samples.Frame 
 	return frames
 }
 
-// fill returns the frames that go into a gap, and whether the code links its two sides.
-func (m *Mender) fill(g gap, with Filling, view *codeindex.View, j Journal) (filling []*samples.Frame, bornOut bool) {
+// fill appends the frames that go into a gap, and reports whether the code links its two sides.
+func (m *Mender) fill(dst []*samples.Frame, g gap, with Filling, view *codeindex.View, j Journal) (filling []*samples.Frame, bornOut bool) {
 	if j.Explaining() {
 		j.Explain("%#x has no frame record (%v), so the chain skips its caller", g.inner.Address.Raw, g.site.State)
 	}
 	if with.CallSites != nil {
 		r := with.CallSites.route(g, m.callBefore(g.outer), j)
-		if r.noGap {
-			j.Decline("call-site: the chain already has the caller")
-			return nil, true
-		}
-		skipped, live := r.frames(view, m.missing)
+		skipped, live := r.appendFrames(dst, view, m.missing)
 		switch {
+		case r == direct:
+			j.Decline(r.refusal)
+			return dst, true
 		case r.refusal != "":
-			j.Decline("call-site: " + r.refusal)
+			j.Decline(r.refusal)
 		case !live:
 			j.Decline("call-site: the function was not live at the time")
 		case !r.partial:
@@ -121,8 +120,8 @@ func (m *Mender) fill(g gap, with Filling, view *codeindex.View, j Journal) (fil
 		}
 	}
 	if !with.Placeholder {
-		return nil, false
+		return dst, false
 	}
 	j.Count("inserted " + samples.MissingCaller)
-	return []*samples.Frame{m.missing}, false
+	return append(dst, m.missing), false
 }
