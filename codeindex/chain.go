@@ -33,8 +33,8 @@ func (v *View) Chain(addresses []samples.Address) (frames []*samples.Frame, fres
 	copy(frames[fresh:], last.frames[len(last.frames)-kept:])
 	holds := last.holds[:kept+1]
 	for i := fresh - 1; i >= 0; i-- {
-		found := v.frame(addresses[i], samples.Sampled)
-		frames[i], holds = found.frame, append(holds, found.holds.Intersect(holds[len(holds)-1]))
+		frame, span := v.frame(addresses[i], samples.Sampled)
+		frames[i], holds = frame, append(holds, span.Intersect(holds[len(holds)-1]))
 	}
 	last.addresses, last.frames, last.holds = append(last.addresses[:0], addresses...), frames, holds
 	v.holds = v.holds.Intersect(holds[len(addresses)])

@@ -37,7 +37,7 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if r.hasOwnBytes() && x.source.Arch != "" {
 		return x.functions.Intern(functionKey{region: r}, func() *Function {
 			code := framestate.Code{Arch: x.source.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
-			return r.newFunction(objfile.NewRoutine(code), 0)
+			return r.newFunction(&objfile.Routine{Code: code}, 0)
 		}), nil
 	}
 	file, at, ok := r.Locate(address)

@@ -16,20 +16,15 @@ type View struct {
 	time    int64
 	holds   Span
 
-	// recent is a direct-mapped cache of the index's frames, which grows while it misses often.
-	recent []recentFrame
-	misses int
+	recent memo.Recent[recentFrame]
 	chain  resolvedChain
 	names  [256]cachedNames
 }
 
 type recentFrame struct {
-	key   uint64
 	frame *samples.Frame
 	holds Span
 }
-
-const minRecentFrames, maxRecentFrames = 1 << 9, 1 << 15
 
 type cachedNames struct {
 	thread threadID
@@ -38,7 +33,7 @@ type cachedNames struct {
 }
 
 // View returns a new view, to be positioned with [View.At].
-func (x *Index) View() *View { return &View{index: x, recent: make([]recentFrame, minRecentFrames)} }
+func (x *Index) View() *View { return &View{index: x} }
 
 // AtRow moves the view to a sample's process and time.
 func (v *View) AtRow(b *samples.Batch, row int) {
@@ -77,33 +72,24 @@ func (v *View) HasMappings() bool {
 
 // Frame resolves an address to a frame, which has no names yet.
 func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Frame {
-	found := v.frame(address, origin)
-	v.holds = v.holds.Intersect(found.holds)
-	return found.frame
+	frame, holds := v.frame(address, origin)
+	v.holds = v.holds.Intersect(holds)
+	return frame
 }
 
-func (v *View) frame(address samples.Address, origin samples.Origin) *recentFrame {
+func (v *View) frame(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {
 	context := uint64(v.process.id)<<8 | uint64(origin)<<4 | uint64(address.Kind)<<2 | uint64(address.Mode)
 	key := memo.Key(context, address.Raw)
-	recent := memo.Place(v.recent, key)
-	if recent.key != key || !recent.holds.Contains(v.time) {
-		return v.refill(key, address, origin)
-	}
-	return recent
-}
-
-func (v *View) refill(key uint64, address samples.Address, origin samples.Origin) *recentFrame {
-	if v.misses++; v.misses > len(v.recent) && len(v.recent) < maxRecentFrames {
-		v.recent, v.misses = memo.Table[recentFrame](4*len(v.recent)), 0
+	if recent := v.recent.Get(key); recent != nil && recent.holds.Contains(v.time) {
+		return recent.frame, recent.holds
 	}
 	frame, holds, found := v.index.frames.Get(key, v.time)
 	if !found {
 		frame, holds = v.resolve(address, origin)
 		v.index.frames.Put(key, frame, holds)
 	}
-	recent := memo.Place(v.recent, key)
-	*recent = recentFrame{key, frame, holds}
-	return recent
+	v.recent.Put(key, recentFrame{frame, holds})
+	return frame, holds
 }
 
 func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {

@@ -62,7 +62,7 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
 
 	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
-	const level = 2
+	const level = 1
 	out, _ := pgzip.NewWriterLevel(w, level) // only a wrong level could fail
 	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
 		return err
@@ -77,7 +77,7 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 }
 
 // blockSize is the amount that is compressed at a time, and enough for most blocks of messages.
-const blockSize = 512 << 10
+const blockSize = 256 << 10
 
 var pprofBlocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize)) }}
 

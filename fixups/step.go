@@ -142,7 +142,7 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 func (c *cursor) restore(state *framestate.State, cfa word) {
 	fp, lr, preserved := c.evaluate(state.CallerFP, cfa), word{}, c.preserved
 	for i, r := range framestate.Preserved(c.arch) {
-		switch rule := state.Caller(c.arch, r); {
+		switch rule := state.Caller(i, r); {
 		case r == framestate.LR:
 			if state.Signal { // any call overwrites it
 				lr = c.evaluate(rule, cfa)

@@ -1,7 +1,6 @@
 package fixups
 
 import (
-	"math/bits"
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -41,31 +40,20 @@ type surveyor struct {
 	view  *codeindex.View
 	chain []samples.Address
 	found []link
-	// chains and links are direct-mapped sets of what was met. They fit the processor's cache.
-	chains []scannedChain
-	links  []uint64
+	// chains has the span of time for which the links of a process's chain are known.
+	chains memo.Recent[codeindex.Span]
+	links  memo.Recent[struct{}]
 }
-
-// scannedChain says for which span of time the links of a chain in a process are known.
-type scannedChain struct {
-	key   uint64
-	holds codeindex.Span
-}
-
-const maxRemembered = 1 << 14
 
 func (s *surveyor) scan(b *samples.Batch) {
 	s.found = s.found[:0]
-	if size := min(maxRemembered, 8<<bits.Len(uint(b.Len()))); size > len(s.chains) {
-		s.chains, s.links = memo.Table[scannedChain](size), memo.Table[uint64](2*size)
-	}
 	for row, hash := range b.ChainHash {
 		s.view.AtRow(b, row)
 		key := memo.Key(uint64(s.view.Process().ID()), hash)
-		if known := memo.Place(s.chains, key); known.key != key || !known.holds.Contains(b.Time[row]) {
+		if known := s.chains.Get(key); known == nil || !known.Contains(b.Time[row]) {
 			s.chain, _ = b.AppendChain(s.chain[:0], row)
 			s.scanChain()
-			*known = scannedChain{key, s.view.Holds()}
+			s.chains.Put(key, s.view.Holds())
 		}
 	}
 }
@@ -79,8 +67,9 @@ func (s *surveyor) scanChain() {
 			next = frames[i+1]
 			key |= uint64(next.ID()+1) << 32
 		}
-		if known := memo.Place(s.links, key); *known != key {
-			*known, s.found = key, append(s.found, link{f, next, s.code.Site(f)}) // analyses the code, on all cores
+		if s.links.Get(key) == nil {
+			s.links.Put(key, struct{}{})
+			s.found = append(s.found, link{f, next, s.code.Site(f)}) // analyses the code, on all cores
 		}
 	}
 }

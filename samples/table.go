@@ -9,8 +9,8 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
-// Table holds the frames and stacks of one input. Equal frames are the same pointer, whereas equal
-// stacks may have several IDs. Its zero value is empty, and it is safe for concurrent use.
+// Table holds the frames and stacks of one input. Its zero value is empty, and it is safe for
+// concurrent use.
 type Table struct {
 	frameIndex memo.Index
 	frames     memo.Array[Frame]
@@ -20,7 +20,7 @@ type Table struct {
 
 var frameSeed = maphash.MakeSeed()
 
-// Frame returns the table's frame that equals f. The table keeps f.Lines.
+// Frame interns a frame: equal ones give the same pointer. The table keeps f.Lines.
 func (t *Table) Frame(f Frame) *Frame {
 	key := memo.Key(maphash.Comparable(frameSeed, f.Module), maphash.Comparable(frameSeed, f.Region))
 	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
@@ -33,11 +33,16 @@ func (t *Table) Frame(f Frame) *Frame {
 		}
 		key = memo.Key(memo.Key(key, uint64(l.Line)), uint64(l.StartLine))
 	}
-	return t.frames.Get(t.frameIndex.Intern(key, func() uint32 {
-		f.id = FrameID(t.frameCount.Add(1) - 1)
-		*t.frames.At(uint32(f.id)) = f
-		return uint32(f.id)
-	}))
+	return t.frames.Get(t.frameIndex.Intern(key, func() uint32 { return uint32(t.AddFrame(f).id) }))
+}
+
+// AddFrame is like Frame, but quicker, for it does not look for an equal one. It is for what a
+// [PerFrame] will remember.
+func (t *Table) AddFrame(f Frame) *Frame {
+	f.id = FrameID(t.frameCount.Add(1) - 1)
+	added := t.frames.At(uint32(f.id))
+	*added = f
+	return added
 }
 
 // FrameByID returns the frame of an ID.

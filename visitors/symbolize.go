@@ -27,8 +27,10 @@ func (v *symbolize) Steps(in *Input) []Step {
 			return f
 		}
 		frame := *f
-		frame.Lines = Name(f, v.Inlines)
-		return in.Code.Table.Frame(frame)
+		if frame.Lines = Name(f, v.Inlines); len(frame.Lines) == 0 {
+			return f
+		}
+		return in.Code.Table.AddFrame(frame)
 	}
 	return []Step{{Stack: func(s *Stack) {
 		s.Frames = named.AppendAll(s.Frames[:0], s.Frames, name)

@@ -242,7 +242,7 @@ func (in *interpreter) row() cfiRow {
 	}
 	s.FP = fpUseOf(s)
 	// In longjmp and its kin the CFA is some buffer, and not the caller's sp.
-	if sp := in.rules.columns[dwarfNumber(in.arch, SP)]; sp.given && sp.Rule != s.CFA && sp.Rule != s.Caller(in.arch, SP) {
+	if sp := in.rules.columns[dwarfNumber(in.arch, SP)]; sp.given && sp.Rule != s.CFA && sp.Rule != (Rule{Kind: Value, Base: CFA}) {
 		s.CFA = Rule{}
 	}
 	return row

@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -187,7 +188,7 @@ func (d *debugger) checkSignalReturn() {
 		d.readRegisters()
 		if state, ok := SignalReturn(samples.ARM64, d.read(d.here().pc)); ok {
 			d.check("signal", state, interrupted)
-			state.Return = state.Caller(samples.ARM64, LR)
+			state.Return = state.Caller(slices.Index(Preserved(samples.ARM64), LR), LR)
 			d.check("signal's lr", state, caller{lr, interrupted.sp, interrupted.fp})
 			return
 		}

@@ -86,19 +86,6 @@ type savedRegisters struct {
 	words [len(preservedARM64)]int16
 }
 
-func (s *savedRegisters) rule(arch samples.Arch, r Register) Rule {
-	for i, preserved := range Preserved(arch) {
-		switch {
-		case preserved != r:
-		case s.intact>>i&1 != 0:
-			return Rule{Kind: Value, Base: r}
-		case s.inSlot>>i&1 != 0:
-			return Rule{Kind: Saved, Base: s.base, Offset: 8 * int32(s.words[i])}
-		}
-	}
-	return Rule{}
-}
-
 // set records the rule of r, which is Preserved[i]. A rule that does not fit loses the register.
 func (s *savedRegisters) set(i int, r Register, rule Rule) {
 	words := int16(rule.Offset / 8)

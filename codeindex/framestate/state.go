@@ -3,8 +3,6 @@ package framestate
 import (
 	"fmt"
 	"strings"
-
-	"github.com/stackmend/stackmend/samples"
 )
 
 // State describes a function's frame before one instruction runs. States are comparable, and the
@@ -31,16 +29,16 @@ func (s State) Known() bool {
 	return s.Return.Kind == Undefined || s.CFA.Kind != Unknown && s.Return.Kind != Unknown
 }
 
-// Caller returns the rule for the value that a register had in the caller. Beyond sp and fp, only
+// Caller returns the rule for the value that r, which is [Preserved][i], had in the caller. Only
 // call frame information knows any: the callee-saved registers, and lr under a signal frame.
-func (s State) Caller(arch samples.Arch, r Register) Rule {
-	switch r {
-	case SP:
-		return Rule{Kind: Value, Base: CFA}
-	case FP:
-		return s.CallerFP
+func (s *State) Caller(i int, r Register) Rule {
+	switch saved := &s.saved; {
+	case saved.intact>>i&1 != 0:
+		return Rule{Kind: Value, Base: r}
+	case saved.inSlot>>i&1 != 0:
+		return Rule{Kind: Saved, Base: saved.base, Offset: 8 * int32(saved.words[i])}
 	}
-	return s.saved.rule(arch, r)
+	return Rule{}
 }
 
 // String returns a form such as "cfa=sp+16 ra=[cfa-8] fp=[cfa-16] callers".

@@ -27,7 +27,7 @@ func readelfRule(cell string) (string, bool) {
 func checkRow(arch samples.Arch, s State, columns, cells []string) error {
 	rules := map[string]Rule{
 		"CFA": s.CFA, "ra": s.Return, "rbp": s.CallerFP, "x29": s.CallerFP,
-		"rbx": s.Caller(arch, 3), "r15": s.Caller(arch, 15), "x19": s.Caller(arch, 19), "x28": s.Caller(arch, 28),
+		"rbx": callerRule(s, arch, 3), "r15": callerRule(s, arch, 15), "x19": callerRule(s, arch, 19), "x28": callerRule(s, arch, 28),
 	}
 	for i, column := range columns {
 		got, tracked := rules[column]
@@ -227,4 +227,11 @@ func FuzzTable(f *testing.F) {
 			Analyze(Code{Arch: arch, Start: testStart, Bytes: code, FDE: fde})
 		}
 	})
+}
+
+func callerRule(s State, arch samples.Arch, r Register) Rule {
+	if i := slices.Index(Preserved(arch), r); i >= 0 {
+		return s.Caller(i, r)
+	}
+	return Rule{}
 }

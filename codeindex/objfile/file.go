@@ -37,10 +37,11 @@ type File struct {
 	kernel func() kernelCode
 
 	shownNames memo.Once[string, string]
-	// linesAt serves all the processes and inputs that map the file.
-	linesAt  memo.Once[uint64, []samples.Line]
-	sections memo.Once[string, []byte]
-	routines routines
+	// These serve all the processes and inputs that map the file.
+	goSymbolAt memo.Once[uint64, Symbol]
+	linesAt    memo.Once[uint64, []samples.Line]
+	sections   memo.Once[string, []byte]
+	routines   routines
 }
 
 // Arch returns the architecture of the code, or "" if it is unknown or another than the two.

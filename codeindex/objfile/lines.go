@@ -32,11 +32,16 @@ func (f *File) symbol(address uint64) (Symbol, bool) {
 }
 
 func (f *File) goFunction(address uint64) (Symbol, bool) {
-	function, ok := f.findGo(address)
-	if !ok {
+	if f.goTable() == nil {
 		return Symbol{}, false
 	}
-	return Symbol{function.Name(), function.Start, function.End - function.Start}, true
+	symbol := f.goSymbolAt.Get(address, func() (symbol Symbol) {
+		if function, ok := f.findGo(address); ok {
+			symbol = Symbol{function.Name(), function.Start, function.End - function.Start}
+		}
+		return symbol
+	})
+	return symbol, symbol.Size > 0
 }
 
 func (f *File) findGo(address uint64) (pclntab.Function, bool) {

@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"cmp"
 	"errors"
 	"sync"
 
@@ -13,13 +14,16 @@ import (
 // mapped bytes, it is read under [mapped.Guard].
 type Routine struct {
 	framestate.Code
-	// Analysis returns what the instructions show.
-	Analysis func() *framestate.Function
+	analysis memo.Lazy[*framestate.Function]
+	calls    memo.Lazy[[]framestate.Call]
 }
 
-// NewRoutine returns the routine of some code.
-func NewRoutine(code framestate.Code) *Routine {
-	return &Routine{Code: code, Analysis: sync.OnceValue(func() *framestate.Function { return framestate.Analyze(code) })}
+// Analysis returns what the instructions show.
+func (r *Routine) Analysis() *framestate.Function {
+	return *r.analysis.Get(func() *framestate.Function {
+		// Code that was cut short shows nothing.
+		return cmp.Or(guarded(func() *framestate.Function { return framestate.Analyze(r.Code) }), new(framestate.Function))
+	})
 }
 
 // State returns the frame state at an address. Most addresses in compiled code need no more than
@@ -36,10 +40,12 @@ func (r *Routine) State(at samples.Address) (framestate.State, error) {
 // Calls returns the routine's calls and its jumps to other code. A PLT stub has just its one jump:
 // the way to the lazy binder is taken once, and leads to every other stub.
 func (r *Routine) Calls() []framestate.Call {
-	if jump, ok := framestate.StubJump(r.Arch, r.Bytes, r.Start); ok && jump.Kind == framestate.ThroughSlot {
-		return []framestate.Call{jump}
-	}
-	return r.Analysis().Calls
+	return *r.calls.Get(func() []framestate.Call {
+		if jump, ok := framestate.StubJump(r.Arch, r.Bytes, r.Start); ok && jump.Kind == framestate.ThroughSlot {
+			return []framestate.Call{jump}
+		}
+		return r.Analysis().Calls
+	})
 }
 
 // routines holds a file's call frame information, and the routines that were asked for.
@@ -70,7 +76,7 @@ func (f *File) Routine(address uint64) (*Routine, error) {
 		fde = nil
 	}
 	return f.routines.byBounds.Intern([2]uint64{start, size}, func() *Routine {
-		return NewRoutine(framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde})
+		return &Routine{Code: framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde}}
 	}), err
 }
 

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/bits"
 	"slices"
 	"strings"
 	"sync"
@@ -65,8 +64,8 @@ type decoder struct {
 
 	strings map[string]string
 	eventAt map[string]span
-	// recentCallers is direct-mapped. A list that is pushed out is merely read again.
-	recentCallers []storedList
+	// recentCallers is by a hash of the input's bytes. A list that is pushed out is merely read again.
+	recentCallers memo.Recent[storedList]
 	// meant maps a table's name and a key to the field that is spelled nearly so, or to -1.
 	meant map[string]map[string]int
 
@@ -92,7 +91,7 @@ func newDecoder(place string, records int, keepGoing bool) *decoder {
 	clear(d.strings)
 	clear(d.eventAt)
 	clear(d.meant)
-	d.recentCallers = append(d.recentCallers[:0], make([]storedList, 1<<bits.Len(uint(records)))...)
+	d.recentCallers.Clear()
 	return d
 }
 

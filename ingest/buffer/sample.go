@@ -7,7 +7,6 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
 )
@@ -156,23 +155,23 @@ func storeEvent(d *decoder, v *value) (uint64, error) {
 // storeCallers reads a list that recurs in a block only once.
 func storeCallers(d *decoder, v *value) (uint64, error) {
 	key := xxh3.Hash(v.data) + uint64(v.kind)
-	recent := memo.Place(d.recentCallers, key)
-	if recent.key != key || len(v.data) == 0 {
+	stored := d.recentCallers.Get(key)
+	if stored == nil || len(v.data) == 0 {
 		start := len(d.samples.data)
 		if err := appendCallers(d, v); err != nil {
 			return 0, err
 		}
-		*recent = storedList{key, xxh3.Hash(d.samples.data[start:]), d.samples.since(start)}
+		stored = &storedList{d.samples.since(start), xxh3.Hash(d.samples.data[start:])}
+		d.recentCallers.Put(key, *stored)
 	}
-	d.sample.row[callersHashWord] = recent.hash
-	return uint64(recent.at), nil
+	d.sample.row[callersHashWord] = stored.hash
+	return uint64(stored.at), nil
 }
 
-// storedList says where the block's data holds a list. Key is a hash of it as the input has it, and
-// hash as the data has.
+// storedList says where the block's data holds a list.
 type storedList struct {
-	key, hash uint64
-	at        span
+	at   span
+	hash uint64
 }
 
 func appendCallers(d *decoder, v *value) error {

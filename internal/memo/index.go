@@ -46,12 +46,6 @@ func hashOf(key uint64) uint64 {
 	return (key ^ key>>32) * goldenRatio
 }
 
-// Place returns the element of a direct-mapped cache that a key belongs in.
-func Place[T any](cache []T, key uint64) *T {
-	i, _ := bits.Mul64(hashOf(key), uint64(len(cache)))
-	return &cache[i]
-}
-
 // home is where the search for a hash starts. The bits after the shard's decide, so that growing
 // moves through memory in order.
 func home(table []slot, hash uint64) uint64 {
