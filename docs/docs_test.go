@@ -73,7 +73,7 @@ func TestCommandsRun(t *testing.T) {
 				continue
 			}
 			cmd := exec.CommandContext(t.Context(), "bash", "-ec", ". ./stand-ins.sh\n"+strings.ReplaceAll(block, "-p 4711", "-p $(running)"))
-			cmd.Dir = world
+			cmd.Dir, cmd.Env = world, append(os.Environ(), "HOME="+world) // for perf's cache
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%s: %v in\n%s\n%s", page, err, block, out)
 			}

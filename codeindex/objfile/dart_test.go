@@ -33,10 +33,11 @@ func TestDartExecutableWithSplitDebugFile(t *testing.T) {
 	if address, _ := file.Address(base + fold.Value); address != fold.Value || !file.IsDart() || w.open("mix").IsDart() {
 		t.Errorf("fold is at %#x, want %#x in the snapshot and not in the runtime", address, fold.Value)
 	}
-	// Another program has the same build id, which is the runtime's.
+	// Another program has the same build id, and so has the bare runtime.
 	ref.Size += 4096
+	w.write("runtime", string(data[:base]))
 	if _, err := tryOpen(t, objfile.Search{DebugDirs: []string{w.dir}}, ref); err == nil {
-		t.Error("a snapshot of another size was taken")
+		t.Error("a snapshot of another size, or the runtime, was taken")
 	}
 }
 

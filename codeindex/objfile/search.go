@@ -105,8 +105,9 @@ func (l *Library) binaries(ref *Ref, path string) iter.Seq2[*image, *Problem] {
 				return
 			}
 		}
+		// For a Dart executable's snapshot, the id leads only to the runtime or to other programs.
 		for im := range l.withBuildID(ref.BuildID, path) {
-			if im.part(ref.Offset) == im && !yield(im, nil) {
+			if im.part(ref.Offset) == im && im.couldBeMapped(ref, false) && !yield(im, nil) {
 				return
 			}
 		}

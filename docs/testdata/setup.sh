@@ -13,7 +13,7 @@ echo 'let x = 1; for (let i = 0; i < 3e7; i++) x = x * 3 % 1001;' >app.js
 echo 'class Main { public static void main(String[] a) { for (long i = 0; i < 1e8; i++); } }' >Main.java
 javac Main.java
 
-perf record -g ./app
+perf record -N -g ./app
 for directory in recordings old new; do
   mkdir "$directory"
   cp perf.data "$directory"
