@@ -82,7 +82,7 @@ func (t *tally) Encode(b *samples.Batch) func() error {
 }
 
 func (g *grouped) fill(b *samples.Batch, by *grouping) {
-	*g = grouped{rows: g.rows[:0], first: math.MaxInt64, last: math.MinInt64}
+	*g = grouped{rows: slices.Grow(g.rows[:0], b.Len()), first: math.MaxInt64, last: math.MinInt64}
 	var group uint32
 	for row, weight := range b.Weight {
 		if row == 0 || !by.same(b, row-1, row) {

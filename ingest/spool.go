@@ -3,6 +3,8 @@ package ingest
 import (
 	"fmt"
 	"os"
+
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // spoolMemory is how much a spool holds before it moves to a file.
@@ -21,7 +23,7 @@ type Spool struct {
 // Write appends to the spool. It does not buffer, so write in large pieces.
 func (s *Spool) Write(data []byte) (int, error) {
 	if s.file == nil && len(s.memory)+len(data) <= spoolMemory {
-		s.memory = append(s.memory, data...)
+		s.memory = memo.Append(s.memory, data...)
 	} else if err := s.spill(data); err != nil {
 		return 0, fmt.Errorf("temporary file: %w", err)
 	}

@@ -1,5 +1,7 @@
 package samples
 
+import "slices"
+
 // Batch holds samples of one input in columns, which [Sample] documents. Its zero value is empty.
 type Batch struct {
 	Source *Source
@@ -50,6 +52,19 @@ func (c *Sparse[T]) Set(row int, value T) {
 
 // Len returns the number of rows.
 func (b *Batch) Len() int { return len(b.Time) }
+
+// Grow makes room for more rows.
+func (b *Batch) Grow(rows int) {
+	for _, column := range b.int64Columns() {
+		*column = slices.Grow(*column, rows)
+	}
+	b.Event, b.Has = slices.Grow(b.Event, rows), slices.Grow(b.Has, rows)
+	b.ChainHash, b.chains = slices.Grow(b.ChainHash, rows), slices.Grow(b.chains, rows)
+}
+
+func (b *Batch) int64Columns() [5]*[]int64 {
+	return [...]*[]int64{&b.Time, &b.Weight, &b.PID, &b.TID, &b.CPU}
+}
 
 func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 	row := b.Len()
@@ -112,7 +127,7 @@ func (b *Batch) Reset() {
 
 // Keep drops all rows but the given ones, which are in ascending order.
 func (b *Batch) Keep(rows []int) {
-	for _, column := range [...]*[]int64{&b.Time, &b.Weight, &b.PID, &b.TID, &b.CPU} {
+	for _, column := range b.int64Columns() {
 		keep(column, rows)
 	}
 	for _, column := range [...]*Sparse[uint64]{&b.SP, &b.FP, &b.LR, &b.Marker} {

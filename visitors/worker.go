@@ -72,7 +72,7 @@ func (w *worker) resolve(b *samples.Batch, first segment) {
 	b.Table = w.run.table
 	b.Stack = slices.Grow(b.Stack[:0], b.Len())[:b.Len()]
 	b.Names = slices.Grow(b.Names[:0], b.Len())[:b.Len()]
-	w.keys = w.keys[:0]
+	w.keys = slices.Grow(w.keys[:0], b.Len())
 	for row, hash := range b.ChainHash {
 		w.view.AtRow(b, row)
 		b.Stack[row], b.Names[row] = none, w.view.Names(b.TID[row])

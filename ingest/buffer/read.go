@@ -118,7 +118,7 @@ func (c *collector) addSamples(packed *packedSamples) error {
 		return nil
 	}
 	c.SampleCount += int64(packed.count)
-	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data)), packed.squeezed, packed.stacks})
+	c.blocks = append(c.blocks, spooledBlock{c.spool.Len(), int64(len(packed.rows)), int64(len(packed.data)), packed.count, packed.squeezed, packed.stacks})
 	if _, err := c.spool.Write(packed.rows); err != nil {
 		return err
 	}

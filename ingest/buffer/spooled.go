@@ -114,6 +114,7 @@ func (p *packedSamples) squeeze() {
 // spooledBlock is where a block's rows, and after them its data, lie in the spool.
 type spooledBlock struct {
 	offset, rowBytes, dataBytes int64
+	count                       int
 	squeezed                    bool
 	stacks                      extent
 }

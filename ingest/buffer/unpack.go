@@ -3,6 +3,7 @@ package buffer
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
@@ -51,7 +52,7 @@ func (b spooledBlock) chunk(input, spool *ingest.File, events *eventList) ingest
 		u := unpackers.Get().(*unpacker)
 		*u = unpacker{
 			data: content[b.rowBytes:], stacks: stacks, stacksOffset: uint64(b.stacks.start), events: events,
-			labels: map[span]samples.Labels{0: {}}, chains: u.chains[:0], unsqueezed: u.unsqueezed,
+			labels: map[span]samples.Labels{0: {}}, chains: slices.Grow(u.chains[:0], b.count), unsqueezed: u.unsqueezed,
 		}
 		release = func() {
 			releaseContent()
@@ -65,6 +66,7 @@ func (b spooledBlock) chunk(input, spool *ingest.File, events *eventList) ingest
 			u.data = u.unsqueezed
 		}
 		batch.Unread = u
+		batch.Grow(b.count)
 		for rows := content[:b.rowBytes]; len(rows) > 0; {
 			rows = u.next(rows)
 			u.appendTo(batch)

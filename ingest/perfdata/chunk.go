@@ -10,8 +10,8 @@ import (
 // A chunk ends at whichever of these it reaches first. Its bytes bound its memory; stack copies
 // may take more of them, as they are not copied.
 const (
-	chunkSamples       = 4096
-	chunkBytes         = 512 << 10
+	chunkSamples       = 8192
+	chunkBytes         = 1 << 20
 	chunkBytesOfStacks = 2 << 20
 )
 
@@ -37,6 +37,7 @@ func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (relea
 	}
 	dec := &decoder{dialect: d, data: data, start: c.start, totals: maps.Clone(c.totals)}
 	batch.Unread = dec
+	batch.Grow(c.samples)
 	r := record{offset: c.start}
 	for len(data) >= headerSize {
 		size := r.readHeader(d.order, data)
