@@ -10,7 +10,7 @@ import (
 )
 
 // Stream is the path of standard input or standard output.
-const Stream = "-"
+const Stream = ingest.StandardInput
 
 // Input is a source of samples that has not been read yet.
 type Input struct {

@@ -4,10 +4,12 @@
 package docs
 
 import (
+	"cmp"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -46,10 +48,17 @@ func TestChainFilesLoad(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	for page, links := range find(t, `\]\(([^):#]+)[)#]`) {
+	headings, asAnchor := find(t, `(?m)^#+ (.*)`), strings.NewReplacer(" ", "-", ",", "")
+	for page, links := range find(t, `\]\(([^):]+)\)`) {
 		for _, link := range links {
-			if _, err := os.Stat(filepath.Join(filepath.Dir(page), link)); err != nil {
+			path, anchor, _ := strings.Cut(link, "#")
+			path = filepath.Join(filepath.Dir(page), cmp.Or(path, filepath.Base(page)))
+			if _, err := os.Stat(path); err != nil {
 				t.Errorf("%s: %v", page, err)
+			}
+			isTarget := func(heading string) bool { return asAnchor.Replace(strings.ToLower(heading)) == anchor }
+			if anchor != "" && !slices.ContainsFunc(headings[filepath.Base(path)], isTarget) {
+				t.Errorf("%s: no heading for %s", page, link)
 			}
 		}
 	}

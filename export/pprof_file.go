@@ -10,6 +10,7 @@ import (
 
 	"github.com/klauspost/pgzip"
 	"github.com/stackmend/stackmend/internal/parallel"
+	"github.com/stackmend/stackmend/internal/protobuf"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -55,8 +56,8 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	if err := p.WriteUncompressed(&head); err != nil {
 		return err
 	}
-	for field := range fieldsOf(head.Bytes(), new(error)) {
-		f.headTexts += uint32(bit(field.number == profileString))
+	for field := range protobuf.Fields(head.Bytes(), new(error)) {
+		f.headTexts += uint32(bit(field.Number == profileString))
 	}
 	labels := mapped(f.groups, f.encodeLabels)
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
@@ -101,18 +102,18 @@ func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte
 
 // appendText appends a field that refers to one of the tables' texts.
 func (f *pprofFile) appendText(message []byte, field protowire.Number, text uint32) []byte {
-	return appendNumber(message, field, uint64(f.headTexts+text))
+	return protobuf.AppendNumber(message, field, uint64(f.headTexts+text))
 }
 
 func (f *pprofFile) encodeLabels(g pprofGroup) (encoded []byte) {
 	for _, l := range g.labels {
-		label := appendNumber(f.appendText(nil, labelKey, f.tables.textNumber(l.key)), labelNumber, l.number)
+		label := protobuf.AppendNumber(f.appendText(nil, labelKey, f.tables.textNumber(l.key)), labelNumber, l.number)
 		if l.unit != "" {
 			label = f.appendText(label, labelUnit, f.tables.textNumber(l.unit))
 		} else if l.number == 0 {
 			label = f.appendText(label, labelText, f.tables.textNumber(l.text))
 		}
-		encoded = appendField(encoded, sampleLabel, label)
+		encoded = protobuf.AppendBytes(encoded, sampleLabel, label)
 	}
 	return encoded
 }
@@ -128,9 +129,9 @@ func (f *pprofFile) appendFunctions(dst []byte, from, to uint32) []byte {
 	var encoded []byte
 	for i := from; i < to; i++ {
 		function := f.tables.functions.Get(i)
-		encoded = f.appendText(appendNumber(encoded[:0], functionID, uint64(i)+1), functionName, function.name)
+		encoded = f.appendText(protobuf.AppendNumber(encoded[:0], functionID, uint64(i)+1), functionName, function.name)
 		encoded = f.appendText(f.appendText(encoded, functionSystemName, function.systemName), functionFile, function.file)
-		dst = appendField(dst, profileFunction, appendNumber(encoded, functionStart, uint64(function.startLine)))
+		dst = protobuf.AppendBytes(dst, profileFunction, protobuf.AppendNumber(encoded, functionStart, uint64(function.startLine)))
 	}
 	return dst
 }
@@ -139,8 +140,8 @@ func (f *pprofFile) appendLocations(dst []byte, from, to uint32) []byte {
 	var encoded []byte
 	for i := from; i < to; i++ {
 		l := f.tables.locations.Get(i)
-		encoded = append(l.appendPlace(appendNumber(encoded[:0], locationID, uint64(i)+1)), f.tables.lines[l.start:l.end]...)
-		dst = appendField(dst, profileLocation, encoded)
+		encoded = append(l.appendPlace(protobuf.AppendNumber(encoded[:0], locationID, uint64(i)+1)), f.tables.lines[l.start:l.end]...)
+		dst = protobuf.AppendBytes(dst, profileLocation, encoded)
 	}
 	return dst
 }
@@ -154,14 +155,14 @@ func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held events, labe
 		for _, id := range stack {
 			packed = binary.AppendUvarint(packed, uint64(id))
 		}
-		sample = appendField(sample[:0], sampleLocations, packed)
+		sample = protobuf.AppendBytes(sample[:0], sampleLocations, packed)
 
 		own := slices.Index(held, f.groups[s.group].event)
 		packed = append(packed[:0], make([]byte, 2*own)...)
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.count)), uint64(s.weight))
 		packed = append(packed, make([]byte, 2*(len(held)-1-own))...)
-		sample = append(appendField(sample, sampleValues, packed), labels[s.group]...)
-		dst = appendField(dst, profileSample, sample)
+		sample = append(protobuf.AppendBytes(sample, sampleValues, packed), labels[s.group]...)
+		dst = protobuf.AppendBytes(dst, profileSample, sample)
 	}
 	return dst
 }

@@ -3,13 +3,16 @@ package export
 import (
 	"bufio"
 	"bytes"
-	"cmp"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/gzip"
+	"github.com/stackmend/stackmend/internal/protobuf"
 )
+
+var errDamagedProfile = errors.New("parsing profile: not a pprof profile, or a damaged one")
 
 // pprofInput is a profile whose samples are left encoded, for package profile would take many
 // times their size to hold them.
@@ -28,16 +31,16 @@ func readPprof(r io.Reader, content *bytes.Buffer) (*pprofInput, error) {
 	in := &pprofInput{encoded: content.Bytes()}
 	var tables []byte
 	var err error
-	for field := range fieldsOf(in.encoded, &err) {
-		if field.number == profileString {
-			in.strings = append(in.strings, field.value)
+	for field := range protobuf.Fields(in.encoded, &err) {
+		if field.Number == profileString {
+			in.strings = append(in.strings, field.Value)
 		}
-		if field.number != profileSample {
-			tables = append(tables, field.whole...)
+		if field.Number != profileSample {
+			tables = append(tables, field.Whole...)
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, errDamagedProfile
 	}
 	if in.Profile, err = profile.ParseUncompressed(tables); err == nil {
 		err = in.CheckValid()
@@ -73,11 +76,11 @@ type pprofSample struct {
 // eachSample calls use on the samples, until it fails.
 func (in *pprofInput) eachSample(use func(*pprofSample) error) (err error) {
 	var s pprofSample
-	for field := range fieldsOf(in.encoded, &err) {
-		if field.number != profileSample {
+	for field := range protobuf.Fields(in.encoded, &err) {
+		if field.Number != profileSample {
 			continue
 		}
-		if err := s.decode(field.value); err != nil || len(s.values) != len(in.SampleType) {
+		if err := s.decode(field.Value); err != nil || len(s.values) != len(in.SampleType) {
 			return errDamagedProfile
 		}
 		if err := use(&s); err != nil {
@@ -89,14 +92,14 @@ func (in *pprofInput) eachSample(use func(*pprofSample) error) (err error) {
 
 func (s *pprofSample) decode(message []byte) (err error) {
 	*s = pprofSample{s.locations[:0], s.values[:0], s.labels[:0]}
-	for field := range fieldsOf(message, &err) {
-		switch field.number {
+	for field := range protobuf.Fields(message, &err) {
+		switch field.Number {
 		case sampleLocations:
-			s.locations = appendVarints(s.locations, field.value, &err)
+			s.locations = field.AppendVarints(s.locations, &err)
 		case sampleValues:
-			s.values = appendVarints(s.values, field.value, &err)
+			s.values = field.AppendVarints(s.values, &err)
 		case sampleLabel:
-			s.labels = append(s.labels, field.whole...)
+			s.labels = append(s.labels, field.Whole...)
 		}
 	}
 	return err
@@ -111,10 +114,10 @@ func (in *pprofInput) labelsOf(s *pprofSample) (labels []pprofLabel, err error) 
 		}
 		return string(in.strings[index])
 	}
-	for label := range fieldsOf(s.labels, &err) {
+	for label := range protobuf.Fields(s.labels, &err) {
 		var l pprofLabel
-		for field := range fieldsOf(label.value, &err) {
-			switch n := cmp.Or(appendVarints(nil, field.value, &err)...); field.number {
+		for field := range protobuf.Fields(label.Value, &err) {
+			switch n := field.Varint(); field.Number {
 			case labelKey:
 				l.key = text(n)
 			case labelText:

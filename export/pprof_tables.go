@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/pprof/profile"
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/protobuf"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
 )
@@ -77,14 +78,14 @@ func (t *pprofTables) locationID(other *profile.Location) uint32 {
 	for _, line := range other.Line {
 		t.addLine(line.Function, line.Line, line.Column)
 	}
-	t.lines = appendNumber(t.lines, locationFolded, uint64(bit(other.IsFolded)))
+	t.lines = protobuf.AppendNumber(t.lines, locationFolded, uint64(bit(other.IsFolded)))
 	return t.addLocation(l)
 }
 
 func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
-	encoded := appendNumber(make([]byte, 0, 40), lineFunction, t.functionID(f))
-	encoded = appendNumber(appendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))
-	t.lines = appendField(t.lines, locationLine, encoded)
+	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, t.functionID(f))
+	encoded = protobuf.AppendNumber(protobuf.AppendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))
+	t.lines = protobuf.AppendBytes(t.lines, locationLine, encoded)
 }
 
 // addLocation returns the ID of a location whose lines have just been added.
@@ -102,9 +103,9 @@ func (t *pprofTables) addLocation(l location) uint32 {
 
 func (l *location) appendPlace(encoded []byte) []byte {
 	if l.mapping != nil {
-		encoded = appendNumber(encoded, locationMapping, l.mapping.ID)
+		encoded = protobuf.AppendNumber(encoded, locationMapping, l.mapping.ID)
 	}
-	return appendNumber(encoded, locationAddress, l.address)
+	return protobuf.AppendNumber(encoded, locationAddress, l.address)
 }
 
 // mappingOf returns the mapping of a frame's module, and notes what the frame knows of it: pprof

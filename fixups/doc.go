@@ -5,7 +5,7 @@
 // did or why it declined. No rule changes a stack that it has already mended.
 //
 // In the order of the default chain, the rules are [Mender.Unwind], [InsertMarker],
-// [Mender.MendGaps] with [CallSites], and [Mender.TruncateAtRoot]; docs/repairs.md states them.
+// [Mender.MendGaps] with [CallSites], and [Mender.TruncateAtRoot]; docs/chain.md states them.
 //
 // A frame record is the caller's fp and the return address, side by side on the stack. A gap opens
 // in a frame-pointer chain behind each function that has none. The function whose record the walk

@@ -3,9 +3,13 @@ package ingest
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"github.com/stackmend/stackmend/internal/regular"
 )
 
 // Expand replaces each directory among paths by the inputs below it, sorted by name. It passes
@@ -30,7 +34,7 @@ func Expand(paths []string, formats []Format) ([]string, error) {
 // inputsBelow lists a directory that cannot be read as an input, which then fails like any other.
 func inputsBelow(dir string, formats []Format) (inputs []string) {
 	entries, err := os.ReadDir(dir)
-	if _, ok := threadsRecording(dir); ok || err != nil {
+	if _, ok := mainFileOf(dir, formats); ok || err != nil {
 		return []string{dir}
 	}
 	for _, entry := range entries {
@@ -48,45 +52,39 @@ func inputsBelow(dir string, formats []Format) (inputs []string) {
 // mayBeInput also holds for a file that cannot be read, and for one of unknown content that is
 // named like a recording, so that damage is reported and not passed over.
 func mayBeInput(path string, formats []Format) bool {
-	info, err := os.Stat(path)
-	if err != nil {
-		return namedLikeRecording(path)
-	}
-	if !info.Mode().IsRegular() {
+	err := recognizeFile(path, formats)
+	if _, isOther := errors.AsType[notAnInputError](err); isOther || errors.Is(err, regular.ErrNotRegular) {
 		return false
 	}
-	file, err := os.Open(path)
+	cause, _ := errors.AsType[*fs.PathError](err)
+	return err == nil || cause != nil && cause.Op == "open" || namedLikeRecording(path, formats)
+}
+
+func namedLikeRecording(path string, formats []Format) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst"))
+	return slices.ContainsFunc(formats, func(f Format) bool { return slices.Contains(f.Extensions, extension) })
+}
+
+// mainFileOf returns the file through which a directory is read, if that is one recording.
+func mainFileOf(dir string, formats []Format) (path string, ok bool) {
+	for _, format := range formats {
+		path = filepath.Join(dir, format.MainFile)
+		if format.MainFile != "" && recognizeFile(path, []Format{format}) == nil {
+			return path, true
+		}
+	}
+	return "", false
+}
+
+// recognizeFile returns why a path is no regular file in one of the formats, or nil.
+func recognizeFile(path string, formats []Format) error {
+	file, info, err := regular.Open(path)
 	if err != nil {
-		return true
+		return err
 	}
 	defer file.Close()
 	content := unwrap(&File{ReaderAt: file, Size: info.Size()})
 	defer content.close()
 	_, err = recognize(content, formats)
-	_, isOther := errors.AsType[notAnInputError](err)
-	return err == nil || !isOther && namedLikeRecording(path)
-}
-
-func namedLikeRecording(path string) bool {
-	switch filepath.Ext(strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst")) {
-	case ".data", ".perf", ".buffer", ".jsonl":
-		return true
-	}
-	return false
-}
-
-// threadsRecording returns the main file of a directory that `perf record --threads` wrote.
-func threadsRecording(dir string) (data string, ok bool) {
-	data = filepath.Join(dir, "data")
-	if info, err := os.Stat(data); err != nil || !info.Mode().IsRegular() {
-		return "", false
-	}
-	file, err := os.Open(data)
-	if err != nil {
-		return "", false
-	}
-	defer file.Close()
-	var magic [8]byte
-	n, _ := file.Read(magic[:])
-	return data, hasPrefix(magic[:n], "PERFILE2", "2ELIFREP")
+	return err
 }

@@ -60,7 +60,7 @@ type input struct {
 }
 
 func (in *input) read(path string, formats []Format) (*Recording, error) {
-	file, err := in.seekable(path)
+	file, err := in.seekable(path, formats)
 	if err != nil {
 		return nil, err
 	}
@@ -87,12 +87,12 @@ func (in *input) read(path string, formats []Format) (*Recording, error) {
 }
 
 // seekable opens a regular file, and spools anything else.
-func (in *input) seekable(path string) (*File, error) {
+func (in *input) seekable(path string, formats []Format) (*File, error) {
 	if path == StandardInput {
 		return in.spool(os.Stdin)
 	}
-	if data, ok := threadsRecording(path); ok {
-		path = data
+	if main, ok := mainFileOf(path, formats); ok {
+		path = main
 	}
 	file, err := os.Open(path)
 	if err != nil {
@@ -104,7 +104,7 @@ func (in *input) seekable(path string) (*File, error) {
 	case err != nil:
 		return nil, err
 	case info.IsDir():
-		return nil, errors.New("this is a directory, and not one that `perf record --threads` wrote")
+		return nil, errors.New("this is a directory, and not one recording")
 	case info.Mode().IsRegular():
 		return &File{ReaderAt: file, Size: info.Size(), Path: path}, nil
 	}

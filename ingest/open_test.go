@@ -21,6 +21,8 @@ import (
 // echo is a format whose one event is named by the file's content, and whose one chunk fails.
 var echo = []Format{{
 	Name:       "echo",
+	Extensions: []string{".data", ".buffer"},
+	MainFile:   "data",
 	Recognizes: func(head []byte) bool { return hasPrefix(head, "echo", "PERFILE2", "{") },
 	Read: func(file *File, _ Options) (*Recording, error) {
 		data, release, err := file.View(0, file.Size)

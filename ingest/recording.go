@@ -64,6 +64,11 @@ func (c Chunk) Read(use func(*samples.Batch)) (free func(), err error) {
 // Format is one kind of input.
 type Format struct {
 	Name string
+	// Extensions are those of files that are surely meant to be in this format. In a directory, such
+	// a file is reported if its content is unknown, where others are passed over.
+	Extensions []string
+	// MainFile, if set, names the file through which a whole directory is read as one input.
+	MainFile string
 	// Recognizes reports whether a file that begins with head is in this format. Head is the
 	// first 64 KiB, or all of a shorter file.
 	Recognizes func(head []byte) bool

@@ -36,7 +36,7 @@ func (v *selection) Validate() error {
 	return nil
 }
 
-func (v *selection) needs() []string {
+func (v *selection) Needs() []string {
 	if len(v.Functions) > 0 {
 		return needsNames
 	}

@@ -17,7 +17,8 @@ type Definition struct {
 	// `yaml` tag for its key, a `doc` tag and, for a string from a fixed set, a `choices` tag
 	// that lists them with commas. A `Validate() error` method may refuse them as a whole.
 	New func() Visitor
-	// Needs names visitors that must come earlier in the chain.
+	// Needs names visitors that must come earlier in the chain. Where that depends on the options,
+	// give them a `Needs() []string` method in its place.
 	Needs []string
 	// Before names visitors that must come later, if the chain has them at all.
 	Before []string
@@ -155,8 +156,8 @@ func (c Chain) Check(i int) error {
 		}
 	}
 	needs := item.Needs
-	if v, ok := item.Visitor.(interface{ needs() []string }); ok {
-		needs = v.needs()
+	if v, ok := item.Visitor.(interface{ Needs() []string }); ok {
+		needs = v.Needs()
 	}
 	for _, name := range needs {
 		if !c[:i].Has(name) {

@@ -12,13 +12,13 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
 	"text/tabwriter"
+
+	"github.com/stackmend/stackmend/bench/internal/workload"
 )
 
 var (
@@ -28,18 +28,10 @@ var (
 	errs     = flag.Int("errors", 0, "list this many of the most frequent errors of each row")
 )
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, flag.Args())
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { workload.Main(run) }
 
-func run(ctx context.Context, args []string) error {
+func run(ctx context.Context) error {
+	args := flag.Args()
 	if err := os.MkdirAll(*dir, 0o755); err != nil {
 		return err
 	}

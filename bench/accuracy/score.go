@@ -32,13 +32,8 @@ func (v *verdicts) judge(s stack, allowed ...string) (this verdicts) {
 	return this
 }
 
-func (v verdicts) cells(of int) string { return percent(v.right, of) + "\t" + percent(v.wrong, of) }
-
-func percent(n, of int) string {
-	if of == 0 {
-		return "-"
-	}
-	return fmt.Sprintf("%.2f%%", 100*float64(n)/float64(of))
+func (v verdicts) cells(of int) string {
+	return workload.Percent(v.right, of) + "\t" + workload.Percent(v.wrong, of)
 }
 
 // compare adds a row of the table of callers, over the samples whose true caller is known.
@@ -68,7 +63,7 @@ func (t *tables) compare(name, input string, truth, perfs, ours stacks) {
 	}
 	t.callers = append(t.callers, strings.Join([]string{
 		name, input, fmt.Sprint(total), perf.cells(total), our.cells(total),
-		percent(recovered, perf.wrong), percent(sound, total), percent(whole, total),
+		workload.Percent(recovered, perf.wrong), workload.Percent(sound, total), workload.Percent(whole, total),
 	}, "\t"))
 	t.list(name, input, errors)
 }
@@ -153,7 +148,7 @@ func (t *tables) check(name, input string, perfs, ours stacks) {
 		}
 	}
 	t.graph = append(t.graph, strings.Join([]string{
-		name, input, fmt.Sprint(total), perf.cells(total), our.cells(total), percent(impossible, len(ours)),
+		name, input, fmt.Sprint(total), perf.cells(total), our.cells(total), workload.Percent(impossible, len(ours)),
 	}, "\t"))
 	t.list(name, input, errors)
 }

@@ -10,9 +10,7 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"slices"
 	"text/tabwriter"
@@ -33,18 +31,9 @@ var programs = []workload.Program{
 	workload.Node, {Name: "dart2js"},
 }
 
-func main() {
-	log.SetFlags(0)
-	flag.Parse()
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, flag.Args())
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
-}
+func main() { workload.Main(run) }
 
-func run(ctx context.Context, names []string) (err error) {
+func run(ctx context.Context) (err error) {
 	if *asWork != "" {
 		return work(ctx, *asWork)
 	}
@@ -58,7 +47,7 @@ func run(ctx context.Context, names []string) (err error) {
 	if err != nil {
 		return err
 	}
-	isChosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+	isChosen := func(name string) bool { return flag.NArg() == 0 || slices.Contains(flag.Args(), name) }
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
 	fmt.Fprintln(table, "At 999 Hz\tsamples\tlost\tbytes each\twhole\tpast the depth limit\timpossible edge")

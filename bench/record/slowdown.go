@@ -67,7 +67,7 @@ func compareSlowdowns(ctx context.Context, stackmend string, table io.Writer) er
 		if i == 0 {
 			unrecorded = median
 		}
-		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%s\n", r.name, median.Seconds(), r.times[0].Seconds(), percent(int64(median-unrecorded), int64(unrecorded)))
+		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%s\n", r.name, median.Seconds(), r.times[0].Seconds(), workload.Percent(int64(median-unrecorded), int64(unrecorded)))
 	}
 	_, err := fmt.Fprintf(table, "stackmend lost %d records in all rounds\n", lost)
 	return err

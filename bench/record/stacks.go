@@ -41,13 +41,11 @@ func judge(ctx context.Context, binary string, p workload.Program) (row string, 
 	}
 	impossible := "-"
 	if strings.HasPrefix(p.Source, "graph.") {
-		impossible = percent(t.impossible, t.samples)
+		impossible = workload.Percent(t.impossible, t.samples)
 	}
 	return fmt.Sprintf("%s\t%d\t%d\t%d\t%s\t%s\t%s", p.Name, t.samples, t.lost, info.Size()/max(t.samples, 1),
-		percent(t.whole, t.samples-t.tooDeep), percent(t.tooDeep, t.samples), impossible), nil
+		workload.Percent(t.whole, t.samples-t.tooDeep), workload.Percent(t.tooDeep, t.samples), impossible), nil
 }
-
-func percent(n, of int64) string { return fmt.Sprintf("%.2f%%", 100*float64(n)/float64(of)) }
 
 // tally is a writer that counts samples. TooDeep are those that the kernel's depth limit has cut
 // and the stack copy could not complete.

@@ -13,9 +13,7 @@ import (
 	"encoding/json"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -23,6 +21,7 @@ import (
 
 	"github.com/stackmend/stackmend/bench/internal/corpus"
 	"github.com/stackmend/stackmend/bench/internal/measure"
+	"github.com/stackmend/stackmend/bench/internal/workload"
 	"github.com/stackmend/stackmend/internal/testenv"
 )
 
@@ -42,17 +41,14 @@ type result struct {
 func main() {
 	cache := corpus.CacheFlag()
 	budget := flag.Duration("budget", time.Minute, "repeat each command for this long, and take the median")
-	flag.Parse()
-	log.SetFlags(0)
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	r, err := run(ctx, *cache, *budget)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
-	r.printTimes()
-	r.printSizing()
+	workload.Main(func(ctx context.Context) error {
+		r, err := run(ctx, *cache, *budget)
+		if err == nil {
+			r.printTimes()
+			r.printSizing()
+		}
+		return err
+	})
 }
 
 func run(ctx context.Context, cache corpus.Cache, budget time.Duration) (r result, err error) {

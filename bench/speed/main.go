@@ -13,15 +13,14 @@ import (
 	"context"
 	"flag"
 	"fmt"
-	"log"
 	"os"
-	"os/signal"
 	"regexp"
 	"runtime"
 	"time"
 
 	"github.com/stackmend/stackmend/bench/internal/corpus"
 	"github.com/stackmend/stackmend/bench/internal/measure"
+	"github.com/stackmend/stackmend/bench/internal/workload"
 )
 
 // bench is one run of the benchmark.
@@ -40,16 +39,10 @@ func main() {
 	cache := corpus.CacheFlag()
 	flag.TextVar(b.selected, "run", b.selected, "measure only the rows whose names match `REGEXP`")
 	flag.DurationVar(&b.budget, "budget", time.Second, "repeat each command for this long, and take the median")
-	flag.Parse()
-	b.cache = *cache
-	log.SetFlags(0)
-
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := b.run(ctx)
-	stop()
-	if err != nil {
-		log.Fatal(err)
-	}
+	workload.Main(func(ctx context.Context) error {
+		b.cache = *cache
+		return b.run(ctx)
+	})
 }
 
 func (b *bench) run(ctx context.Context) (err error) {

@@ -6,7 +6,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
@@ -21,11 +23,15 @@ func mergeCommand() *cobra.Command {
 		Use:   "merge PROFILE... -o OUT",
 		Short: "Join pprof results into one",
 		Long: `Sums pprof profiles that stackmend wrote, also where their events differ. A result can be merged
-again, so many profiles can be joined as a tree.`,
+again, so many profiles can be joined as a tree. A directory stands for the .pb.gz files below it.`,
 		Example: `  stackmend process recordings/ --output-dir results
-  stackmend merge results/*.pb.gz -o all.pb.gz`,
+  stackmend merge results -o all.pb.gz`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, paths []string) error {
+			paths, err := expandProfiles(paths)
+			if err != nil {
+				return err
+			}
 			if err := checkMergeOutput(cmd, output, paths); err != nil {
 				return usage(err)
 			}
@@ -47,6 +53,29 @@ again, so many profiles can be joined as a tree.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this file, or to - for standard output")
 	cmd.Flags().StringVar(&options.Event, "event", "", "open the result on this event (default: as the first profile with samples)")
 	return cmd
+}
+
+// expandProfiles replaces each directory by the profiles below it, sorted by name.
+func expandProfiles(paths []string) (profiles []string, err error) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); path == stackmend.Stream || err != nil || !info.IsDir() {
+			profiles = append(profiles, path)
+			continue
+		}
+		before := len(profiles)
+		err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && !entry.IsDir() && strings.HasSuffix(name, ".pb.gz") {
+				profiles = append(profiles, filepath.Join(path, name))
+			}
+			return err
+		})
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", path, err)
+		} else if len(profiles) == before {
+			return nil, fmt.Errorf("%s: the directory holds no .pb.gz files", path)
+		}
+	}
+	return profiles, nil
 }
 
 func checkMergeOutput(cmd *cobra.Command, output string, paths []string) error {

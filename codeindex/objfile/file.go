@@ -79,8 +79,8 @@ func (f *File) Offset(address uint64) (uint64, bool) {
 	return address, f.segments == nil
 }
 
-// IsCode reports whether an address lies in an executable segment.
-func (f *File) IsCode(address uint64) bool {
+// isCode reports whether an address lies in an executable segment.
+func (f *File) isCode(address uint64) bool {
 	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
 		return s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz
 	})
@@ -100,8 +100,8 @@ func (f *File) IsStatic() bool {
 // IsDart reports whether the file is a Dart AOT snapshot.
 func (f *File) IsDart() bool { return f.dart }
 
-// IsGo reports whether Go's linker made the file, or a part of it.
-func (f *File) IsGo() bool { return f.headers.Section(".go.buildinfo") != nil }
+// isGo reports whether Go's linker made the file, or a part of it.
+func (f *File) isGo() bool { return f.headers.Section(".go.buildinfo") != nil }
 
 // Bytes returns size bytes from an address on, or fewer if the segment ends before.
 func (f *File) Bytes(address, size uint64) []byte {

@@ -96,7 +96,7 @@ func (f *File) frameTable() *framestate.Table {
 			sections.EHFrameHdr.Address, sections.EHFrameHdr.Data = f.Section(".eh_frame_hdr")
 		}
 		// Go's entries know nothing of fp, nor of the runtime's switches between stacks.
-		if !f.IsDart() && !f.IsGo() {
+		if !f.IsDart() && !f.isGo() {
 			sections.DebugFrame = func() []byte {
 				_, data := f.Section(".debug_frame")
 				return data

@@ -58,7 +58,7 @@ func (l *Library) attach(f *File, im *image) {
 		return
 	}
 	f.binary, f.dynamic = im, dynamic
-	if f.IsGo() {
+	if f.isGo() {
 		f.goTable = once(im.goTable)
 	}
 	if f.Arch() != "" {

@@ -15,7 +15,7 @@ import (
 )
 
 // Arrow is the columnar form of a sample buffer, as an IPC stream or an IPC file.
-var Arrow = ingest.Format{Name: "sample buffer in Arrow", Recognizes: isArrow, Read: readArrow}
+var Arrow = ingest.Format{Name: "sample buffer in Arrow", Extensions: []string{".buffer"}, Recognizes: isArrow, Read: readArrow}
 
 // isArrow claims every Arrow table but our own exports, so that it can say what is wrong with it.
 func isArrow(head []byte) bool {

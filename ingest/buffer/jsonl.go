@@ -13,7 +13,9 @@ import (
 )
 
 // JSONLines is the text form of a sample buffer.
-var JSONLines = ingest.Format{Name: "sample buffer in JSON Lines", Recognizes: isJSONLines, Read: readJSONLines}
+var JSONLines = ingest.Format{
+	Name: "sample buffer in JSON Lines", Extensions: []string{".jsonl"}, Recognizes: isJSONLines, Read: readJSONLines,
+}
 
 // blockBytes is the length after which a block of lines ends.
 const blockBytes = 3 << 20

@@ -49,15 +49,6 @@ func Attach(rec *ingest.Recording, inputPath string, options Options) error {
 	return a.date()
 }
 
-// SideFiles lists the jitdumps and perf maps that [Attach] would look at unasked, without reading
-// them. No two have the same base name, so they can be copied beside the input elsewhere.
-func SideFiles(rec *ingest.Recording, inputPath string) []string {
-	if rec.HasJITCode {
-		return nil
-	}
-	return newFinder(inputPath).existing(spacesOf(&rec.Log))
-}
-
 // WantedNames lists the names that [Attach] would look for beside the input, there or not.
 func WantedNames(rec *ingest.Recording) (names []string) {
 	if rec.HasJITCode {

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -116,15 +115,6 @@ func TestErrorsNameTheFile(t *testing.T) {
 	}
 }
 
-func TestSideFiles(t *testing.T) {
-	r := newRun(t)
-	want := []string{r.announce(dumpOf("f")), r.write(r.inputDir, mapName, mapOf("f"))}
-	r.write(r.inputDir, "perf-99.map", mapOf("unrelated"))
-	if got := SideFiles(&r.Recording, r.input()); !slices.Equal(got, want) {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
 func TestOwnersInASharedDirectory(t *testing.T) {
 	if os.Geteuid() != 0 {
 		t.Skip("only root can give a file away")
@@ -149,9 +139,6 @@ func TestOwnersInASharedDirectory(t *testing.T) {
 			}
 			if test.isGiven {
 				options.Jitdumps = []string{path}
-			}
-			if listed := SideFiles(&r.Recording, r.input()); (len(listed) > 0) != (test.isUsed && !test.isGiven) {
-				t.Errorf("SideFiles lists %q", listed)
 			}
 			if r.attach(options); test.isUsed {
 				r.wantName(pid, 1200*ms, heap, "it")

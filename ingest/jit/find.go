@@ -132,24 +132,6 @@ func isSamePath(local, recorded string) bool {
 	return err == nil && absolute == recorded
 }
 
-// existing returns the first place of each lead that holds a file which may be used.
-func (f *finder) existing(ss *spaces) []string {
-	var paths []string
-	seen := map[string]bool{}
-	for _, lead := range f.leads(ss) {
-		for _, place := range lead.places {
-			if file, err := f.open(place.path); err == nil {
-				file.Close()
-				if name := filepath.Base(place.path); !seen[name] {
-					paths, seen[name] = append(paths, place.path), true
-				}
-				break
-			}
-		}
-	}
-	return paths
-}
-
 // innermostPID returns the pid that a running process has in its own namespace.
 func innermostPID(pid int64) (inner int64, ok bool) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))

@@ -14,11 +14,14 @@ import (
 
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/mapped"
+	"github.com/stackmend/stackmend/internal/regular"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // Format is perf.data. A directory of perf record --threads is read through its file "data".
-var Format = ingest.Format{Name: "perf.data", Recognizes: recognizes, Read: read}
+var Format = ingest.Format{
+	Name: "perf.data", Extensions: []string{".data", ".perf"}, MainFile: "data", Recognizes: recognizes, Read: read,
+}
 
 func recognizes(head []byte) bool {
 	return slices.ContainsFunc([]string{magicLittle, magicBig, magicVersion1, magicReportSample}, func(magic string) bool {
@@ -134,14 +137,10 @@ func (p *reader) scanDirectory() error {
 
 func (p *reader) openBeside(name string) (*ingest.File, error) {
 	path := filepath.Join(filepath.Dir(p.file.Path), name)
-	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	} else if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", name)
-	}
-	file, err := os.Open(path)
-	if err != nil {
+	file, info, err := regular.Open(path)
+	if errors.Is(err, regular.ErrNotRegular) {
+		return nil, fmt.Errorf("%s is %w", name, err)
+	} else if err != nil {
 		return nil, err
 	}
 	p.opened = append(p.opened, file)

@@ -7,10 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/protobuf"
 )
 
 // The types of record that simpleperf adds. In them, misc is the upper half of the size.
@@ -141,7 +140,7 @@ func (p *reader) readSimpleperfFiles(c *cursor) error {
 func (p *reader) readSimpleperfFiles2(c *cursor) error {
 	for c.more() {
 		file := new(dso)
-		if err := readMessage(c.bytes(uint64(c.u32())), file.readField); err != nil {
+		if err := file.readMessage(c.bytes(uint64(c.u32()))); err != nil {
 			return err
 		}
 		p.android.files = append(p.android.files, file)
@@ -149,62 +148,41 @@ func (p *reader) readSimpleperfFiles2(c *cursor) error {
 	return nil
 }
 
-func (f *dso) readField(field protowire.Number, value uint64, data []byte) error {
+func (f *dso) readMessage(message []byte) (err error) {
 	const path, kind, base, symbol, elf, kernelModule = 1, 2, 3, 4, 6, 7
-	switch field {
-	case path:
-		f.path = string(data)
-	case kind:
-		f.kind = value
-	case base:
-		f.base = value
-	case symbol:
-		f.symbols = append(f.symbols, codeindex.EmbeddedSymbol{})
-		return readMessage(data, f.readSymbolField)
-	case elf, kernelModule: // messages whose one field is the offset
-		f.baseOffset = new(uint64)
-		return readMessage(data, func(_ protowire.Number, value uint64, _ []byte) error {
-			*f.baseOffset = value
-			return nil
-		})
+	for field := range protobuf.Fields(message, &err) {
+		switch field.Number {
+		case path:
+			f.path = string(field.Value)
+		case kind:
+			f.kind = field.Varint()
+		case base:
+			f.base = field.Varint()
+		case symbol:
+			f.symbols = append(f.symbols, readSymbolMessage(field.Value, &err))
+		case elf, kernelModule: // messages whose one field is the offset
+			f.baseOffset = new(uint64)
+			for offset := range protobuf.Fields(field.Value, &err) {
+				*f.baseOffset = offset.Varint()
+			}
+		}
 	}
-	return nil
+	return err
 }
 
-func (f *dso) readSymbolField(field protowire.Number, value uint64, data []byte) error {
+func readSymbolMessage(message []byte, damage *error) (s codeindex.EmbeddedSymbol) {
 	const start, size, name = 1, 2, 3
-	switch s := &f.symbols[len(f.symbols)-1]; field {
-	case start:
-		s.Start = value
-	case size:
-		s.Size = value
-	case name:
-		s.Name = string(data)
+	for field := range protobuf.Fields(message, damage) {
+		switch field.Number {
+		case start:
+			s.Start = field.Varint()
+		case size:
+			s.Size = field.Varint()
+		case name:
+			s.Name = string(field.Value)
+		}
 	}
-	return nil
-}
-
-// readMessage passes each field of a protocol buffer to read, as a number or as bytes.
-func readMessage(message []byte, read func(field protowire.Number, value uint64, data []byte) error) error {
-	for len(message) > 0 {
-		field, kind, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return protowire.ParseError(size)
-		}
-		_, _, tagSize := protowire.ConsumeTag(message)
-		var value uint64
-		var data []byte
-		if kind == protowire.BytesType {
-			data, _ = protowire.ConsumeBytes(message[tagSize:])
-		} else {
-			value, _ = protowire.ConsumeVarint(message[tagSize:])
-		}
-		if err := read(field, value, data); err != nil {
-			return err
-		}
-		message = message[size:]
-	}
-	return nil
+	return s
 }
 
 // embeddedFiles returns the symbols of the mapped files, moved to where the code index looks.

@@ -26,8 +26,8 @@ func release(version string, parsing int64) *input {
 	return in.calls(1, 77, "main", "malloc")
 }
 
-func TestTheAnalyticsPage(t *testing.T) {
-	page, err := os.ReadFile(testenv.Repo("docs", "analytics.md"))
+func TestTheManualsQueries(t *testing.T) {
+	page, err := os.ReadFile(testenv.Repo("docs", "exports.md"))
 	must(t, err)
 	code := func(language string) (blocks []string) {
 		for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllSubmatch(page, -1) {
