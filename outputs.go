@@ -76,7 +76,7 @@ func allInOne(inputs []Input, cfg *config.Config) ([]delivery, error) {
 				return nil, err
 			}
 		}
-		d.outputs, formatUsed = append(d.outputs, output{path, format}), formatUsed || format.Name == cfg.Format
+		d.outputs, formatUsed = append(d.outputs, output{path, format}), formatUsed || strings.EqualFold(format.Name, cfg.Format)
 	}
 	if cfg.Format != "" && !formatUsed {
 		return nil, fmt.Errorf("--format %s applies to no output: their extensions name other formats", cfg.Format)

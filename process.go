@@ -3,6 +3,7 @@ package stackmend
 import (
 	"context"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -126,12 +128,16 @@ func (p *pipeline) commit(e encoded) error {
 	}
 	e.job.in.add(e.in)
 	e.job.out.add(e.out)
-	for _, commit := range e.commits {
-		if err := commit(); err != nil {
-			return err
+	var err error
+	fault := mapped.Guard(func() { // the batch may point into the input
+		for i := 0; i < len(e.commits) && err == nil; i++ {
+			err = e.commits[i]()
 		}
+	})
+	if fault != nil {
+		return fmt.Errorf("%s: %w", e.job.name, fault)
 	}
-	return nil
+	return err
 }
 
 // share returns how much of an unfinished job is committed.

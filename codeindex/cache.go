@@ -10,7 +10,9 @@ import (
 // zero value is empty, and it is safe for concurrent use.
 type Cache[V any] struct {
 	// latest finds the version of a key that was put last.
-	latest   memo.Index
+	latest memo.Index
+	// bySpan finds a key's later versions, so that none is kept twice, in whatever order they come.
+	bySpan   memo.Index
 	versions memo.Array[version[V]]
 	count    atomic.Uint32
 }
@@ -38,16 +40,24 @@ func (c *Cache[V]) Get(key uint64, time int64) (value V, holds Span, found bool)
 	return value, holds, false
 }
 
+// Has reports whether a key has a value at any time.
+func (c *Cache[V]) Has(key uint64) bool {
+	_, found := c.latest.Find(key)
+	return found
+}
+
 // Put gives a key a value for a span of time.
 func (c *Cache[V]) Put(key uint64, value V, holds Span) {
-	number := c.count.Add(1)
-	v := c.versions.At(number)
-	v.holds, v.value = holds, value
-	c.latest.Update(key, func(earlier uint32, found bool) uint32 {
-		if found {
-			v.earlier = earlier
-		}
+	add := func(earlier uint32) uint32 {
+		number := c.count.Add(1)
+		*c.versions.At(number) = version[V]{holds, value, earlier}
 		return number
+	}
+	c.latest.Update(key, func(earlier uint32, found bool) uint32 {
+		if !found {
+			return add(0)
+		}
+		return c.bySpan.Intern(memo.Key(memo.Key(key, uint64(holds.From)), uint64(holds.Until)), func() uint32 { return add(earlier) })
 	})
 }
 

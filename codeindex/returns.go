@@ -49,18 +49,22 @@ type fileOffset struct {
 
 // returnsIn finds a batch's return addresses in files. It opens none, since a file waits for it.
 func (x *Index) returnsIn(b *samples.Batch) (returns []fileOffset) {
-	view, chainsSeen, addressesSeen := x.View(), map[uint64]bool{}, map[uint64]bool{}
+	type inProcess struct {
+		*Process
+		key uint64
+	}
+	view, chainsSeen, addressesSeen := x.View(), map[inProcess]bool{}, map[inProcess]bool{}
 	for row, hash := range b.ChainHash {
-		if chainsSeen[hash] {
+		view.AtRow(b, row)
+		if chainsSeen[inProcess{view.process, hash}] {
 			continue
 		}
-		chainsSeen[hash] = true
-		view.At(b.PID[row], b.Time[row])
+		chainsSeen[inProcess{view.process, hash}] = true
 		for _, address := range b.Row(row).Chain {
-			if address.Kind != samples.Return || address.Mode != samples.User || addressesSeen[address.Raw] {
+			if address.Kind != samples.Return || address.Mode != samples.User || addressesSeen[inProcess{view.process, address.Raw}] {
 				continue
 			}
-			addressesSeen[address.Raw] = true
+			addressesSeen[inProcess{view.process, address.Raw}] = true
 			if at := x.place(view.Process(), address.Attribution(), address.Mode, b.Time[row]); at.region != nil && !at.stale && at.region.Code == nil {
 				m := at.region.Mapping
 				returns = append(returns, fileOffset{m.version(), address.Raw - m.Start + m.Offset})

@@ -27,12 +27,17 @@ func TestTheSamplesVouchForABinaryWithNoBuildID(t *testing.T) {
 	text := file.Section(".text").Offset
 	for name, c := range map[string]struct {
 		moved uint64
+		pid   int64
+		has   samples.Field
 		named bool
-	}{"a copy": {0, true}, "a rebuild": {1, false}} {
+	}{
+		"a copy": {0, 7, samples.HasPID, true}, "a rebuild": {1, 7, samples.HasPID, false},
+		"a rebuild whose samples have no pid": {1, 0, 0, false},
+	} {
 		library := objfile.NewLibrary(objfile.Search{})
 		log := &codeindex.Log{Mappings: []codeindex.Mapping{{Path: path, PID: 7, Start: start, Size: 4096, Offset: text, Life: codeindex.Always}}}
 		log.Host.Name = "another machine"
-		sample := samples.Sample{PID: 7}
+		sample := samples.Sample{PID: c.pid, Has: c.has}
 		for call := range uint64(4) {
 			sample.Chain = append(sample.Chain, samples.Address{Raw: start + (call+1)*callSize - c.moved})
 		}

@@ -13,6 +13,8 @@ type Format struct {
 	Name string
 	// Extensions are the endings of its files' names, the usual one first.
 	Extensions []string
+	// IsText is set if a terminal can show it.
+	IsText bool
 
 	newWriter func(io.Writer, Options) Writer
 }
@@ -20,10 +22,10 @@ type Format struct {
 // Formats lists every format.
 func Formats() []Format {
 	return []Format{
-		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, newPprof},
-		{"arrow", []string{".arrow", ".feather"}, newArrow},
-		{"parquet", []string{".parquet"}, newParquet},
-		{"folded", []string{".folded"}, newFolded},
+		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, false, newPprof},
+		{"arrow", []string{".arrow", ".feather"}, false, newArrow},
+		{"parquet", []string{".parquet"}, false, newParquet},
+		{"folded", []string{".folded"}, true, newFolded},
 	}
 }
 

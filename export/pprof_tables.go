@@ -8,7 +8,6 @@ import (
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/protobuf"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // pprofTables collects the mappings, texts, functions and locations of a profile. Its zero value is empty.
@@ -92,7 +91,7 @@ func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
 func (t *pprofTables) addLocation(l location) uint32 {
 	l.end = len(t.lines)
 	t.key = append(l.appendPlace(t.key[:0]), t.lines[l.start:]...)
-	number, isNew := t.locationAt.number(xxh3.Hash(t.key))
+	number, isNew := t.locationAt.number(memo.Hash(t.key))
 	if isNew {
 		*t.locations.At(number) = l
 	} else {
@@ -146,7 +145,7 @@ func (t *pprofTables) mapping(other *profile.Mapping) *mapping {
 func (t *pprofTables) functionID(f *profile.Function) uint64 {
 	key := uint64(f.StartLine)
 	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
-		key = memo.Key(key, xxh3.HashString(text))
+		key = memo.Key(key, memo.HashString(text))
 	}
 	number, isNew := t.functionAt.number(key)
 	if isNew {
@@ -156,7 +155,7 @@ func (t *pprofTables) functionID(f *profile.Function) uint64 {
 }
 
 func (t *pprofTables) textNumber(text string) uint32 {
-	number, isNew := t.textAt.number(xxh3.HashString(text))
+	number, isNew := t.textAt.number(memo.HashString(text))
 	if isNew {
 		*t.texts.At(number) = text
 	}

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // stackTable holds the distinct stacks of all inputs, in terms of an output's own frames.
@@ -41,7 +40,7 @@ func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uin
 	hashes := make([]uint64, 0, memo.WarmKeys)
 	for _, stack := range stacks {
 		t.scratch = t.translate(t.scratch[:0], stack)
-		hashes = append(hashes, xxh3.Hash(bytesOf(t.scratch)))
+		hashes = append(hashes, memo.Hash(bytesOf(t.scratch)))
 	}
 	t.numbers.index.Warm(hashes)
 	for i, hash := range hashes {

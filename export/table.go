@@ -138,7 +138,8 @@ type shownStack struct {
 	chunk, row uint32
 }
 
-// Encode leaves the rows to the commit, and the heavy work to the chunks. It only decodes the pcs.
+// Encode leaves the rows to the commit, and the heavy work to the chunks. It only gets the pcs,
+// which takes decoding the chains.
 func (w *sampleTable) Encode(b *samples.Batch) func() error {
 	var chain []samples.Address
 	pcs := make([]uint64, b.Len())

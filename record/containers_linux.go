@@ -4,15 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/ingest/jit"
 )
-
-// perfMapDir is where runtimes write their perf maps.
-const perfMapDir = "/tmp"
 
 // containers holds open the directories in which processes of other mount namespaces announce
 // their generated code. That keeps those readable after the namespace is gone.
@@ -27,13 +24,13 @@ type heldDir struct {
 	// File is nil if the directory is the recorder's own, or could not be opened.
 	*os.File
 	// innerPID is the process's pid in its own namespace, after which it names its perf map.
-	innerPID string
+	innerPID int64
 }
 
 // hold takes a mapping of a jitdump, or of memory for generated code, as the sign of a runtime.
 func (c containers) hold(m *codeindex.Mapping) {
-	key := processDir{m.PID, perfMapDir}
-	if path.Ext(m.Path) == ".dump" {
+	key := processDir{m.PID, path.Dir(jit.MapPath(m.PID))}
+	if jit.IsDump(m.Path) {
 		key.path = path.Dir(m.Path)
 	} else if m.HasFile() {
 		return
@@ -46,8 +43,8 @@ func (c containers) hold(m *codeindex.Mapping) {
 		_ = dir.Close()
 		dir = nil
 	}
-	pids := statusField(int(m.PID), "NSpid")
-	c[key] = heldDir{dir, pids[strings.LastIndexByte(pids, '\t')+1:]}
+	inner, _ := jit.InnermostPID(m.PID)
+	c[key] = heldDir{dir, inner}
 }
 
 // locate returns a path to the file that a process knew under another, or "".
@@ -56,8 +53,8 @@ func (c containers) locate(pid int64, recorded string) string {
 	if dir.File == nil {
 		return ""
 	}
-	if path.Ext(name) == ".map" {
-		name = "perf-" + dir.innerPID + ".map"
+	if !jit.IsDump(name) {
+		name = path.Base(jit.MapPath(dir.innerPID))
 	}
 	return path.Join(pathOf(dir.File), name)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/samples"
 )
 
 const kallsymsPath = "/proc/kallsyms"
@@ -65,8 +66,8 @@ func kernelFiles(mappings []codeindex.Mapping, seen addresses) []codeindex.Embed
 	kallsyms := objfile.ParseKallsyms(text)
 	var functions []objfile.Symbol
 	for _, address := range seen[first:] {
-		for _, at := range [...]uint64{address - 1, address} { // it may be a return address
-			if function, ok := kallsyms.Function(at); ok {
+		for _, kind := range [...]samples.Kind{samples.Return, samples.Exact} {
+			if function, ok := kallsyms.Function(samples.Address{Raw: address, Kind: kind}.Attribution()); ok {
 				functions = append(functions, function)
 			}
 		}

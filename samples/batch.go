@@ -102,7 +102,8 @@ func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 	}
 }
 
-// Row returns a row as it was appended. Its slices belong to the batch.
+// Row returns a row as it was appended. Its slices belong to the batch. Like [Batch.AppendChain] it
+// may decode the chain, so only one goroutine may call it at a time.
 func (b *Batch) Row(row int) Sample {
 	chain, isCut := b.chain(row)
 	return Sample{

@@ -3,7 +3,7 @@ package samples
 import (
 	"unsafe"
 
-	"github.com/zeebo/xxh3"
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // ChainReader decodes the chains that a batch has left in the input. Most chains were met before,
@@ -24,7 +24,7 @@ type chainPlace struct {
 func (b *Batch) Append(s *Sample) {
 	start := len(b.addresses)
 	b.addresses = append(b.addresses, s.Chain...)
-	hash := xxh3.Hash(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Chain))), len(s.Chain)*int(unsafe.Sizeof(Address{}))))
+	hash := memo.Hash(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Chain))), len(s.Chain)*int(unsafe.Sizeof(Address{}))))
 	if s.ChainIsCut {
 		hash++
 	}

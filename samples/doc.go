@@ -2,7 +2,7 @@
 // It is the vocabulary of the pipeline and knows of no other stage.
 //
 // A reader appends each [Sample] to a [Batch], with its chain of raw addresses. The visitors'
-// chain then gives every row a stack of [Frame] values, interned in the input's [Table], and
+// chain then gives every row a stack of [Frame] values, kept in the input's [Table], and
 // exports read those.
 //
 // Chains and stacks are innermost first. Times are nanoseconds on the input's clock. A batch

@@ -6,7 +6,6 @@ import (
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/memo"
-	"github.com/zeebo/xxh3"
 )
 
 // Table holds the frames and stacks of one input. Its zero value is empty, and it is safe for
@@ -20,7 +19,7 @@ type Table struct {
 
 var frameSeed = maphash.MakeSeed()
 
-// Frame interns a frame: equal ones give the same pointer. The table keeps f.Lines.
+// Frame interns a frame: for equal ones it returns the same pointer. The table keeps f.Lines.
 func (t *Table) Frame(f Frame) *Frame {
 	key := memo.Key(maphash.Comparable(frameSeed, f.Module), maphash.Comparable(frameSeed, f.Region))
 	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
@@ -29,7 +28,7 @@ func (t *Table) Frame(f Frame) *Frame {
 	}
 	for _, l := range f.Lines {
 		for _, text := range [...]string{l.Function, l.SystemName, l.File, l.Tier} {
-			key = memo.Key(key, xxh3.HashString(text))
+			key = memo.Key(key, memo.HashString(text))
 		}
 		key = memo.Key(memo.Key(key, uint64(l.Line)), uint64(l.StartLine))
 	}
@@ -54,7 +53,7 @@ func (t *Table) Gap(name string) *Frame {
 }
 
 // StackID numbers the stacks of a table from 1, with few gaps, in an order that differs from run
-// to run. A stack that reaches an export is not empty.
+// to run. Equal stacks may have several IDs. One that reaches an export is not empty.
 type StackID uint32
 
 // AppendFrameIDs appends the IDs of a stack's frames to dst, innermost first.

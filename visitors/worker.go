@@ -125,7 +125,11 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 		r, _, found := results.Get(key, b.Time[row])
 		if !found {
 			w.view.AtRow(b, row)
-			r = w.compute(b, row, s)
+			store := w.stacks.Add
+			if results.Has(key) { // samples that are out of order may ask for one result over and over
+				store = w.stacks.Intern
+			}
+			r = w.compute(b, row, s, store)
 			results.Put(key, r, w.view.Holds())
 		}
 		b.Stack[row] = r.stack
@@ -134,7 +138,7 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 	w.removeDropped(b)
 }
 
-func (w *worker) compute(b *samples.Batch, row int, s segment) result {
+func (w *worker) compute(b *samples.Batch, row int, s segment, store func([]*samples.Frame) samples.StackID) result {
 	w.stack.Frames, w.reported, w.dropped = w.appendFrames(w.stack.Frames[:0], b, row), 0, false
 	for _, step := range w.run.steps[s.from:s.to] {
 		if step.Stack != nil && !w.dropped && len(w.stack.Frames) > 0 {
@@ -145,7 +149,7 @@ func (w *worker) compute(b *samples.Batch, row int, s segment) result {
 	if w.dropped {
 		return result{none, w.reported}
 	}
-	return result{w.stacks.Add(w.orPlaceholder(w.stack.Frames)), w.reported}
+	return result{store(w.orPlaceholder(w.stack.Frames)), w.reported}
 }
 
 // appendFrames appends a row's stack or, while it has none, the frames of its chain.

@@ -36,8 +36,8 @@ format: .pb.gz (pprof), .arrow, .parquet or .folded.`,
 
 // convert writes the configured outputs and the summary.
 func convert(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config) error {
-	binary := cfg.Format != "" && cfg.Format != "folded"
-	if binary && slices.Contains(cfg.Outputs, stackmend.Stream) && isTerminal(cmd.OutOrStdout()) {
+	format, noFormat := export.FormatOf("", cfg.Format)
+	if noFormat == nil && !format.IsText && slices.Contains(cfg.Outputs, stackmend.Stream) && isTerminal(cmd.OutOrStdout()) {
 		return usage(errors.New("standard output is a terminal, and " + cfg.Format + " is not text"))
 	}
 	defer exitOnSignal()()

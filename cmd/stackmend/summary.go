@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/visitors"
 )
 
@@ -182,10 +183,10 @@ func (s summary) nextStep() string {
 
 func (s summary) howToLook() string {
 	for _, output := range s.Outputs {
-		switch {
-		case strings.HasSuffix(output, ".pb.gz"):
+		switch format, _ := export.FormatOf(output, ""); format.Name {
+		case "pprof":
 			return "go tool pprof -http=localhost: " + output
-		case strings.HasSuffix(output, ".parquet"):
+		case "parquet":
 			return fmt.Sprintf(`duckdb -c "SELECT leaf, sum(weight) FROM '%s' GROUP BY 1 ORDER BY 2 DESC LIMIT 10"`, output)
 		}
 	}

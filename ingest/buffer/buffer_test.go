@@ -106,3 +106,28 @@ func checkSame(t testing.TB, got, want content) {
 		t.Fatalf("\n got %+v\nwant %+v", got, want)
 	}
 }
+
+func TestOnlyEqualChainsShareAHash(t *testing.T) {
+	text := `{"type":"buffer","version":1}` + "\n"
+	for _, chain := range []string{
+		`"pc":1,"callers":[2]`, `"pc":"0x1","callers":["0x2"]`, `"pc":2,"callers":[2]`, `"pc":1,"callers":[3]`, `"pc":1`,
+		`"pc":1,"callers":[2],"address_kinds":"ec"`, `"pc":1,"callers":[2],"address_spaces":"ku"`,
+		`"pc":1,"callers":[2],"callers_truncated":true`, `"pc":1,"callers":[2],"pc_is_return_address":true`,
+	} {
+		text += `{"type":"sample","time":1,` + chain + "}\n"
+	}
+	recording, err := JSONLines.Read(ingest.NewFile([]byte(text)), ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for chunk := range recording.Chunks {
+		free, err := chunk.Read(func(b *samples.Batch) {
+			if distinct := len(slices.Compact(slices.Sorted(slices.Values(b.ChainHash)))); distinct != 8 {
+				t.Errorf("%d distinct hashes, want 8", distinct)
+			}
+		})
+		if free(); err != nil {
+			t.Error(err)
+		}
+	}
+}

@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // sampleRecord is a sample as the reader spools it, or as the writer is given it.
@@ -154,14 +154,14 @@ func storeEvent(d *decoder, v *value) (uint64, error) {
 
 // storeCallers reads a list that recurs in a block only once.
 func storeCallers(d *decoder, v *value) (uint64, error) {
-	key := xxh3.Hash(v.data) + uint64(v.kind)
+	key := memo.Hash(v.data) + uint64(v.kind)
 	stored := d.recentCallers.Get(key)
 	if stored == nil || len(v.data) == 0 {
 		start := len(d.samples.data)
 		if err := appendCallers(d, v); err != nil {
 			return 0, err
 		}
-		stored = &storedList{d.samples.since(start), xxh3.Hash(d.samples.data[start:])}
+		stored = &storedList{d.samples.since(start), memo.Hash(d.samples.data[start:])}
 		d.recentCallers.Put(key, *stored)
 	}
 	d.sample.row[callersHashWord] = stored.hash

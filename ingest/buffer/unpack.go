@@ -10,7 +10,6 @@ import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // unpacker turns the rows of a spooled block back into samples.
@@ -96,7 +95,7 @@ func (u *unpacker) next(rows []byte) []byte {
 		s.Weight = defaultWeight(u.events.all[s.Event])
 	}
 	if changed&(1<<kindsWord|1<<spacesWord|1<<flagsWord) != 0 || len(u.chains) == 0 {
-		u.shape = memo.Key(memo.Key(r[flagsWord], xxh3.Hash(u.bytes(kindsWord))), xxh3.Hash(u.bytes(spacesWord)))
+		u.shape = memo.Key(memo.Key(r[flagsWord], memo.Hash(u.bytes(kindsWord))), memo.Hash(u.bytes(spacesWord)))
 	}
 	if changed>>labelsWord&1 != 0 {
 		u.setLabels(span(r[labelsWord]))

@@ -90,18 +90,18 @@ func (f *finder) mapPlaces(all []*space) []place {
 	}
 	var places []place
 	for _, name := range slices.Compact(pids) {
-		places = append(places, f.places(pid, mapPath(name))...)
+		places = append(places, f.places(pid, MapPath(name))...)
 	}
 	if all[len(all)-1].hasAnonymous() {
-		if inner, ok := innermostPID(pid); ok && inner != pid {
-			places = append(places, insideRoot(pid, mapPath(inner)))
+		if inner, ok := InnermostPID(pid); ok && inner != pid {
+			places = append(places, insideRoot(pid, MapPath(inner)))
 		}
 	}
 	return places
 }
 
-// mapPath is where every runtime writes its perf map, whatever TMPDIR says.
-func mapPath(pid int64) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
+// MapPath is where every runtime writes its perf map, whatever TMPDIR says.
+func MapPath(pid int64) string { return fmt.Sprintf("/tmp/perf-%d.map", pid) }
 
 func (f *finder) places(pid int64, recorded string) []place {
 	if f.locate != nil && f.locate(pid, recorded) != "" {
@@ -132,8 +132,8 @@ func isSamePath(local, recorded string) bool {
 	return err == nil && absolute == recorded
 }
 
-// innermostPID returns the pid that a running process has in its own namespace.
-func innermostPID(pid int64) (inner int64, ok bool) {
+// InnermostPID returns the pid that a running process has in its own namespace.
+func InnermostPID(pid int64) (inner int64, ok bool) {
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
 	line, _, _ := strings.Cut(rest, "\n")
@@ -141,7 +141,8 @@ func innermostPID(pid int64) (inner int64, ok bool) {
 	return inner, err == nil
 }
 
-func isDumpName(recorded string) bool {
+// IsDump reports whether a mapped path is that of a jitdump.
+func IsDump(recorded string) bool {
 	return strings.HasSuffix(recorded, ".dump") && strings.HasPrefix(path.Base(recorded), "jit-")
 }
 

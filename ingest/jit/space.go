@@ -79,7 +79,7 @@ func (s *space) arrangeMappings() {
 			anonymous = append(anonymous, m)
 			continue
 		}
-		if files = append(files, m); isDumpName(livePath(m)) {
+		if files = append(files, m); IsDump(livePath(m)) {
 			s.dumps = append(s.dumps, m)
 		}
 	}

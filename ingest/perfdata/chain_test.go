@@ -58,6 +58,29 @@ func TestChains(t *testing.T) {
 	}
 }
 
+func TestOnlyEqualChainsShareAHash(t *testing.T) {
+	const inKernel, inUser, fieldsOfBoth = 1, 2, sampleIdentifier | sampleIP | sampleCallchain
+	file := testFile{
+		events: []testEvent{{sampleType: fieldsOfBoth, ids: fields{1}}, {sampleType: fieldsOfBoth, ids: fields{2}, maxStack: 1}},
+		records: fields{
+			newRecord(9, inUser, 1, 0x10, counted()),
+			newRecord(9, inUser, 1, 0x10, counted()),
+			newRecord(9, inUser, 1, 0x11, counted()),
+			newRecord(9, inKernel, 1, 0x10, counted()),
+			newRecord(9, inUser, 1, 0x10, counted(user, 0x20)),
+			newRecord(9, inUser, 2, 0x10, counted(user, 0x20)), // cut
+		},
+	}
+	rec, _ := file.read(t)
+	for chunk := range rec.Chunks {
+		free, err := chunk.Read(func(b *samples.Batch) {
+			expect(t, "distinct hashes", len(slices.Compact(slices.Sorted(slices.Values(b.ChainHash)))), 5)
+		})
+		free()
+		expect(t, "error", err, nil)
+	}
+}
+
 func TestUnstatedDepthLimit(t *testing.T) {
 	for name, test := range map[string]struct {
 		depths []int

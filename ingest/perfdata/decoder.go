@@ -3,7 +3,6 @@ package perfdata
 import (
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
-	"github.com/zeebo/xxh3"
 )
 
 // dialect is all that it takes to decode a recording's samples. The first pass fills it in, and
@@ -101,7 +100,7 @@ func (d *decoder) append(r *record, batch *samples.Batch) {
 		batch.Append(s)
 		return
 	}
-	hash := memo.Key(raw.ip, xxh3.Hash(raw.callchain)+uint64(raw.attr.number)<<8+uint64(r.mode()))
+	hash := memo.Key(raw.ip, memo.Hash(raw.callchain)+uint64(raw.attr.number)<<8+uint64(r.mode()))
 	batch.AppendUnread(s, hash, uint32(r.offset-d.start))
 }
 

@@ -5,6 +5,8 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+
+	"github.com/zeebo/xxh3"
 )
 
 const shardBits = 4
@@ -32,6 +34,12 @@ func (s *slot) hash() uint64 { return uint64(s.high)<<32 | uint64(s.low) }
 
 // salt is odd. It keeps an input from choosing keys that collide or crowd together.
 var salt = rand.Uint64() | 1
+
+// Hash returns the key of some bytes, which differs from run to run.
+func Hash(data []byte) uint64 { return xxh3.HashSeed(data, salt) }
+
+// HashString is [Hash] for a string.
+func HashString(text string) uint64 { return xxh3.HashStringSeed(text, salt) }
 
 // Key joins two values into one key. Pairs that differ in only one of them never share a key.
 func Key(a, b uint64) uint64 {
