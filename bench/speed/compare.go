@@ -25,6 +25,7 @@ var inputs = []input{
 	{corpus.CPP2K, ""},
 	{corpus.CPP100K, ""},
 	{corpus.CPP1M, ""},
+	{corpus.C1M, ""},
 	{corpus.CPPCompressed, ""},
 	{corpus.CPPDwarf, ""},
 	{corpus.CPP1M, ".jsonl"},

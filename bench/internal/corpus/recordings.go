@@ -15,6 +15,7 @@ var (
 	CPP2K         = native("cpp-2k", workload.CPP, 2_000, brisk)
 	CPP100K       = native("cpp-100k", workload.CPP, 100_000, brisk)
 	CPP1M         = native("cpp-1m", workload.CPP, 1_000_000, brisk)
+	C1M           = native("c-1m", workload.C, 1_000_000, brisk)
 	CPP10M        = native("cpp-10m", workload.CPP, 10_000_000, workload.Sampling{Frequency: 50_000})
 	CPPCompressed = native("cpp-1m-zstd", workload.CPP, 1_000_000, workload.Sampling{Frequency: brisk.Frequency, Flags: []string{"-z"}})
 	CPPDwarf      = native("cpp-20k-dwarf", workload.CPP, 20_000, workload.Sampling{Frequency: 2_000, CallGraph: "dwarf,16384"})
