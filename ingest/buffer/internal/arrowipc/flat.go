@@ -3,9 +3,9 @@ package arrowipc
 import (
 	"errors"
 	"runtime"
-	"runtime/debug"
 
 	flatbuffers "github.com/google/flatbuffers/go"
+	"github.com/stackmend/stackmend/internal/mapped"
 )
 
 var errDamaged = errors.New("the Arrow data is damaged")
@@ -15,7 +15,6 @@ type failure struct{ error }
 
 // Guard calls use, which may read columns, and returns an error if it finds them damaged.
 func Guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true)) // a mapped file may shrink
 	defer func() {
 		switch cause := recover().(type) {
 		case nil:
@@ -27,7 +26,10 @@ func Guard(use func() error) (err error) {
 			panic(cause)
 		}
 	}()
-	return use()
+	if fault := mapped.Guard(func() { err = use() }); fault != nil {
+		return fault
+	}
+	return err
 }
 
 // table is a flatbuffer table, whose fields are addressed by their number. The zero table stands
