@@ -27,6 +27,7 @@ cores: 3
 
 var mistakes = []struct{ name, text, want string }{
 	{"misspelt visitor", "visitors:\n  - symbolize\n  - code-timstamp", `c.yaml:3: unknown visitor "code-timstamp"; did you mean "code-timestamp"?`},
+	{"letters swapped", "visitors:\n  - symbolize\n  - cdoe-timestamp", `c.yaml:3: unknown visitor "cdoe-timestamp"; did you mean "code-timestamp"?`},
 	{"misspelt option", "visitors:\n  - symbolize:\n      inline: true", `c.yaml:3: unknown symbolize option "inline"; did you mean "inlines"?`},
 	{"misspelt choice", "visitors:\n  - code-timestamp: {action: drop_frame}", `c.yaml:2: unknown action "drop_frame"; did you mean "drop-frame"?`},
 	{"key in upper case", "Cores: 2", `c.yaml:1: unknown setting "Cores"; did you mean "cores"?`},

@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend/internal/arrowout"
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // arrowFile writes an IPC file. The texts of frames are dictionary-encoded, for they would
@@ -106,7 +107,7 @@ func (e *batchEncoder) encode() {
 			lists := e.chunk.listsOf(c.shape)
 			items = lists.items
 			e.Array(len(rows), 0, nil) // the lists
-			e.Buffer(bytesOf(lists.offsets))
+			e.Buffer(memo.Bytes(lists.offsets))
 			e.Array(len(items), 0, nil) // their structs
 		}
 		for _, f := range c.fields {
@@ -153,7 +154,7 @@ func (e *batchEncoder) texts(items []uint32) {
 		text = append(text, e.cells[item].text...)
 		offsets = append(offsets, uint32(len(text)))
 	}
-	e.Buffer(bytesOf(offsets))
+	e.Buffer(memo.Bytes(offsets))
 	e.Buffer(text)
 	e.narrow, e.bytes = offsets, text
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
 )
@@ -89,7 +90,7 @@ func stackID(frames []*frameEntries) int64 {
 	for _, f := range frames {
 		hashes = append(hashes, f.hashes...)
 	}
-	return int64(xxh3.Hash(bytesOf(hashes)))
+	return int64(xxh3.Hash(memo.Bytes(hashes)))
 }
 
 // inputFrames has the entries of one input's frames.

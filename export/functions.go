@@ -3,6 +3,7 @@ package export
 import (
 	"slices"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -29,7 +30,7 @@ func newFunctionTally(o Options, show func(string) string) *functionTally {
 			name, _ := t.names.number(show(line.Function))
 			names = append(names, name)
 		}
-		number, isNew := t.frameAt.number(string(bytesOf(names)))
+		number, isNew := t.frameAt.number(string(memo.Bytes(names)))
 		if isNew {
 			t.frames = append(t.frames, names)
 		}

@@ -1,6 +1,10 @@
 package export
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/internal/memo"
+)
 
 // A chunk has each distinct frame once, and a file repeats it in every row. The functions here do
 // that repeating, and are where the time of Arrow and Parquet goes.
@@ -12,7 +16,7 @@ func gather[T uint32 | uint64](scratch *[]T, values []T, items []uint32) []byte 
 		gathered[i] = values[item]
 	}
 	*scratch = gathered
-	return bytesOf(gathered)
+	return memo.Bytes(gathered)
 }
 
 // appendBits appends a bit for each item's cell, lowest first.

@@ -1,10 +1,6 @@
 package export
 
-import (
-	"unsafe"
-
-	"github.com/stackmend/stackmend/internal/memo"
-)
+import "github.com/stackmend/stackmend/internal/memo"
 
 // numbering numbers values from 0, in order of first appearance. Its zero value is empty.
 type numbering[T comparable] struct {
@@ -52,10 +48,4 @@ func slot[T any, I ~uint32](s *[]T, i I) *T {
 		*s = memo.Append(*s, *new(T))
 	}
 	return &(*s)[i]
-}
-
-// bytesOf returns the memory of numbers. All supported processors are little-endian, as the file
-// formats are.
-func bytesOf[T uint32 | uint64](numbers []T) []byte {
-	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(numbers))), len(numbers)*int(unsafe.Sizeof(T(0))))
 }

@@ -40,7 +40,7 @@ func (t *stackTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uin
 	hashes := make([]uint64, 0, memo.WarmKeys)
 	for _, stack := range stacks {
 		t.scratch = t.translate(t.scratch[:0], stack)
-		hashes = append(hashes, memo.Hash(bytesOf(t.scratch)))
+		hashes = append(hashes, memo.Hash(memo.Bytes(t.scratch)))
 	}
 	t.numbers.index.Warm(hashes)
 	for i, hash := range hashes {

@@ -1,8 +1,6 @@
 package samples
 
 import (
-	"unsafe"
-
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
@@ -24,7 +22,7 @@ type chainPlace struct {
 func (b *Batch) Append(s *Sample) {
 	start := len(b.addresses)
 	b.addresses = append(b.addresses, s.Chain...)
-	hash := memo.Hash(unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s.Chain))), len(s.Chain)*int(unsafe.Sizeof(Address{}))))
+	hash := memo.Hash(memo.Bytes(s.Chain))
 	if s.ChainIsCut {
 		hash++
 	}

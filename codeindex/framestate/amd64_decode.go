@@ -91,11 +91,7 @@ type encoding struct {
 
 // parse reads the instruction that code starts with, and reports whether it is one.
 func (e *encoding) parse(code []byte) bool {
-	if len(code) > maxInstructionLength {
-		*(*[maxInstructionLength + 1]byte)(e.code[:]) = [maxInstructionLength + 1]byte(code) // two moves, and no call
-	} else {
-		copy(e.code[:], code)
-	}
+	copy(e.code[:maxInstructionLength], code)
 	e.rm, e.base = noRegister, noRegister
 	e.readPrefixes()
 	operands := oneByteOperands[e.opcode]

@@ -124,7 +124,7 @@ func TestGo(t *testing.T) {
 			}
 			file, fold := w.open("program"), w.symbol("whole", "main.fold")
 			wantChain(t, file, fold, "main.mix < main.fold")
-			if got, _ := file.Function(fold.Value); got != (objfile.Symbol{Name: fold.Name, Start: fold.Value, Size: fold.Size}) {
+			if got, _ := file.Function(fold.Value); got != (objfile.Symbol{Name: fold.Name, Start: fold.Value, Size: fold.Size}) || !file.IsGo() {
 				t.Errorf("got %+v, want %+v", got, fold)
 			}
 			// llvm-symbolizer has no lines for generated wrappers, and C code has lost its own.

@@ -1,7 +1,6 @@
 package objfile
 
 import (
-	"cmp"
 	"errors"
 	"sync"
 
@@ -21,8 +20,10 @@ type Routine struct {
 // Analysis returns what the instructions show.
 func (r *Routine) Analysis() *framestate.Function {
 	return *r.analysis.Get(func() *framestate.Function {
-		// Code that was cut short shows nothing.
-		return cmp.Or(guarded(func() *framestate.Function { return framestate.Analyze(r.Code) }), new(framestate.Function))
+		if analysis := guarded(func() *framestate.Function { return framestate.Analyze(r.Code) }); analysis != nil {
+			return analysis
+		}
+		return new(framestate.Function) // code that was cut short shows nothing
 	})
 }
 

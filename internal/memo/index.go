@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 )
@@ -37,6 +38,12 @@ var salt = rand.Uint64() | 1
 
 // Hash returns the key of some bytes, which differs from run to run.
 func Hash(data []byte) uint64 { return xxh3.HashSeed(data, salt) }
+
+// Bytes returns the memory of items, to hash or to write. T must have neither pointers nor padding.
+// All supported processors are little-endian, as the file formats are.
+func Bytes[T any](items []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*int(unsafe.Sizeof(items[0])))
+}
 
 // HashString is [Hash] for a string.
 func HashString(text string) uint64 { return xxh3.HashStringSeed(text, salt) }

@@ -3,7 +3,6 @@ package memo
 import (
 	"slices"
 	"sync/atomic"
-	"unsafe"
 )
 
 // Lists numbers lists of items, which are below 1<<31. It is made for stacks: a list takes memory
@@ -58,8 +57,7 @@ func (w *ListWriter[T]) Add(list []T) uint32 {
 
 // Intern is like Add, but returns the number of an equal list if one was interned before.
 func (w *ListWriter[T]) Intern(list []T) uint32 {
-	bytes := unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(list))), 4*len(list))
-	return w.lists.index.Intern(Hash(bytes), func() uint32 { return w.Add(list) })
+	return w.lists.index.Intern(Hash(Bytes(list)), func() uint32 { return w.Add(list) })
 }
 
 func takePage(taken *atomic.Uint32) (start uint32) { return taken.Add(pageSize) - pageSize }

@@ -1,0 +1,3 @@
+package objfile
+
+func (f *File) IsGo() bool { return f.isGo() }
