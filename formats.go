@@ -3,8 +3,8 @@ package stackmend
 import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/ingest/buffer"
-	"github.com/stackmend/stackmend/ingest/dartprofile"
-	"github.com/stackmend/stackmend/ingest/perfdata"
+	"github.com/stackmend/stackmend/internal/ingest/dartprofile"
+	"github.com/stackmend/stackmend/internal/ingest/perfdata"
 )
 
 // formats lists the kinds of input. The first that recognizes a file reads it.

@@ -22,18 +22,26 @@ func TestDataFlowsOneWay(t *testing.T) {
 		"export":    {"samples"},
 		"config":    {"visitors"},
 	}
+	// What only the engine needs of a stage lies in a folder of the stage's name below internal.
+	stageOf := func(path string) string {
+		top, rest, _ := strings.Cut(strings.TrimPrefix(path, module), "/")
+		below, _, _ := strings.Cut(rest, "/")
+		if _, isStage := mayImport[below]; top == "internal" && (isStage || below == "engine") {
+			return below
+		}
+		return top
+	}
 	listing := testenv.Run(t, "go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
 	for line := range strings.Lines(listing) {
 		paths := strings.Fields(line)
-		stage, _, _ := strings.Cut(strings.TrimPrefix(paths[0], module), "/")
+		stage := stageOf(paths[0])
 		allowed, isStage := mayImport[stage]
 		if !isStage || strings.HasSuffix(paths[0], "test") {
 			continue
 		}
 		for _, path := range paths[1:] {
-			inModule, ours := strings.CutPrefix(path, module)
-			imported, _, _ := strings.Cut(inModule, "/")
-			if ours && imported != stage && imported != "internal" && !slices.Contains(allowed, imported) {
+			imported := stageOf(path)
+			if strings.HasPrefix(path, module) && imported != stage && imported != "internal" && !slices.Contains(allowed, imported) {
 				t.Errorf("%s imports %s", paths[0], path)
 			}
 		}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/ingest/jit"
+	"github.com/stackmend/stackmend/internal/ingest/jit"
 )
 
 // Stream is the path of standard input or standard output.

@@ -6,9 +6,9 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"

@@ -8,10 +8,10 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"

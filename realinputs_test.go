@@ -32,10 +32,10 @@ var realInputs = []struct {
 	paths func(*testing.T) []string
 }{
 	{"buffers", func(*testing.T) []string {
-		return []string{testenv.Repo("cmd/stackmend/demo.jsonl"), testenv.Repo("ingest/buffer/testdata/clean.jsonl")}
+		return []string{testenv.Repo("cli/demo.jsonl"), testenv.Repo("ingest/buffer/testdata/clean.jsonl")}
 	}},
 	{"Dart profiles", func(*testing.T) []string {
-		return []string{testenv.Repo("ingest/dartprofile/testdata/cpu-samples.json")}
+		return []string{testenv.Repo("internal/ingest/dartprofile/testdata/cpu-samples.json")}
 	}},
 	{"recorded now", recordShell},
 	{"public recordings", func(t *testing.T) []string {

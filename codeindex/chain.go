@@ -50,7 +50,7 @@ func (v *View) AppendChain(dst []*samples.Frame, addresses []samples.Address) []
 		region := RegionOf(frames[i])
 		isKernel := region != nil && region.Code != nil && region.Code.Kind == Kernel || i > 0 && int64(address.Raw) < 0
 		switch {
-		case address.Mode != samples.User && i == 0:
+		case address.Kind == samples.Named, address.Mode != samples.User && i == 0:
 			return dst
 		case address.Mode != samples.User || isKernel:
 			continue

@@ -3,7 +3,8 @@ package codeindex
 import (
 	"math"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // Log is all that an input says of its code and processes. The order of its entries does not
@@ -15,6 +16,8 @@ type Log struct {
 	Names    []ThreadName
 	// Files holds what the input itself carries of the files that it maps.
 	Files []EmbeddedFile
+	// Frames are those that the input gives by name. An address of kind [samples.Named] indexes them.
+	Frames []samples.Frame
 	// Host describes the machine that was recorded.
 	Host Host
 }

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"sync"
 
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 

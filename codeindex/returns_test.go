@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
 )

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"errors"
 
-	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/samples"
 )
 

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend"
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors/visitortest"

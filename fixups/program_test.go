@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 	"github.com/stackmend/stackmend/visitors/visitortest"

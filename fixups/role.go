@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/samples"
 )
 

@@ -3,7 +3,7 @@ package fixups
 import (
 	"encoding/binary"
 
-	"github.com/stackmend/stackmend/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/samples"
 )
 

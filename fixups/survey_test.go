@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 

@@ -24,6 +24,9 @@ const (
 	// Planted is a return address that equals the first byte of a trampoline. No call pushed it,
 	// so it names the trampoline. Only frames have this kind, as it takes the code to tell.
 	Planted
+	// Named is no address at all. In a chain, Raw indexes the frames that the input gives by name,
+	// such as an interpreter's.
+	Named
 )
 
 // Mode is the address space that an address belongs to.

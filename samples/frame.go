@@ -22,6 +22,8 @@ type Frame struct {
 	// Stale is set if nothing was live at the address at the sample's time, so that Region is
 	// only the nearest in time.
 	Stale bool
+	// Checked is set if the code or the stack shows that the next frame is this one's caller.
+	Checked bool
 
 	id FrameID
 }
@@ -62,11 +64,12 @@ const (
 	CallSite               // named by its caller's call instruction
 	Gap                    // a placeholder for frames that are not known
 	Label                  // made from one of the sample's labels
+	TailCall               // the target of its caller's call, which went on by a tail jump
 )
 
 // String returns the name that exports use.
 func (o Origin) String() string {
-	return [...]string{"sampled", "unwound", "marker", "call-site", "gap", "label"}[o]
+	return [...]string{"sampled", "unwound", "marker", "call-site", "gap", "label", "tail-call"}[o]
 }
 
 // The names of the two placeholders, whose origin is [Gap].
@@ -78,8 +81,11 @@ const (
 // ID returns the frame's number in its table.
 func (f *Frame) ID() FrameID { return f.id }
 
-// HasAddress reports whether the frame stands for code, unlike a placeholder or a label.
-func (f *Frame) HasAddress() bool { return f.Origin != Gap && f.Origin != Label }
+// HasAddress reports whether the frame has an address, unlike a placeholder, a label or an
+// interpreter's frame.
+func (f *Frame) HasAddress() bool {
+	return f.Origin != Gap && f.Origin != Label && f.Address.Kind != Named
+}
 
 // IsGap reports whether the frame is the placeholder of the given name.
 func (f *Frame) IsGap(name string) bool { return f.Origin == Gap && f.Lines[0].Function == name }

@@ -26,6 +26,9 @@ func (t *Table) Frame(f Frame) *Frame {
 	if f.Stale {
 		key++
 	}
+	if f.Checked {
+		key += 2
+	}
 	for _, l := range f.Lines {
 		for _, text := range [...]string{l.Function, l.SystemName, l.File, l.Tier} {
 			key = memo.Key(key, memo.HashString(text))

@@ -48,7 +48,7 @@ def fleet(tmp_path_factory):
     record(recordings / "node", "node", "--perf-prof", "--no-logfile-per-isolate", "-e", script)
     (recordings / "node" / "v8.log").unlink(missing_ok=True)
 
-    lines = (REPO / "cmd/stackmend/demo.jsonl").read_text().splitlines(keepends=True)
+    lines = (REPO / "cli/demo.jsonl").read_text().splitlines(keepends=True)
     (recordings / "vm").mkdir()
     for host in range(10):
         (recordings / "vm" / f"host {host},a=b.jsonl").write_text("".join(lines[: len(lines) - 30 * host]))

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/stackmend/stackmend/bench/internal/workload"
-	"github.com/stackmend/stackmend/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 

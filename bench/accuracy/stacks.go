@@ -11,9 +11,9 @@ import (
 
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/codeindex/objfile"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )

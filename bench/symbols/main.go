@@ -28,8 +28,8 @@ import (
 	"github.com/google/pprof/profile"
 
 	"github.com/stackmend/stackmend/bench/internal/measure"
-	"github.com/stackmend/stackmend/codeindex/objfile"
-	"github.com/stackmend/stackmend/codeindex/objfile/symbolizertest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile/symbolizertest"
 )
 
 var (

@@ -1,11 +1,6 @@
 // Command stackmend mends the stacks of CPU samples and exports them. Run it with --help.
 package main
 
-import (
-	"context"
-	"os"
-)
+import "github.com/stackmend/stackmend/cli"
 
-func main() {
-	os.Exit(run(context.Background(), os.Args[1:], os.Stdout, os.Stderr))
-}
+func main() { cli.Main() }

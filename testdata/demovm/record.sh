@@ -2,7 +2,7 @@
 # Builds the demo VM, runs it, and prints its sample buffer. Needs x86-64 Linux and a C compiler.
 # To remake the buffer that `stackmend demo` embeds:
 #
-#   testdata/demovm/record.sh > cmd/stackmend/demo.jsonl
+#   testdata/demovm/record.sh > cli/demo.jsonl
 set -eu
 cd "$(dirname "$0")"
 build=$(mktemp -d)

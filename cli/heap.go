@@ -1,0 +1,33 @@
+package cli
+
+import (
+	"os"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+)
+
+// tuneHeap fits the runtime to a run whose heap is mostly tables that live to the end. That is a
+// matter for the whole process, so the library leaves it to the commands that read recordings.
+func tuneHeap() {
+	if os.Getenv("GOGC")+os.Getenv("GOMEMLIMIT") != "" {
+		return
+	}
+	debug.SetGCPercent(-1)
+	preferHugePages()
+	const firstCollection = 64 << 20
+	debug.SetGCPercent(100 * firstCollection / (4 << 20)) // it is due at 4 MiB for each 100 percent
+	paceAfterCollection()
+}
+
+// paceAfterCollection lets a small heap triple before the next collection, which would find little
+// to free, and a large one grow by half.
+func paceAfterCollection() {
+	runtime.AddCleanup(new([64]byte), func(struct{}) {
+		const headroom = 256 << 20
+		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+		metrics.Read(live)
+		debug.SetGCPercent(int(min(max(100*headroom/live[0].Value.Uint64(), 50), 200)))
+		paceAfterCollection()
+	}, struct{}{})
+}

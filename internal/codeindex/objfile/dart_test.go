@@ -1,0 +1,60 @@
+package objfile_test
+
+import (
+	"encoding/binary"
+	"path/filepath"
+	"testing"
+
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/testenv"
+)
+
+func TestDartSnapshot(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.run("dart compile aot-snapshot -o @mix.aot testdata/mix.dart")
+	file := w.open("mix.aot")
+	wantChain(t, file, w.symbol("mix.aot", "Folder.fold"), "mix < Folder.fold")
+	agreesWithLLVM(w, file, "mix.aot", w.code("mix.aot", 3000))
+}
+
+func TestDartExecutableWithSplitDebugFile(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.run("dart compile exe -S @any.name -o @mix testdata/mix.dart")
+	data := w.read("mix")
+	base := binary.LittleEndian.Uint64(data[len(data)-16:])
+	w.write("inner/snapshot", string(data[base:]))
+	ref, fold := w.mapping("inner/snapshot"), w.symbol("any.name", "Folder.fold")
+	ref.Path, ref.BuildID, ref.Offset = w.path("mix"), w.buildID("mix"), ref.Offset+base
+
+	file := open(t, objfile.Search{}, ref)
+	wantChain(t, file, fold, "mix < Folder.fold")
+	if address, _ := file.Address(base + fold.Value); address != fold.Value || !file.IsDart() || w.open("mix").IsDart() {
+		t.Errorf("fold is at %#x, want %#x in the snapshot and not in the runtime", address, fold.Value)
+	}
+	// Another program has the same build id, and so has the bare runtime.
+	ref.Size += 4096
+	w.write("runtime", string(data[:base]))
+	if _, err := tryOpen(t, objfile.Search{DebugDirs: []string{w.dir}}, ref); err == nil {
+		t.Error("a snapshot of another size, or the runtime, was taken")
+	}
+}
+
+func TestTheDartVMsOwnSymbols(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	vm := testenv.Program(t, "dartvm")
+	w.run("ln -s "+vm+" @dartvm", "ln -s "+filepath.Join(filepath.Dir(vm), "dartaotruntime")+" @other")
+	for binary, fits := range map[string]bool{"dartvm": true, "other": false} {
+		w.run("ln -s " + vm + ".sym @" + binary + ".sym")
+		file := w.open(binary)
+		named := 0
+		for address := file.Entry(); address < file.Entry()+1<<20; address += 1 << 12 {
+			named += len(file.Lines(address, false))
+		}
+		if (named > 200) != fits {
+			t.Errorf("%s: dartvm.sym names %d of 256 addresses", binary, named)
+		}
+	}
+}
