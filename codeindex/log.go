@@ -58,6 +58,10 @@ type Code struct {
 	Tier string
 	// Bytes is the machine code from Start on, or empty.
 	Bytes []byte
+	// EHFrame is unwind information in the form of an .eh_frame section, or empty. Its addresses
+	// count from the section's own, which is Start+EHFrameOffset. Code objects may share the bytes.
+	EHFrame       []byte
+	EHFrameOffset uint64
 	// Lines is sorted by offset. Each entry holds up to the next.
 	Lines []CodeLine
 }

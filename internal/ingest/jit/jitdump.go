@@ -25,6 +25,7 @@ const (
 	recordLoad      = 0
 	recordMove      = 1
 	recordDebugInfo = 2
+	recordUnwinding = 4
 
 	// maxRecordBytes is far above the size of any function.
 	maxRecordBytes = 256 << 20
@@ -32,7 +33,7 @@ const (
 
 var errCutOff = errors.New(ingest.CutOff)
 
-// dumpReader keeps of a jitdump only names, code bytes and line tables.
+// dumpReader keeps of a jitdump only names, code bytes, line tables and unwind information.
 type dumpReader struct {
 	file  *sideFile
 	in    *bufio.Reader
@@ -41,8 +42,9 @@ type dumpReader struct {
 	offset, size int64
 	body         []byte
 	// loads finds a code object, for a move, by the index that its load gave it.
-	loads map[uint64]int
-	lines lineTables
+	loads     map[uint64]int
+	lines     lineTables
+	unwinding unwindTables
 }
 
 func readJitdump(file *sideFile, r io.Reader, size int64) error {
@@ -129,6 +131,8 @@ func (d *dumpReader) readRecord() error {
 		d.move(f, stamp)
 	case recordDebugInfo:
 		d.lines.read(f)
+	case recordUnwinding:
+		d.unwinding.read(f)
 	}
 	if f.err == nil {
 		d.offset += size
@@ -175,6 +179,7 @@ func (d *dumpReader) load(f *fields, stamp int64) {
 	if size <= uint64(len(f.rest)) {
 		code.Bytes = bytes.Clone(f.rest[:size])
 	}
+	d.unwinding.giveTo(&code)
 	d.add(f, code, stamp, index)
 }
 

@@ -19,7 +19,7 @@ type line = codeindex.CodeLine
 func everyRecord(order binary.ByteOrder) *dump {
 	return newDumpWith(order, 7, 0).
 		lines(0x1000, line{Offset: 0, Line: 3, File: "a.c"}, line{Offset: 2, Line: 4, File: "\xff"}).
-		record(4, 9, "unwinding data").
+		record(4, 9, []uint64{12, 4, 0}, []byte("eh_frame\x01hdr")).
 		load(10, 0x1000, 4, "f").
 		record(99, 11).
 		move(20, 0x1000, 0x2000, 4).
@@ -31,14 +31,23 @@ func TestJitdumpRecords(t *testing.T) {
 	open, nops := codeindex.Always.Until, []byte{0x90, 0x90, 0x90, 0x90}
 	lines := []line{{Offset: 0, Line: 3, File: "a.c"}, {Offset: 2, Line: 4, File: "a.c"}}
 	want := []codeindex.Code{
-		{Name: "f", Start: 0x1000, Size: 4, PID: 7, Life: codeindex.Span{From: 10, Until: 20}, Bytes: nops, Lines: lines},
+		{Name: "f", Start: 0x1000, Size: 4, PID: 7, Life: codeindex.Span{From: 10, Until: 20}, Bytes: nops, EHFrame: []byte("eh_frame"), EHFrameOffset: 8, Lines: lines},
 		{Name: "without bytes", Start: 0x3000, Size: 16, PID: 7, Life: codeindex.Span{From: 15, Until: open}},
-		{Name: "f", Start: 0x2000, Size: 4, PID: 7, Life: codeindex.Span{From: 20, Until: open}, Bytes: nops, Lines: lines},
+		{Name: "f", Start: 0x2000, Size: 4, PID: 7, Life: codeindex.Span{From: 20, Until: open}, Bytes: nops, EHFrame: []byte("eh_frame"), EHFrameOffset: 8, Lines: lines},
 	}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
 		file, err := parse(readJitdump, everyRecord(order).Bytes())
 		if err != nil || file.flaw != "" || !reflect.DeepEqual(file.code, want) {
 			t.Errorf("%v: got %+v, %v\nwant %+v", order, file, err, want)
+		}
+	}
+}
+
+func TestUnwindingHeaderMayComeFirstOrAlone(t *testing.T) {
+	for data, want := range map[string]string{"\x01hdreh_frame": "eh_frame", "\x01hdr": ""} {
+		d := newDump(7).record(4, 1, []uint64{uint64(len(data)), 4, 0}, data).load(2, 0x1000, 9, "f")
+		if file, err := parse(readJitdump, d.Bytes()); err != nil || string(file.code[0].EHFrame) != want {
+			t.Errorf("%q: got %+v, %v", data, file.code, err)
 		}
 	}
 }

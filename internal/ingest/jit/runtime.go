@@ -13,6 +13,7 @@ var runtimes = []*runtime{
 	&dotNet,
 	&dart,
 	&hotSpot,
+	&cPython,
 }
 
 // runtime is what is particular to one writer of side files.
@@ -22,6 +23,8 @@ type runtime struct {
 	// undecorate splits code's Name into Name, File, Line and Tier, so that the first three are the
 	// same for all tiers of a function. It sets the kind, and drops lines that are no source's.
 	undecorate func(*codeindex.Code)
+	// amend corrects what only the whole of a file shows. It may be nil.
+	amend func([]codeindex.Code)
 	// lateness says of each load, in order of time, how long its code can have run before it was
 	// stamped. It is nil for a runtime that announces code first.
 	lateness func([]codeindex.Code) []time.Duration
@@ -32,6 +35,9 @@ func (f *sideFile) undecorate() {
 	f.runtime = runtimeOf(f.code)
 	for i := range f.code {
 		f.runtime.describe(&f.code[i])
+	}
+	if f.runtime.amend != nil {
+		f.runtime.amend(f.code)
 	}
 }
 

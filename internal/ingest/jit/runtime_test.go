@@ -12,6 +12,7 @@ const (
 	ofDart    = "JumpToFrame"
 	ofHotSpot = "flush_icache_stub"
 	ofDotNet  = "void [System.Private.CoreLib] System.GC::Collect()[PreJIT]"
+	ofCPython = "py::<module>:/app/x.py"
 	ofOther   = "julia_include_0"
 )
 
@@ -44,6 +45,7 @@ var decoratedNames = []struct {
 	{ofHotSpot, "Interpreter", "Interpreter", "", 0, "interpreted"},
 	{ofHotSpot, "StubRoutines (1)", "StubRoutines (1)", "", 0, "stub"},
 	{ofDotNet, "void [A] A.B::Main(string[])[QuickJitted]", "void [A] A.B::Main(string[])", "", 0, "QuickJitted"},
+	{ofCPython, "py::A.f.<locals>.g:/my app/a:b.py", "A.f.<locals>.g", "/my app/a:b.py", 0, "interpreted"},
 	{ofOther, "*odd name:1", "*odd name:1", "", 0, ""},
 	{ofOther, "Function::call", "Function::call", "", 0, ""},
 }
@@ -73,6 +75,16 @@ func TestWhatLineTablesAreWorth(t *testing.T) {
 		file.undecorate()
 		if got := file.code[0]; got.File != want.File || got.Line != want.Line || !reflect.DeepEqual(got.Lines, want.Lines) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
+		}
+	}
+}
+
+func TestCPythonsBytesCountOnlyIfAllAreAlike(t *testing.T) {
+	for second, want := range map[string]string{"same": "same", "salt": ""} {
+		file := sideFile{code: []codeindex.Code{{Name: ofCPython, Bytes: []byte("same")}, {Name: ofCPython, Bytes: []byte(second)}}}
+		file.undecorate()
+		if got := string(file.code[0].Bytes); got != want {
+			t.Errorf("beside %q: got %q, want %q", second, got, want)
 		}
 	}
 }
