@@ -22,8 +22,12 @@ type Frame struct {
 	// Stale is set if nothing was live at the address at the sample's time, so that Region is
 	// only the nearest in time.
 	Stale bool
-	// Checked is set if the code or the stack shows that the next frame is this one's caller.
+	// Checked is set if the code or the stack shows that the next frame is this one's caller, and on
+	// the outermost frame of a stack that is whole. It is never set on a placeholder or on the
+	// frame before one.
 	Checked bool
+	// Doubt says why a placeholder is there, or why a frame is not checked.
+	Doubt Doubt
 
 	id FrameID
 }

@@ -22,7 +22,7 @@ var frameSeed = maphash.MakeSeed()
 // Frame interns a frame: for equal ones it returns the same pointer. The table keeps f.Lines.
 func (t *Table) Frame(f Frame) *Frame {
 	key := memo.Key(maphash.Comparable(frameSeed, f.Module), maphash.Comparable(frameSeed, f.Region))
-	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
+	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Doubt)<<32|uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
 	if f.Stale {
 		key++
 	}
