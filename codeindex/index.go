@@ -3,7 +3,6 @@ package codeindex
 import (
 	"path"
 	"strings"
-	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -32,14 +31,7 @@ type Index struct {
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
-
-	sites     samples.PerFrame[*Site]
-	functions memo.Map[functionKey, *Function]
-	targets   Cache[*Function]
 	binaries  memo.Once[*Process, []*Region]
-	bindings  memo.Once[bindingKey, []*Function]
-
-	functionCount atomic.Uint32
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.

@@ -6,7 +6,9 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -105,7 +107,10 @@ func (r *Region) startsTrampoline(address uint64) bool {
 	if !ok {
 		return false
 	}
-	if _, ok := r.signalReturn(address); ok {
+	const longestTrampoline = 16
+	var returnsFromSignal bool
+	_ = mapped.Guard(func() { _, returnsFromSignal = framestate.SignalReturn(file.Arch(), file.Bytes(at, longestTrampoline)) })
+	if returnsFromSignal {
 		return true
 	}
 	symbol, ok := file.Function(at)

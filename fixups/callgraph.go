@@ -6,10 +6,11 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
-type function = codeindex.Function
+type function = program.Function
 
 const (
 	// maxExplored bounds the steps that are followed from one function.
@@ -20,6 +21,7 @@ const (
 
 // callGraph joins what the code says of calls with what the samples show of indirect ones.
 type callGraph struct {
+	code *program.Program
 	seen func() *sightings
 	// nodes is by the function's ID.
 	nodes memo.Array[node]
@@ -42,7 +44,7 @@ func (g *callGraph) exitsOf(f *function) []edge {
 	return *g.nodes.At(f.ID()).exits.Get(func() (edges []edge) {
 		for call := range f.Calls() {
 			if call.Tail || call.FP != framestate.FPOwn {
-				edges = append(edges, edge{call, f.Region.Callees(call)})
+				edges = append(edges, edge{call, g.code.Callees(f.Region, call)})
 			}
 		}
 		return edges
@@ -123,7 +125,7 @@ type callees struct {
 }
 
 func (g *callGraph) calleesOf(in *codeindex.Region, call framestate.Call) callees {
-	c := callees{named: in.Callees(call)}
+	c := callees{named: g.code.Callees(in, call)}
 	if c.open = len(c.named) == 0 || slices.ContainsFunc(c.named, g.jumpsAnywhere); c.open {
 		if c.seen = g.seen().callees[returnPoint{in, call.End}]; len(c.seen) > maxCallees {
 			c.seen, c.crowded = nil, true

@@ -19,8 +19,9 @@ type CallSites struct {
 }
 
 // NewCallSites returns the source for an input. It reads the batches once, if it has to.
-func NewCallSites(code *codeindex.Index, batches Batches) *CallSites {
-	return &CallSites{graph: callGraph{seen: sync.OnceValue(func() *sightings { return gatherSightings(code, batches) })}}
+func NewCallSites(m *Mender, batches Batches) *CallSites {
+	code := m.code
+	return &CallSites{graph: callGraph{code: code, seen: sync.OnceValue(func() *sightings { return gatherSightings(code, batches) })}}
 }
 
 type routeKey struct {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -22,7 +23,7 @@ type Filling struct {
 type gap struct {
 	// inner is that function's frame, and outer the return address that the walk found next.
 	inner, outer *samples.Frame
-	site         *codeindex.Site
+	site         *program.Site
 }
 
 // doubtful reports whether fp may have held anything, so that outer may be junk.

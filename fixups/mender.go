@@ -6,26 +6,77 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // Mender applies the rules that rest on machine code to the stacks of one input. It only
 // remembers facts about that code, and is safe for concurrent use.
 type Mender struct {
-	code               *codeindex.Index
+	code               *program.Program
 	missing, truncated *samples.Frame
 
-	roles       samples.PerFrame[role]
-	lookalikes  samples.PerFrame[bool]
-	calls       samples.PerFrame[callBefore]
-	lacksRecord *samples.Predicate
+	roles        samples.PerFrame[role]
+	lookalikes   samples.PerFrame[bool]
+	calls        samples.PerFrame[callBefore]
+	lacksRecord  *samples.Predicate
+	checkedTwins samples.PerFrame[*samples.Frame]
+	placeholders memo.Map[placeholderKey, *samples.Frame]
 }
 
-// NewMender returns the mender for the input that code indexes.
-func NewMender(code *codeindex.Index) *Mender {
+// NewMender returns the mender for the input of an index.
+func NewMender(index *codeindex.Index, arch samples.Arch) *Mender {
+	code := program.New(index, arch)
 	m := &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
 	m.lacksRecord = samples.NewPredicate(func(f *samples.Frame) bool { return !m.hasRecord(f) })
 	return m
+}
+
+type placeholderKey struct {
+	name string
+	why  samples.Doubt
+}
+
+// placeholder returns [samples.MissingCaller] or [samples.Truncated], with the reason for it.
+func (m *Mender) placeholder(name string, why samples.Doubt) *samples.Frame {
+	return m.placeholders.Intern(placeholderKey{name, why}, func() *samples.Frame {
+		return m.code.Table.Frame(samples.Frame{Origin: samples.Gap, Doubt: why, Lines: []samples.Line{{Function: name}}})
+	})
+}
+
+// checked returns a frame like f that is [samples.Frame.Checked].
+func (m *Mender) checked(f *samples.Frame) *samples.Frame {
+	return *m.checkedTwins.Get(f, func(f *samples.Frame) *samples.Frame { return m.judged(f, true, samples.NoDoubt) })
+}
+
+// unchecked returns a frame like f that is not checked, and says why.
+func (m *Mender) unchecked(f *samples.Frame, why samples.Doubt) *samples.Frame {
+	return m.judged(f, false, why)
+}
+
+func (m *Mender) judged(f *samples.Frame, checked bool, why samples.Doubt) *samples.Frame {
+	if f.Checked == checked && f.Doubt == why {
+		return f
+	}
+	twin := *f
+	twin.Checked, twin.Doubt = checked, why
+	return m.code.Table.Frame(twin)
+}
+
+// whyUnreadable says why the code at a frame gives no frame state.
+func (m *Mender) whyUnreadable(f *samples.Frame) samples.Doubt {
+	region := codeindex.RegionOf(f)
+	switch {
+	case !errors.Is(m.code.Site(f).Err, program.ErrNoCode):
+		return samples.UnreadableCode
+	case region == nil || region.Mapping == nil || !region.Mapping.HasFile():
+		return samples.NoCodeBytes
+	}
+	if file, err := region.File(); err == nil && file.Arch() == "" {
+		return samples.UnreadableCode
+	}
+	return samples.NoBinary
 }
 
 // hasRecord reports whether fp points at the frame's own record.
@@ -62,7 +113,7 @@ func liesInNoCode(f *samples.Frame, view *codeindex.View) bool {
 
 // withoutMark takes [samples.Truncated] off the end of a stack.
 func (m *Mender) withoutMark(frames []*samples.Frame) (rest []*samples.Frame, marked bool) {
-	if n := len(frames); n > 0 && frames[n-1] == m.truncated {
+	if n := len(frames); n > 0 && frames[n-1].IsGap(samples.Truncated) {
 		return frames[:n-1], true
 	}
 	return frames, false
@@ -88,9 +139,9 @@ func hidesCaller(state *framestate.State) bool {
 }
 
 // whyUnknown says why a site has no state.
-func whyUnknown(site *codeindex.Site) string {
+func whyUnknown(site *program.Site) string {
 	switch {
-	case errors.Is(site.Err, codeindex.ErrNoCode):
+	case errors.Is(site.Err, program.ErrNoCode):
 		return "the code is not at hand"
 	case errors.Is(site.Err, framestate.ErrDamaged):
 		return "the unwind data is damaged"

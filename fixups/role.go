@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -38,7 +39,7 @@ func isLiveNative(f *samples.Frame) bool {
 }
 
 func roleByName(region *codeindex.Region, address uint64) role {
-	switch region.SymbolName(address) {
+	switch program.SymbolName(region, address) {
 	case "_start":
 		if region.Code != nil || holdsEntry(region, address) {
 			return root
@@ -65,30 +66,30 @@ func (m *Mender) looksLikeStart(f *samples.Frame) bool {
 		}
 		site := m.code.Site(f)
 		return site.State.Return.Kind == framestate.Undefined ||
-			site.Function != nil && f.Address.Kind != samples.Exact && hasShapeOfStart(site.Function)
+			site.Function != nil && f.Address.Kind != samples.Exact && m.hasShapeOfStart(site.Function)
 	})
 }
 
-func hasShapeOfStart(f *function) bool {
+func (m *Mender) hasShapeOfStart(f *function) bool {
 	switch region := f.Region; {
-	case region.SymbolName(f.Start()) != "":
+	case program.SymbolName(region, f.Start()) != "":
 	case isLibrary(region, "libstdc++"):
 		// The member of std::thread that calls pthread_create passes it the function.
 		const startThread = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-		return slices.ContainsFunc(region.Exported(startThread), func(starter *function) bool { return starter.TakesAddressOf(f) })
+		return slices.ContainsFunc(m.code.Exported(region, startThread), func(starter *function) bool { return starter.TakesAddressOf(f) })
 	case isLibrary(region, "libc", "libpthread"):
 		// The functions that call main and a thread's function can be cancelled, and never return.
-		return !f.HasReturn() && calls(f, "_setjmp")
+		return !f.HasReturn() && m.callsByName(f, "_setjmp")
 	case isStatic(region):
 		return !f.HasReturn()
 	}
 	return false
 }
 
-func calls(f *function, name string) bool {
+func (m *Mender) callsByName(f *function, name string) bool {
 	for call := range f.Calls() {
-		for _, callee := range f.Region.Callees(call) {
-			if strings.TrimSuffix(callee.Region.SymbolName(callee.Start()), "@plt") == name {
+		for _, callee := range m.code.Callees(f.Region, call) {
+			if strings.TrimSuffix(program.SymbolName(callee.Region, callee.Start()), "@plt") == name {
 				return true
 			}
 		}

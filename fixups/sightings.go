@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -44,7 +45,7 @@ func (s *functionSet) add(f *function) {
 	(*s)[f.ID()] = true
 }
 
-func gatherSightings(code *codeindex.Index, batches Batches) *sightings {
+func gatherSightings(code *program.Program, batches Batches) *sightings {
 	s := &sightings{callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{}}
 	survey(code, batches, s.note)
 	for at, callees := range s.callees {

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
@@ -15,11 +16,11 @@ type Batches func(visit func(*samples.Batch))
 // link is a frame of a chain as it was sampled, and the next one or nil.
 type link struct {
 	frame, next *samples.Frame
-	site        *codeindex.Site
+	site        *program.Site
 }
 
 // survey shows note every link in an input, at least once, and one at a time.
-func survey(code *codeindex.Index, batches Batches, note func(link)) {
+func survey(code *program.Program, batches Batches, note func(link)) {
 	var noting sync.Mutex
 	var surveyors parallel.Pool[surveyor]
 	batches(func(b *samples.Batch) {
@@ -36,7 +37,7 @@ func survey(code *codeindex.Index, batches Batches, note func(link)) {
 
 // surveyor finds the links in one batch after another, passing over most that it has met before.
 type surveyor struct {
-	code  *codeindex.Index
+	code  *program.Program
 	view  *codeindex.View
 	chain []samples.Address
 	found []link

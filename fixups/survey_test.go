@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -26,7 +27,7 @@ func TestTheSurveyTellsApartLinksWithTheSameAddresses(t *testing.T) {
 
 	got := map[string]bool{}
 	index := codeindex.New(log, &samples.Source{}, objfile.NewLibrary(objfile.Search{}))
-	survey(index, func(visit func(*samples.Batch)) { visit(&batch) }, func(l link) {
+	survey(program.New(index, ""), func(visit func(*samples.Batch)) { visit(&batch) }, func(l link) {
 		if l.next != nil {
 			got[codeindex.RegionOf(l.frame).Code.Name+" "+codeindex.RegionOf(l.next).Code.Name] = true
 		}

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/fixups"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -16,6 +17,16 @@ type Input struct {
 	// Batches reads all of the input once more, as it was sampled, and calls visit on several
 	// goroutines at once. A visitor should put that off until a step needs the result.
 	Batches func(visit func(*samples.Batch))
+
+	repairs *fixups.Mender
+}
+
+// mender returns what the built-in repairs share, so that each piece of code is read once.
+func (in *Input) mender() *fixups.Mender {
+	if in.repairs == nil {
+		in.repairs = fixups.NewMender(in.Code, in.Source.Arch)
+	}
+	return in.repairs
 }
 
 // firstTime returns the time of the earliest sample.

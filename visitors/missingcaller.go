@@ -18,7 +18,7 @@ type missingCaller struct {
 }
 
 func (v *missingCaller) Steps(in *Input) (steps []Step) {
-	mender := fixups.NewMender(in.Code)
+	mender := in.mender()
 	mendGaps := func(with fixups.Filling) Step {
 		return Step{Stack: func(s *Stack) { s.Frames = mender.MendGaps(s.Frames, with, s.Code, s) }}
 	}
@@ -30,9 +30,9 @@ func (v *missingCaller) Steps(in *Input) (steps []Step) {
 		case source == "marker":
 			steps = append(steps, markerStep)
 		case i == len(v.Sources)-1:
-			last.CallSites = fixups.NewCallSites(in.Code, in.Batches)
+			last.CallSites = fixups.NewCallSites(mender, in.Batches)
 		default:
-			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(in.Code, in.Batches)}))
+			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(mender, in.Batches)}))
 		}
 	}
 	last.Placeholder = v.Placeholder

@@ -1,7 +1,6 @@
 package visitors
 
 import (
-	"github.com/stackmend/stackmend/fixups"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -17,7 +16,7 @@ type rootTruncation struct {
 }
 
 func (v *rootTruncation) Steps(in *Input) []Step {
-	mender := fixups.NewMender(in.Code)
+	mender := in.mender()
 	isRoot := samples.NewPredicate(func(f *samples.Frame) bool { return mender.IsRoot(f, v.Roots) })
 	return []Step{{Stack: func(s *Stack) { s.Frames = mender.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
 }

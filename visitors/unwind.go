@@ -1,7 +1,6 @@
 package visitors
 
 import (
-	"github.com/stackmend/stackmend/fixups"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -15,7 +14,7 @@ var unwindDefinition = Definition{
 type unwind struct{}
 
 func (*unwind) Steps(in *Input) []Step {
-	mender := fixups.NewMender(in.Code)
+	mender := in.mender()
 	return []Step{{
 		Wants: func(b *samples.Batch) bool { return len(b.StackBytes) > 0 || len(b.LR) > 0 },
 		Sample: func(s *Sample) {

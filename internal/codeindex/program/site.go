@@ -1,9 +1,10 @@
-package codeindex
+package program
 
 import (
 	"cmp"
 	"errors"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/samples"
@@ -25,20 +26,20 @@ var ErrNoCode = errors.New("the code is not at hand")
 
 // Site returns what is known at a frame of the index's table. Only frames in live user code have
 // states.
-func (x *Index) Site(f *samples.Frame) *Site { return *x.sites.Get(f, siteOf) }
+func (x *Program) Site(f *samples.Frame) *Site { return *x.sites.Get(f, x.siteOf) }
 
 var siteWithoutCode = &Site{Err: ErrNoCode}
 
-func siteOf(f *samples.Frame) *Site {
-	r, site := RegionOf(f), siteWithoutCode
+func (x *Program) siteOf(f *samples.Frame) *Site {
+	r, site := codeindex.RegionOf(f), siteWithoutCode
 	switch {
 	case r == nil || f.Stale || f.Address.Mode != samples.User:
-	case len(f.Lines) > 0:
-		unnamed := *f
-		unnamed.Lines = nil
-		site = r.index.Site(r.index.Table.Frame(unnamed))
+	case len(f.Lines) > 0 || f.Checked || f.Doubt != samples.NoDoubt:
+		plain := *f
+		plain.Lines, plain.Checked, plain.Doubt = nil, false, samples.NoDoubt
+		site = x.Site(x.Table.Frame(plain))
 	default:
-		_ = mapped.Guard(func() { site = r.site(f.Address).shared() })
+		_ = mapped.Guard(func() { site = x.site(r, f.Address).shared() })
 	}
 	return site
 }
@@ -59,9 +60,9 @@ func (s Site) shared() *Site {
 	return body
 }
 
-func (r *Region) site(at samples.Address) (site Site) {
-	site.Function, site.Err = r.function(at.Attribution())
-	if state, ok := r.signalReturn(at.Raw); ok {
+func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
+	site.Function, site.Err = x.function(r, at.Attribution())
+	if state, ok := x.signalReturn(r, at.Raw); ok {
 		return Site{State: state, Function: site.Function}
 	}
 	if f := site.Function; f != nil {
@@ -79,17 +80,17 @@ func (r *Region) site(at samples.Address) (site Site) {
 }
 
 // signalReturn returns the state at an address if a signal trampoline starts there.
-func (r *Region) signalReturn(address uint64) (state framestate.State, ok bool) {
+func (x *Program) signalReturn(r *codeindex.Region, address uint64) (state framestate.State, ok bool) {
 	const longest = 16
-	_ = mapped.Guard(func() { state, ok = framestate.SignalReturn(r.arch(), r.bytes(address, longest)) })
+	_ = mapped.Guard(func() { state, ok = framestate.SignalReturn(x.archOf(r), bytesAt(r, address, longest)) })
 	return state, ok
 }
 
 // CallBefore returns the call instruction that a frame's address returns from. Known is false if
 // the code is not at hand.
-func (x *Index) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
+func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
 	const longestCall = 8
-	site, r, address := x.Site(f), RegionOf(f), f.Address.Raw
+	site, r, address := x.Site(f), codeindex.RegionOf(f), f.Address.Raw
 	if errors.Is(site.Err, ErrNoCode) {
 		return call, false, false
 	}
@@ -97,28 +98,28 @@ func (x *Index) CallBefore(f *samples.Frame) (call framestate.Call, found, known
 		if function := site.Function; function != nil {
 			call, found = function.routine.Analysis().CallBefore(address - function.bias)
 			call, known = function.relocate(call), true
-		} else if before := r.bytes(address-longestCall, longestCall); len(before) == longestCall {
-			call, found = framestate.CallBefore(r.arch(), before, address)
+		} else if before := bytesAt(r, address-longestCall, longestCall); len(before) == longestCall {
+			call, found = framestate.CallBefore(x.archOf(r), before, address)
 			known = true
 		}
 	})
 	return call, found, known
 }
 
-func (r *Region) hasOwnBytes() bool { return r.Code != nil && len(r.Code.Bytes) > 0 }
+func hasOwnBytes(r *codeindex.Region) bool { return r.Code != nil && len(r.Code.Bytes) > 0 }
 
-func (r *Region) arch() samples.Arch {
-	if !r.hasOwnBytes() {
+func (x *Program) archOf(r *codeindex.Region) samples.Arch {
+	if !hasOwnBytes(r) {
 		if file, err := r.File(); err == nil {
 			return file.Arch()
 		}
 	}
-	return r.index.source.Arch
+	return x.Arch
 }
 
-// bytes returns up to size bytes of code from an address on.
-func (r *Region) bytes(address, size uint64) []byte {
-	if r.hasOwnBytes() {
+// bytesAt returns up to size bytes of code from an address on.
+func bytesAt(r *codeindex.Region, address, size uint64) []byte {
+	if hasOwnBytes(r) {
 		code := r.Code.Bytes[min(address-r.Code.Start, uint64(len(r.Code.Bytes))):]
 		return code[:min(size, uint64(len(code)))]
 	}
@@ -129,7 +130,7 @@ func (r *Region) bytes(address, size uint64) []byte {
 }
 
 // SymbolName returns the linker's or the runtime's name for the function at an address, or "".
-func (r *Region) SymbolName(address uint64) string {
+func SymbolName(r *codeindex.Region, address uint64) string {
 	if r.Code != nil {
 		return cmp.Or(r.Code.SystemName, r.Code.Name)
 	}

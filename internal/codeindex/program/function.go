@@ -1,10 +1,11 @@
-package codeindex
+package program
 
 import (
 	"iter"
 	"slices"
 	"sync/atomic"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/mapped"
@@ -15,8 +16,9 @@ import (
 // Function is a function whose machine code is at hand, at its place in a process. There is one
 // for each, so functions compare with ==. Its addresses are run-time addresses.
 type Function struct {
-	Region *Region
+	Region *codeindex.Region
 
+	program *Program
 	id      uint32
 	routine *objfile.Routine
 	// bias turns the routine's addresses into run-time addresses.
@@ -26,18 +28,17 @@ type Function struct {
 }
 
 type functionKey struct {
-	region *Region
+	region *codeindex.Region
 	// routine is nil for a code object's own bytes.
 	routine *objfile.Routine
 }
 
 // function returns the function at an address. An error can come with one: see [Site.Err].
-func (r *Region) function(address uint64) (*Function, error) {
-	x := r.index
-	if r.hasOwnBytes() && x.source.Arch != "" {
+func (x *Program) function(r *codeindex.Region, address uint64) (*Function, error) {
+	if hasOwnBytes(r) && x.Arch != "" {
 		return x.functions.Intern(functionKey{region: r}, func() *Function {
-			code := framestate.Code{Arch: x.source.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
-			return r.newFunction(&objfile.Routine{Code: code}, 0)
+			code := framestate.Code{Arch: x.Arch, Start: r.Code.Start, Bytes: r.Code.Bytes}
+			return x.newFunction(r, &objfile.Routine{Code: code}, 0)
 		}), nil
 	}
 	file, at, ok := r.Locate(address)
@@ -48,11 +49,11 @@ func (r *Region) function(address uint64) (*Function, error) {
 	if routine == nil {
 		return nil, err
 	}
-	return x.functions.Intern(functionKey{r, routine}, func() *Function { return r.newFunction(routine, address-at) }), err
+	return x.functions.Intern(functionKey{r, routine}, func() *Function { return x.newFunction(r, routine, address-at) }), err
 }
 
-func (r *Region) newFunction(routine *objfile.Routine, bias uint64) *Function {
-	return &Function{Region: r, id: r.index.functionCount.Add(1) - 1, routine: routine, bias: bias}
+func (x *Program) newFunction(r *codeindex.Region, routine *objfile.Routine, bias uint64) *Function {
+	return &Function{Region: r, program: x, id: x.functionCount.Add(1) - 1, routine: routine, bias: bias}
 }
 
 // ID numbers the functions of an index from 0, in an order that differs between runs.
@@ -105,35 +106,35 @@ func (f *Function) TakesAddressOf(other *Function) (takes bool) {
 
 func (f *Function) addressesTaken() (functions []*Function) {
 	for _, address := range f.routine.AddressesTaken() {
-		if g := f.Region.functionSeenAt(address + f.bias); g != nil && g.Start() == address+f.bias {
+		if g := f.program.functionSeenAt(f.Region, address+f.bias); g != nil && g.Start() == address+f.bias {
 			functions = append(functions, g)
 		}
 	}
 	return functions
 }
 
-// Callees returns the functions that a call in the region may enter, or none if the code does not
+// Callees returns the functions that a call in a region may enter, or none if the code does not
 // say. There are several where the dynamic linker or a resolver had a choice.
-func (r *Region) Callees(call framestate.Call) (callees []*Function) {
+func (x *Program) Callees(r *codeindex.Region, call framestate.Call) (callees []*Function) {
 	_ = mapped.Guard(func() {
 		switch call.Kind {
 		case framestate.Direct:
-			callees = r.entered(call.Target)
+			callees = x.entered(r, call.Target)
 		case framestate.ThroughSlot:
-			callees = r.bound(call.Target, call.Address)
+			callees = x.bound(r, call.Target, call.Address)
 		}
 	})
 	return callees
 }
 
 // entered returns the function at a call's target or, for a stub with no symbol, the one behind.
-func (r *Region) entered(target uint64) []*Function {
+func (x *Program) entered(r *codeindex.Region, target uint64) []*Function {
 	const longestStub = 32
-	f := r.functionSeenAt(target)
+	f := x.functionSeenAt(r, target)
 	if r.Code == nil && (f == nil || f.Start() != target) {
-		jump, isStub := framestate.StubJump(r.arch(), r.bytes(target, longestStub), target)
+		jump, isStub := framestate.StubJump(x.archOf(r), bytesAt(r, target, longestStub), target)
 		if isStub && jump.Kind == framestate.ThroughSlot {
-			return r.bound(jump.Target, target)
+			return x.bound(r, jump.Target, target)
 		}
 	}
 	if f == nil {
@@ -142,40 +143,18 @@ func (r *Region) entered(target uint64) []*Function {
 	return []*Function{f}
 }
 
-// home returns the process that the region first belonged to, and since when.
-func (r *Region) home() (*Process, int64) {
-	if r.Code != nil {
-		return r.index.processes.at(r.Code.PID, r.Code.Life.From), r.Code.Life.From
+// functionSeenAt returns the function that a region's code means by an address, or nil.
+func (x *Program) functionSeenAt(from *codeindex.Region, address uint64) *Function {
+	p, birth := from.Home()
+	key := memo.Key(uint64(p.ID()), address)
+	f, _, found := x.targets.Get(key, birth)
+	if found {
+		return f
 	}
-	return r.index.processes.at(r.Mapping.PID, r.Mapping.Life.From), r.Mapping.Life.From
-}
-
-// functionSeenAt returns the function that the region's code means by an address, or nil. That is
-// the one of the region's own time, though a VM may announce its built-in code in any order.
-func (r *Region) functionSeenAt(address uint64) *Function {
-	p, birth := r.home()
-	key := memo.Key(uint64(p.id), address)
-	f, _, found := r.index.targets.Get(key, birth)
-	if !found {
-		var holds Span
-		f, holds = r.index.target(p, address, birth)
-		r.index.targets.Put(key, f, holds)
+	holder, holds := from.Target(address)
+	if holder != nil {
+		f, _ = x.function(holder, address)
 	}
+	x.targets.Put(key, f, holds)
 	return f
-}
-
-// target returns what an address means to all code that was born in a span of time.
-func (x *Index) target(p *Process, address uint64, birth int64) (*Function, Span) {
-	found := x.place(p, address, samples.User, birth)
-	holder := found.region
-	if holder == nil {
-		return nil, found.holds
-	}
-	if holder.Code == nil && len(x.log.Code) > 0 {
-		if later := x.userRegion(p, address, Always.Until); later != nil && later.Mapping == holder.Mapping {
-			holder = later
-		}
-	}
-	f, _ := holder.function(address)
-	return f, found.holds
 }

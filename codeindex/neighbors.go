@@ -1,0 +1,46 @@
+package codeindex
+
+import "github.com/stackmend/stackmend/samples"
+
+// Home returns the process that the region first belonged to, and since when.
+func (r *Region) Home() (*Process, int64) {
+	if r.Code != nil {
+		return r.index.processes.at(r.Code.PID, r.Code.Life.From), r.Code.Life.From
+	}
+	return r.index.processes.at(r.Mapping.PID, r.Mapping.Life.From), r.Mapping.Life.From
+}
+
+// Target returns the region that this one's code means by an address, or nil. That is the one of
+// the region's own time, though a VM may announce its built-in code in any order. The answer is the
+// same for all code of the process that was born in the span.
+func (r *Region) Target(address uint64) (*Region, Span) {
+	x := r.index
+	p, birth := r.Home()
+	found := x.place(p, address, samples.User, birth)
+	holder := found.region
+	if holder != nil && holder.Code == nil && len(x.log.Code) > 0 {
+		if later := x.userRegion(p, address, Always.Until); later != nil && later.Mapping == holder.Mapping {
+			holder = later
+		}
+	}
+	return holder, found.holds
+}
+
+// Binaries returns all the files that a process has ever mapped.
+func (x *Index) Binaries(p *Process) []*Region {
+	return x.binaries.Get(p, func() (regions []*Region) {
+		for layer, until := range p.layers() {
+			for i := range layer.mappings.tenants {
+				t := &layer.mappings.tenants[i]
+				if m := &x.log.Mappings[t.index]; m.HasFile() && !m.Kernel && t.life.From <= until {
+					regions = append(regions, x.region(nil, t))
+				}
+			}
+		}
+		return regions
+	})
+}
+
+func (x *Index) userRegion(p *Process, address uint64, time int64) *Region {
+	return x.place(p, address, samples.User, time).region
+}
