@@ -12,6 +12,9 @@ type Source struct {
 	Clock string
 	// WallOffset, if known, is what turns a time into Unix nanoseconds when added to it.
 	WallOffset *int64
+	// KernelWalked is set if the chains come from perf events, whose walk stops wherever the frame
+	// pointers do. A VM that walks its own stacks knows where they end, and is taken at its word.
+	KernelWalked bool
 	// LostSamples and LostRecords count what the recorder had to drop. A lost record may have
 	// been a sample or a mapping.
 	LostSamples, LostRecords int64

@@ -48,7 +48,7 @@ func newCollector(e *events, w io.Writer, o *Options) *collector {
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
 	source := samples.Source{
 		Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: o.period()}},
-		Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now.Nano()),
+		Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now.Nano()), KernelWalked: true,
 	}
 	c := &collector{
 		events: e, trimmer: newTrimmer(source.Arch), binaries: newBinaries(), containers: containers{},

@@ -193,6 +193,7 @@ func (p *reader) describeSource() {
 		}
 	}
 	p.registers = registersOf(p.source.Arch)
+	p.source.KernelWalked = true
 	p.source.Events = p.attrs.events()
 	p.source.Clock = p.attrs.sampledAttrs()[0].clock()
 	if p.source.Clock == "realtime" {
