@@ -104,6 +104,9 @@ type Mapping struct {
 	Device, Inode, Generation uint64
 	// Kernel marks a mapping that holds kernel addresses only.
 	Kernel bool
+	// Snapshot marks the machine code of a Dart AOT snapshot, as the VM's own profiler reports it:
+	// with no build id, and with offsets that count from Start and not from the start of the file.
+	Snapshot bool
 }
 
 // Fork begins a thread or an address space at Time.
