@@ -91,7 +91,8 @@ func (f testFile) encode(values ...any) (out []byte) {
 			out = append(out, f.encode(v.kind, v.misc, u16(8+len(body)), body)...)
 		default:
 			var err error
-			if out, err = binary.Append(out, order, v); err != nil {
+			out, err = binary.Append(out, order, v)
+			if err != nil {
 				panic(err)
 			}
 		}

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"slices"
 
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -62,7 +63,7 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 	chain = slices.Grow(chain, len(words)/8)[:start+len(words)/8]
 	end, kind := start, samples.Exact
 	for ; len(words) >= 8; words = words[8:] {
-		switch word := order.u64(words); {
+		switch word := order.U64(words); {
 		case word < firstContext:
 			chain[end] = samples.Address{Raw: word, Kind: kind, Mode: mode}
 			end, kind = end+1, callers
@@ -77,8 +78,8 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 
 // appendDeferred appends the user chain that the cookie in words stands for.
 func (d *decoder) appendDeferred(chain []samples.Address, words []byte) (_ []samples.Address, isCut bool) {
-	c := d.order.cursor(words)
-	if user, ok := d.deferred[deferredKey{d.raw.tid, c.u64()}]; ok {
+	c := d.order.Cursor(words)
+	if user, ok := d.deferred[deferredKey{d.raw.tid, c.U64()}]; ok {
 		return d.appendCallchain(chain, user, samples.User)
 	}
 	return chain, true
@@ -95,9 +96,9 @@ func modeOfContext(marker uint64) samples.Mode {
 }
 
 // chainDepth counts the addresses of a kernel's chain.
-func chainDepth(order byteOrder, words []byte) (depth int) {
+func chainDepth(order cursor.Order, words []byte) (depth int) {
 	for ; len(words) >= 8; words = words[8:] {
-		if order.u64(words) < firstContext {
+		if order.U64(words) < firstContext {
 			depth++
 		}
 	}
@@ -127,10 +128,10 @@ func (d *decoder) replaceUserCallers(chain []samples.Address, branches []byte) (
 	if user := firstUser(chain); user < len(chain) {
 		chain = chain[:user+1]
 	} else {
-		chain = append(chain, samples.Address{Raw: d.order.u64(branches[8:]), Kind: samples.Exact})
+		chain = append(chain, samples.Address{Raw: d.order.U64(branches[8:]), Kind: samples.Exact})
 	}
 	for entry := branches; len(entry) > 0; entry = entry[branchSize:] {
-		chain = append(chain, samples.Address{Raw: d.order.u64(entry), Kind: samples.InCall})
+		chain = append(chain, samples.Address{Raw: d.order.U64(entry), Kind: samples.InCall})
 	}
 	return chain, len(branches)/branchSize >= d.maxBranches
 }

@@ -23,7 +23,8 @@ const maxZstdWindow = 128 << 20
 // once, into a spool that the chunks read like any file.
 func (p *reader) scanCompressed(outer *section) error {
 	payloads := p.payloads
-	if p.payloads = nil; len(payloads) == 0 {
+	p.payloads = nil
+	if len(payloads) == 0 {
 		return nil
 	}
 	if err := p.checkCompression(outer); err != nil {
@@ -39,9 +40,11 @@ func (p *reader) scanCompressed(outer *section) error {
 	p.opened = append(p.opened, spool)
 	var ending error
 	for block, err := range readAhead(decoder) {
-		if ending = err; spool.Len()+int64(len(block)) > limit {
+		ending = err
+		if spool.Len()+int64(len(block)) > limit {
 			return outer.errorAt(payloads[0].offset, fmt.Errorf("records decompress to more than the limit of %d MiB for a file of this size", limit>>20))
-		} else if _, err := spool.Write(block); err != nil {
+		}
+		if _, err := spool.Write(block); err != nil {
 			return err
 		}
 	}
@@ -86,9 +89,9 @@ func readAhead(source io.Reader) iter.Seq2[[]byte, error] {
 // u32 method.
 func (p *reader) checkCompression(outer *section) error {
 	const methodZstd = 1
-	c := p.order.cursor(p.features[featureCompressed])
-	c.skip(4)
-	if method := cmp.Or(c.u32(), methodZstd); method != methodZstd {
+	c := p.order.Cursor(p.features[featureCompressed])
+	c.Skip(4)
+	if method := cmp.Or(c.U32(), methodZstd); method != methodZstd {
 		return fmt.Errorf("records are compressed by method %d, not zstd: %w", method, errors.ErrUnsupported)
 	}
 	if outer.inflated {

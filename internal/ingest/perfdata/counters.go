@@ -4,6 +4,8 @@ import (
 	"iter"
 	"math"
 	"math/bits"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // A sample's READ field has one of two layouts, whose optional words read_format selects:
@@ -24,13 +26,13 @@ func counterSize(format uint64) int {
 }
 
 // readCounters returns the entries of a READ field.
-func readCounters(c *cursor, format uint64) []byte {
+func readCounters(c *cursor.Cursor, format uint64) []byte {
 	count := uint64(1)
 	if format&readGroup != 0 {
-		count = c.u64()
-		c.skip(timesSize(format))
+		count = c.U64()
+		c.Skip(uint64(timesSize(format)))
 	}
-	return c.array(count, counterSize(format))
+	return c.Array(count, counterSize(format))
 }
 
 // counter identifies a running total. An inherited counter has one for each thread.
@@ -63,14 +65,14 @@ func (d *dialect) countersOf(s *rawSample) iter.Seq2[counter, uint64] {
 		size := counterSize(format)
 		idAt := size - 8*bits.OnesCount64(format&(readID|readLost))
 		for entry := s.counters; len(entry) > 0; entry = entry[size:] {
-			c := counter{attr: s.attr, id: d.order.u64(entry[idAt:])}
+			c := counter{attr: s.attr, id: d.order.U64(entry[idAt:])}
 			if len(d.attrs.all) > 1 {
 				c.attr = d.attrs.byID[c.id]
 			}
 			if s.attr.flags&flagInherit != 0 {
 				c.tid = s.tid
 			}
-			if c.attr != nil && !yield(c, d.order.u64(entry)) {
+			if c.attr != nil && !yield(c, d.order.U64(entry)) {
 				return
 			}
 		}

@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -8,7 +9,7 @@ import (
 // dialect is all that it takes to decode a recording's samples. The first pass fills it in, and
 // the chunks share it.
 type dialect struct {
-	order      byteOrder
+	order      cursor.Order
 	attrs      attrTable
 	registers  *registerNumbers
 	simpleperf bool
@@ -107,8 +108,8 @@ func (d *decoder) append(r *record, batch *samples.Batch) {
 // AppendChain implements [samples.ChainReader].
 func (d *decoder) AppendChain(dst []samples.Address, place uint32) ([]samples.Address, bool) {
 	var r record
-	c := d.order.cursor(d.data[place+headerSize:])
-	r.body = c.bytes(uint64(r.readHeader(d.order, d.data[place:]) - headerSize))
+	c := d.order.Cursor(d.data[place+headerSize:])
+	r.body = c.Bytes(uint64(r.readHeader(d.order, d.data[place:]) - headerSize))
 	if d.parseSample(&d.raw, &r) != nil { // the file was overwritten just now
 		return append(dst, samples.Address{}), true
 	}

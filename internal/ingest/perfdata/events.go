@@ -130,8 +130,10 @@ func (t *attrTable) events() (events []samples.Event) {
 		if uses[name] > 1 && s.modifiers != "" {
 			name += ":" + s.modifiers
 		}
-		for taken[name]++; taken[name] > 1; taken[name]++ {
+		taken[name]++
+		for taken[name] > 1 {
 			name = fmt.Sprintf("%s#%d", name, taken[name])
+			taken[name]++
 		}
 		events = append(events, firsts[i].describe(name))
 	}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -29,11 +30,11 @@ const (
 // featureReaders lists the features that are read, in the order in which that must happen.
 var featureReaders = []struct {
 	number uint64
-	read   func(*reader, *cursor) error
+	read   func(*reader, *cursor.Cursor) error
 }{
 	{featureBuildID, (*reader).readBuildIDs},
-	{featureHostname, func(p *reader, c *cursor) error { p.log.Host.Name = c.paddedText(); return nil }},
-	{featureOSRelease, func(p *reader, c *cursor) error { p.log.Host.KernelRelease = c.paddedText(); return nil }},
+	{featureHostname, func(p *reader, c *cursor.Cursor) error { p.log.Host.Name = readPaddedText(c); return nil }},
+	{featureOSRelease, func(p *reader, c *cursor.Cursor) error { p.log.Host.KernelRelease = readPaddedText(c); return nil }},
 	{featureArch, (*reader).readArch},
 	{featureEventDesc, (*reader).readEventNames},
 	{featureClockData, (*reader).readClock},
@@ -48,9 +49,9 @@ func (p *reader) listFeatures(bitmap []byte) (numbers []uint64) {
 	// The bitmap is an array of C longs, so on a big-endian machine their size matters. Like perf,
 	// take the size with which it has the host's name.
 	const hostname = 1 << featureHostname
-	narrow := p.order.big && p.order.u64(bitmap)&hostname == 0 && p.order.u32(bitmap)&hostname != 0
+	narrow := p.order.Big && p.order.U64(bitmap)&hostname == 0 && p.order.U32(bitmap)&hostname != 0
 	for first := 0; first < 8*len(bitmap); first += 64 {
-		word := p.order.u64(bitmap[first/8:])
+		word := p.order.U64(bitmap[first/8:])
 		if narrow {
 			word = bits.RotateLeft64(word, 32)
 		}
@@ -71,9 +72,9 @@ func (p *reader) loadFeatures(offset int64, numbers []uint64) error {
 	if err != nil {
 		return err
 	}
-	c := p.order.cursor(table)
+	c := p.order.Cursor(table)
 	for _, number := range numbers {
-		e := c.extent()
+		e := readExtent(&c)
 		if e.end() > p.file.Size {
 			p.noteCut(cutOffAt(p.file.Size, false))
 			continue
@@ -82,7 +83,8 @@ func (p *reader) loadFeatures(offset int64, numbers []uint64) error {
 			p.initialMappings = &section{file: p.file, start: e.offset, end: e.end()}
 		} else if isWanted(number) {
 			p.featureOffsets[number] = e.offset
-			if p.features[number], err = p.load(e, fmt.Sprint("feature ", number)); err != nil {
+			p.features[number], err = p.load(e, fmt.Sprint("feature ", number))
+			if err != nil {
 				return err
 			}
 		}
@@ -107,11 +109,11 @@ func (p *reader) hasFeature(number uint64) bool {
 // readFeatures runs once all records are read, since pipe mode's come in no fixed order.
 func (p *reader) readFeatures() error {
 	for _, feature := range featureReaders {
-		c := p.order.cursor(p.features[feature.number])
-		if !c.more() {
+		c := p.order.Cursor(p.features[feature.number])
+		if !c.More() {
 			continue
 		}
-		if err := cmp.Or(feature.read(p, &c), c.check("it")); err != nil {
+		if err := cmp.Or(feature.read(p, &c), checkFit(&c, "it")); err != nil {
 			err = fmt.Errorf("offset %#x: feature %d: %w", p.featureOffsets[feature.number], feature.number, err)
 			if err := p.tolerate(err); err != nil {
 				return err
@@ -121,8 +123,8 @@ func (p *reader) readFeatures() error {
 	return nil
 }
 
-func (p *reader) readArch(c *cursor) error {
-	p.source.Arch = samples.Arch(c.paddedText())
+func (p *reader) readArch(c *cursor.Cursor) error {
+	p.source.Arch = samples.Arch(readPaddedText(c))
 	if p.source.Arch == "aarch64" {
 		p.source.Arch = samples.ARM64
 	}
@@ -131,13 +133,13 @@ func (p *reader) readArch(c *cursor) error {
 
 // readEventNames reads u32 count and u32 attr size, and for each event, in the order of the
 // attrs: the attr, u32 number of ids, name, ids.
-func (p *reader) readEventNames(c *cursor) error {
-	count, attrSize := c.u32(), c.u32()
-	for i := 0; i < int(count) && !c.overran(); i++ {
-		c.bytes(uint64(attrSize))
-		idCount, name := c.u32(), c.paddedText()
-		ids := p.order.cursor(c.array(uint64(idCount), 8))
-		a := p.attrs.byID[ids.u64()]
+func (p *reader) readEventNames(c *cursor.Cursor) error {
+	count, attrSize := c.U32(), c.U32()
+	for i := 0; i < int(count) && !c.Failed(); i++ {
+		c.Bytes(uint64(attrSize))
+		idCount, name := c.U32(), readPaddedText(c)
+		ids := p.order.Cursor(c.Array(uint64(idCount), 8))
+		a := p.attrs.byID[ids.U64()]
 		if a == nil && int(count) == len(p.attrs.all) {
 			a = p.attrs.all[i]
 		}
@@ -149,31 +151,31 @@ func (p *reader) readEventNames(c *cursor) error {
 }
 
 // readClock reads u32 version, u32 clock id, and one moment by the wall clock and by the samples'.
-func (p *reader) readClock(c *cursor) error {
-	c.skip(8)
-	wall, own := c.u64(), c.u64()
+func (p *reader) readClock(c *cursor.Cursor) error {
+	c.Skip(8)
+	wall, own := c.U64(), c.U64()
 	p.source.WallOffset = new(int64(wall - own))
 	return nil
 }
 
 // readSampleTimes reads the times of the first and the last sample.
-func (p *reader) readSampleTimes(c *cursor) error {
-	c.skip(8)
-	if last := int64(c.u64()); last != 0 && p.source.WallOffset != nil {
+func (p *reader) readSampleTimes(c *cursor.Cursor) error {
+	c.Skip(8)
+	if last := int64(c.U64()); last != 0 && p.source.WallOffset != nil {
 		p.log.Host.RecordedAt = last + *p.source.WallOffset
 	}
 	return nil
 }
 
 // readBuildIDs reads a run of BUILD_ID records, whose headers have no type.
-func (p *reader) readBuildIDs(c *cursor) error {
-	for c.more() {
-		c.skip(4)
-		misc, size := c.u16(), c.u16()
+func (p *reader) readBuildIDs(c *cursor.Cursor) error {
+	for c.More() {
+		c.Skip(4)
+		misc, size := c.U16(), c.U16()
 		if size < headerSize {
 			return errors.New("a build id's entry is shorter than its header")
 		}
-		if err := p.noteBuildID(&record{misc: misc, body: c.bytes(uint64(size - headerSize))}); err != nil {
+		if err := p.noteBuildID(&record{misc: misc, body: c.Bytes(uint64(size - headerSize))}); err != nil {
 			return err
 		}
 	}
@@ -185,10 +187,10 @@ const buildIDSize = 20
 
 // noteBuildID reads BUILD_ID: pid, 20 bytes of id, its length, 3 bytes of padding, path.
 func (p *reader) noteBuildID(r *record) error {
-	c := p.order.cursor(r.body)
-	c.skip(4)
-	field, path := c.bytes(buildIDSize+4), c.text()
-	if err := c.check("a build id"); err != nil || r.mode() == samples.Guest {
+	c := p.order.Cursor(r.body)
+	c.Skip(4)
+	field, path := c.Bytes(buildIDSize+4), readText(&c)
+	if err := checkFit(&c, "a build id"); err != nil || r.mode() == samples.Guest {
 		return err
 	}
 	id := field[:buildIDSize]

@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 const (
@@ -22,9 +24,9 @@ const (
 // extent is a range of a file's bytes.
 type extent struct{ offset, size int64 }
 
-// extent reads an extent. Its numbers are capped so that their sum cannot overflow.
-func (c *cursor) extent() extent {
-	return extent{int64(min(c.u64(), 1<<61)), int64(min(c.u64(), 1<<61))}
+// readExtent reads an extent. Its numbers are capped so that their sum cannot overflow.
+func readExtent(c *cursor.Cursor) extent {
+	return extent{int64(min(c.U64(), 1<<61)), int64(min(c.U64(), 1<<61))}
 }
 
 func (e extent) end() int64 { return e.offset + e.size }
@@ -38,7 +40,8 @@ func (p *reader) load(e extent, what string) ([]byte, error) {
 	if e.end() > p.file.Size {
 		return nil, fmt.Errorf("offset %#x: the file ends within %s: %w", p.file.Size, what, io.ErrUnexpectedEOF)
 	}
-	if p.loaded += e.size; p.loaded > p.file.Size {
+	p.loaded += e.size
+	if p.loaded > p.file.Size {
 		return nil, fmt.Errorf("offset %#x: other parts of the header overlap %s", e.offset, what)
 	}
 	data := make([]byte, e.size)
@@ -56,13 +59,13 @@ func (p *reader) readHeader() (*section, error) {
 	switch string(head[:8]) {
 	case magicLittle:
 	case magicBig:
-		p.order.big = true
+		p.order.Big = true
 	case magicVersion1:
 		return nil, errors.New("this is version 1 of perf.data, from Linux 3.3 or older, which cannot be read")
 	default:
 		return nil, errors.New("this is the output of simpleperf report-sample; give its perf.data instead")
 	}
-	switch size := p.order.u64(head[8:]); {
+	switch size := p.order.U64(head[8:]); {
 	case size == pipeHeaderSize:
 		p.pipe = true
 		return &section{file: p.file, start: pipeHeaderSize, end: p.file.Size, openEnded: true}, nil
@@ -79,10 +82,10 @@ func (p *reader) readFileHeader() (*section, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := p.order.cursor(head)
-	entrySize, attrs, data := c.u64(), c.extent(), c.extent()
-	c.skip(extentSize)
-	features := p.listFeatures(c.rest())
+	c := p.order.Cursor(head)
+	entrySize, attrs, data := c.U64(), readExtent(&c), readExtent(&c)
+	c.Skip(extentSize)
+	features := p.listFeatures(c.Rest())
 	if err := p.readAttrs(attrs, entrySize); err != nil {
 		return nil, err
 	}
@@ -123,16 +126,16 @@ func (p *reader) readAttrs(table extent, entrySize uint64) error {
 	if err != nil {
 		return err
 	}
-	for c := p.order.cursor(data); c.more(); {
-		a, err := parseAttr(p.order, c.bytes(entrySize-extentSize))
+	for c := p.order.Cursor(data); c.More(); {
+		a, err := parseAttr(p.order, c.Bytes(entrySize-extentSize))
 		if err != nil {
 			return err
 		}
-		ids, err := p.load(c.extent(), "an event's ids")
+		ids, err := p.load(readExtent(&c), "an event's ids")
 		if err != nil {
 			return err
 		}
-		p.attrs.add(a, p.order.cursor(ids))
+		p.attrs.add(a, p.order.Cursor(ids))
 	}
 	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -16,12 +17,12 @@ type Live struct {
 
 // NewLive returns the decoder for the event that a perf_event_attr describes.
 func NewLive(attr []byte, arch samples.Arch) (*Live, error) {
-	d := &dialect{order: byteOrder{big: binary.NativeEndian.Uint16([]byte{0, 1}) == 1}, registers: registersOf(arch)}
+	d := &dialect{order: cursor.Order{Big: binary.NativeEndian.Uint16([]byte{0, 1}) == 1}, registers: registersOf(arch)}
 	a, err := parseAttr(d.order, attr)
 	if err != nil {
 		return nil, err
 	}
-	d.attrs.add(a, cursor{})
+	d.attrs.add(a, cursor.Cursor{})
 	return &Live{decoder: decoder{dialect: d}}, nil
 }
 
@@ -32,7 +33,8 @@ func (l *Live) Decode(data []byte) (*samples.Sample, error) {
 	if len(data) < headerSize || r.readHeader(l.decoder.order, data) != int64(len(data)) {
 		return nil, errors.New("a record is not as long as its header says")
 	}
-	if r.body = data[headerSize:]; r.kind != recordSample {
+	r.body = data[headerSize:]
+	if r.kind != recordSample {
 		return nil, l.tasks.note(l.decoder.dialect, &r)
 	}
 	if err := l.decoder.read(&r); err != nil {

@@ -3,6 +3,7 @@ package perfdata
 import (
 	"fmt"
 
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -58,10 +59,10 @@ type record struct {
 }
 
 // readHeader reads the header at the start of data, and returns the record's size.
-func (r *record) readHeader(order byteOrder, data []byte) int64 {
+func (r *record) readHeader(order cursor.Order, data []byte) int64 {
 	header := data[:headerSize]
-	r.kind, r.misc = order.u32(header), order.u16(header[4:])
-	size := int64(order.u16(header[6:]))
+	r.kind, r.misc = order.U32(header), order.U16(header[4:])
+	size := int64(order.U16(header[6:]))
 	if r.kind > firstSimpleperfRecord {
 		size |= int64(r.misc) << 16
 	}

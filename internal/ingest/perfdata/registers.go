@@ -66,7 +66,7 @@ func (d *decoder) register(n uint8) (value uint64, ok bool) {
 	if mask>>n&1 == 0 {
 		return 0, false
 	}
-	return d.order.u64(d.raw.registers[8*bits.OnesCount64(mask&(1<<n-1)):]), true
+	return d.order.U64(d.raw.registers[8*bits.OnesCount64(mask&(1<<n-1)):]), true
 }
 
 func (d *decoder) userPC() (pc uint64, ok bool) {
@@ -85,15 +85,16 @@ func (d *decoder) readUserState() {
 	if d.raw.abi != abi64 || numbers == nil {
 		return
 	}
-	var ok bool
-	if s.SP, ok = d.register(numbers.sp); ok {
+	if sp, ok := d.register(numbers.sp); ok {
+		s.SP, s.StackBytes = sp, d.raw.stack
 		s.Has |= samples.HasSP
-		s.StackBytes = d.raw.stack
 	}
-	if s.FP, ok = d.register(numbers.fp); ok {
+	if fp, ok := d.register(numbers.fp); ok {
+		s.FP = fp
 		s.Has |= samples.HasFP
 	}
-	if s.LR, ok = d.register(numbers.lr); ok {
+	if lr, ok := d.register(numbers.lr); ok {
+		s.LR = lr
 		s.Has |= samples.HasLR
 	}
 	for dwarf, n := range numbers.general {

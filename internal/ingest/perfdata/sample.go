@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"math/bits"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // The values of the word before a sample's registers.
@@ -27,56 +29,37 @@ type rawSample struct {
 	counters, callchain, branches, registers, stack []byte
 }
 
-// layout has the offsets in a sample's body of the fields that come before those of varying size.
-// That of an absent field is negative.
-type layout struct{ ip, tid, time, cpu, period, end int }
-
-// layout follows the fields' order, which is not that of their bits in sample_type.
-func (a *attr) layout() (l layout) {
-	next := func(field uint64) (offset int) {
-		if !a.has(field) {
-			return -1
-		}
-		l.end += 8
-		return l.end - 8
-	}
-	next(sampleIdentifier)
-	l.ip, l.tid, l.time = next(sampleIP), next(sampleTID), next(sampleTime)
-	l.end += a.sizeOf(sampleAddr | sampleID | sampleStreamID)
-	l.cpu, l.period = next(sampleCPU), next(samplePeriod)
-	return l
-}
-
 // parse reads a sample's body.
-func (s *rawSample) parse(order byteOrder, a *attr, body []byte) error {
-	at := &a.fields
-	var c cursor
-	if c.order, c.data, c.at = order, body, at.end; c.overran() {
-		return c.check("a sample")
+func (s *rawSample) parse(order cursor.Order, a *attr, body []byte) error {
+	at := &a.sample
+	c := order.Cursor(body)
+	c.Skip(uint64(at.size))
+	if c.Failed() {
+		return checkFit(&c, "a sample")
 	}
 	*s = rawSample{}
 	s.attr, s.period = a, 1
-	if at.ip >= 0 {
-		s.ip = order.u64(body[at.ip:])
+	if at.ip != absent {
+		s.ip = order.U64(body[at.ip:])
 	}
-	if at.tid >= 0 {
-		s.pid, s.tid = order.id(body[at.tid:]), order.id(body[at.tid+4:])
+	if at.tid != absent {
+		s.pid, s.tid = taskID(order, body[at.tid:]), taskID(order, body[at.tid+4:])
 	}
-	if at.time >= 0 {
-		s.time = int64(order.u64(body[at.time:]))
+	if at.time != absent {
+		s.time = int64(order.U64(body[at.time:]))
 	}
-	if at.cpu >= 0 {
-		s.cpu = order.id(body[at.cpu:])
+	if at.cpu != absent {
+		s.cpu = int64(int32(order.U32(body[at.cpu:])))
 	}
-	if at.period >= 0 {
-		s.period = order.u64(body[at.period:])
+	if at.period != absent {
+		s.period = order.U64(body[at.period:])
 	} else if a.flags&flagFrequency == 0 {
 		s.period = a.periodOrFrequency
 	}
 	s.parseArrays(&c)
 	switch {
-	case c.overran():
-		return c.check("a sample")
+	case c.Failed():
+		return checkFit(&c, "a sample")
 	case int64(s.period) < 0:
 		return fmt.Errorf("a sample has the period %d", s.period)
 	case s.abi > abi64:
@@ -88,37 +71,38 @@ func (s *rawSample) parse(order byteOrder, a *attr, body []byte) error {
 }
 
 // parseArrays reads the fields whose size varies.
-func (s *rawSample) parseArrays(c *cursor) {
+func (s *rawSample) parseArrays(c *cursor.Cursor) {
 	a := s.attr
 	if a.has(sampleRead) {
 		s.counters = readCounters(c, a.readFormat)
 	}
 	if a.has(sampleCallchain) {
-		s.callchain = c.array(c.u64(), 8)
+		s.callchain = c.Array(c.U64(), 8)
 	}
 	if a.has(sampleRaw) {
-		c.bytes(uint64(c.u32()))
+		c.Bytes(uint64(c.U32()))
 	}
 	if a.has(sampleBranchStack) {
-		count := c.u64()
+		count := c.U64()
 		if a.branchType&branchHWIndex != 0 {
-			c.skip(8)
+			c.Skip(8)
 		}
-		s.branches = c.array(count, branchSize)
+		s.branches = c.Array(count, branchSize)
 		if a.branchType&branchCounters != 0 {
-			c.array(count, 8)
+			c.Array(count, 8)
 		}
 	}
 	if a.has(sampleRegsUser) {
-		if s.abi = c.u64(); s.abi != abiNone {
-			s.registers = c.array(uint64(bits.OnesCount64(a.userRegisters)), 8)
+		s.abi = c.U64()
+		if s.abi != abiNone {
+			s.registers = c.Array(uint64(bits.OnesCount64(a.userRegisters)), 8)
 		}
 	}
 	if a.has(sampleStackUser) {
-		if size := c.u64(); size != 0 {
+		if size := c.U64(); size != 0 {
 			// The number of valid bytes follows the space that was set aside for them.
-			space := c.bytes(size)
-			s.stack = space[:min(c.u64(), uint64(len(space)))]
+			space := c.Bytes(size)
+			s.stack = space[:min(c.U64(), uint64(len(space)))]
 		}
 	}
 }

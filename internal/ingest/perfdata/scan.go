@@ -6,6 +6,8 @@ import (
 	"math"
 	"math/bits"
 	"slices"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // scan makes the first pass over a section, and over the records that are compressed in it.
@@ -55,7 +57,8 @@ func (p *reader) tolerate(damage error) error {
 	if !p.options.KeepGoing {
 		return damage
 	}
-	if p.damaged++; p.damaged == 1 {
+	p.damaged++
+	if p.damaged == 1 {
 		p.firstDamage = damage
 	}
 	return nil
@@ -130,40 +133,40 @@ func (p *reader) noteCounters(s *rawSample) {
 
 // note reads a record other than a sample.
 func (p *reader) note(w *walker, r *record) error {
-	c := p.order.cursor(r.body)
+	c := p.order.Cursor(r.body)
 	switch r.kind {
 	case recordCallchainDeferred:
 		return p.noteDeferred(r)
 	case recordAttr:
 		return p.noteAttr(r.body)
 	case recordEventType:
-		config := c.u64()
-		p.namesByConfig[config] = c.text()
+		config := c.U64()
+		p.namesByConfig[config] = readText(&c)
 	case recordEventUpdate:
 		const updateName = 2
-		if kind, a := c.u64(), p.attrs.byID[c.u64()]; kind == updateName && a != nil {
-			a.name = c.text()
+		if kind, a := c.U64(), p.attrs.byID[c.U64()]; kind == updateName && a != nil {
+			a.name = readText(&c)
 		}
 	case recordBuildID:
 		return p.noteBuildID(r)
 	case recordFeature:
-		number := c.u64()
-		p.features[number], p.featureOffsets[number] = slices.Clone(c.rest()), r.offset
+		number := c.U64()
+		p.features[number], p.featureOffsets[number] = slices.Clone(c.Rest()), r.offset
 	case recordTimeConv:
 		p.tickTime = readTimeConv(&c)
 	case recordCompressed:
 		p.payloads = append(p.payloads, extent{r.offset + headerSize, int64(len(r.body))})
 	case recordCompressed2:
-		payload := c.bytes(c.u64())
+		payload := c.Bytes(c.U64())
 		p.payloads = append(p.payloads, extent{r.offset + headerSize + 8, int64(len(payload))})
 	case recordAuxtrace:
 		p.hasAuxTrace, p.open = true, nil
-		return w.skipPayload(c.u64())
+		return w.skipPayload(c.U64())
 	case recordTracingData:
 		// Simpleperf and perf's file mode have no payload beyond the record.
 		if p.pipe {
 			p.open = nil
-			return w.skipPayload((uint64(c.u32()) + 7) &^ 7)
+			return w.skipPayload((uint64(c.U32()) + 7) &^ 7)
 		}
 	default:
 		if r.kind > firstSimpleperfRecord {
@@ -171,20 +174,20 @@ func (p *reader) note(w *walker, r *record) error {
 		}
 		return p.tasks.note(&p.dialect, r)
 	}
-	if c.overran() {
-		return c.check(fmt.Sprint("a record of type ", r.kind))
+	if c.Failed() {
+		return checkFit(&c, fmt.Sprint("a record of type ", r.kind))
 	}
 	return nil
 }
 
 // noteAttr reads pipe mode's ATTR record: an attr, and ids up to the end.
 func (p *reader) noteAttr(body []byte) error {
-	c := p.order.cursor(body)
-	c.skip(4)
-	size := max(c.u32(), firstAttrSize)
-	c = p.order.cursor(body)
-	data := c.bytes(uint64(size))
-	if err := c.check("an event's description"); err != nil {
+	c := p.order.Cursor(body)
+	c.Skip(4)
+	size := max(c.U32(), firstAttrSize)
+	c = p.order.Cursor(body)
+	data := c.Bytes(uint64(size))
+	if err := checkFit(&c, "an event's description"); err != nil {
 		return err
 	}
 	a, err := parseAttr(p.order, data)
@@ -196,11 +199,11 @@ func (p *reader) noteAttr(body []byte) error {
 
 // readTimeConv reads how to turn the processor's ticks into times: shift, multiplier and zero and,
 // in the longer form, the base and mask of a counter that wraps, and two bytes of flags.
-func readTimeConv(c *cursor) func(ticks uint64) int64 {
-	shift, multiplier, zero := c.u64()%64, c.u64(), c.u64()
+func readTimeConv(c *cursor.Cursor) func(ticks uint64) int64 {
+	shift, multiplier, zero := c.U64()%64, c.U64(), c.U64()
 	base, mask := uint64(0), uint64(math.MaxUint64)
-	if long := c.order.cursor(c.rest()); len(long.data) >= 18 && long.data[17] != 0 {
-		base, mask = long.u64(), long.u64()
+	if long := c.Order.Cursor(c.Rest()); len(long.Data()) >= 18 && long.Data()[17] != 0 {
+		base, mask = long.U64(), long.U64()
 	}
 	if multiplier == 0 {
 		return nil
@@ -214,15 +217,15 @@ func readTimeConv(c *cursor) func(ticks uint64) int64 {
 // noteDeferred reads CALLCHAIN_DEFERRED: cookie, count, addresses. Equal chains share memory.
 func (p *reader) noteDeferred(r *record) error {
 	c, end := p.attrs.cutTrailer(p.order, r.body)
-	cookie := c.u64()
-	words := c.array(c.u64(), 8)
-	if err := c.check("a deferred call chain"); err != nil {
+	cookie := c.U64()
+	words := c.Array(c.U64(), 8)
+	if err := checkFit(&c, "a deferred call chain"); err != nil {
 		return err
 	}
 	kept, ok := p.deferredChains[string(words)]
 	if !ok {
-		for chain := p.order.cursor(words); chain.more(); {
-			if chain.u64() == contextUserDeferred {
+		for chain := p.order.Cursor(words); chain.More(); {
+			if chain.U64() == contextUserDeferred {
 				return errors.New("a deferred call chain is itself deferred")
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // windowSize is how much of a file the first pass looks at, and so keeps in memory, at a time.
@@ -45,7 +46,7 @@ type damageError struct{ error }
 // walker hops from record to record through a section.
 type walker struct {
 	*section
-	order byteOrder
+	order cursor.Order
 	// at is the offset of the next record, and window holds the bytes from there on.
 	at      int64
 	window  []byte
@@ -54,7 +55,7 @@ type walker struct {
 	warmUntil int64
 }
 
-func (s *section) walk(order byteOrder) *walker {
+func (s *section) walk(order cursor.Order) *walker {
 	return &walker{section: s, order: order, at: s.start}
 }
 

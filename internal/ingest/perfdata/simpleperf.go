@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/internal/protobuf"
 )
 
@@ -61,48 +62,51 @@ type dso struct {
 
 func (p *reader) noteSimpleperf(r *record) error {
 	p.simpleperf = true
-	c, a := p.order.cursor(r.body), &p.android
+	c, a := p.order.Cursor(r.body), &p.android
 	switch r.kind {
 	case recordSplit:
 		a.split = append(a.split, r.body...)
 	case recordSplitEnd:
 		whole := a.split
-		if a.split = nil; len(whole) < headerSize {
+		a.split = nil
+		if len(whole) < headerSize {
 			return errors.New("a split record ends before it begins")
 		}
 		joined := record{body: whole[headerSize:]}
-		if joined.readHeader(p.order, whole); joined.kind != recordSplit && joined.kind != recordSplitEnd {
+		joined.readHeader(p.order, whole)
+		if joined.kind != recordSplit && joined.kind != recordSplitEnd {
 			return p.noteSimpleperf(&joined)
 		}
 	case recordKallsyms:
-		functions := objfile.ParseKallsyms(c.bytes(uint64(c.u32()))).Functions()
+		functions := objfile.ParseKallsyms(c.Bytes(uint64(c.U32()))).Functions()
 		a.files = append(a.files, &dso{path: kernelPath, kind: dsoKernel, symbols: slices.Collect(functions)})
 	case recordDSO:
-		kind, id := c.u64(), c.u64()
-		file := &dso{kind: kind, base: c.u64(), path: c.text()}
-		if a.files = append(a.files, file); a.byID == nil {
+		kind, id := c.U64(), c.U64()
+		file := &dso{kind: kind, base: c.U64(), path: readText(&c)}
+		a.files = append(a.files, file)
+		if a.byID == nil {
 			a.byID = map[uint64]*dso{}
 		}
 		a.byID[id] = file
 	case recordSymbol:
-		start, size := c.u64(), c.u64()
-		if file := a.byID[c.u64()]; file != nil {
-			file.symbols = append(file.symbols, codeindex.EmbeddedSymbol{Name: c.text(), Start: start, Size: size})
+		start, size := c.U64(), c.U64()
+		if file := a.byID[c.U64()]; file != nil {
+			file.symbols = append(file.symbols, codeindex.EmbeddedSymbol{Name: readText(&c), Start: start, Size: size})
 		}
 	case recordEventIDs:
-		for pairs := p.order.cursor(c.array(c.u64(), 16)); pairs.more(); {
-			if index, id := pairs.u64(), pairs.u64(); index < uint64(len(p.attrs.all)) {
+		for pairs := p.order.Cursor(c.Array(c.U64(), 16)); pairs.More(); {
+			if index, id := pairs.U64(), pairs.U64(); index < uint64(len(p.attrs.all)) {
 				p.attrs.byID[id] = p.attrs.all[index]
 			}
 		}
 	}
-	return c.check("a record of simpleperf")
+	return checkFit(&c, "a record of simpleperf")
 }
 
 // readSimpleperfMeta reads pairs of strings. One value lists the events, a line for each attr.
-func (p *reader) readSimpleperfMeta(c *cursor) error {
-	for c.more() {
-		if key, value := c.text(), c.text(); key == "event_type_info" {
+func (p *reader) readSimpleperfMeta(c *cursor.Cursor) error {
+	for c.More() {
+		if key, value := readText(c), readText(c); key == "event_type_info" {
 			names := map[string]string{}
 			for line := range strings.SplitSeq(value, "\n") {
 				name, typeAndConfig, _ := strings.Cut(line, ",")
@@ -118,17 +122,17 @@ func (p *reader) readSimpleperfMeta(c *cursor) error {
 
 // readSimpleperfFiles reads, for each file: u32 size of the rest, path, u32 type, base, u32 count,
 // count × (address, u32 size, name), and for some types the base's offset.
-func (p *reader) readSimpleperfFiles(c *cursor) error {
-	for c.more() {
-		entry := p.order.cursor(c.bytes(uint64(c.u32())))
-		file := &dso{path: entry.text(), kind: uint64(entry.u32()), base: entry.u64()}
-		for count := entry.u32(); count > 0 && !entry.overran(); count-- {
-			file.symbols = append(file.symbols, codeindex.EmbeddedSymbol{Start: entry.u64(), Size: uint64(entry.u32()), Name: entry.text()})
+func (p *reader) readSimpleperfFiles(c *cursor.Cursor) error {
+	for c.More() {
+		entry := p.order.Cursor(c.Bytes(uint64(c.U32())))
+		file := &dso{path: readText(&entry), kind: uint64(entry.U32()), base: entry.U64()}
+		for count := entry.U32(); count > 0 && !entry.Failed(); count-- {
+			file.symbols = append(file.symbols, codeindex.EmbeddedSymbol{Start: entry.U64(), Size: uint64(entry.U32()), Name: readText(&entry)})
 		}
-		if entry.more() && (file.kind == dsoELF || file.kind == dsoKernelModule) {
-			file.baseOffset = new(entry.u64())
+		if entry.More() && (file.kind == dsoELF || file.kind == dsoKernelModule) {
+			file.baseOffset = new(entry.U64())
 		}
-		if err := entry.check("a file's entry"); err != nil {
+		if err := checkFit(&entry, "a file's entry"); err != nil {
 			return err
 		}
 		p.android.files = append(p.android.files, file)
@@ -137,10 +141,10 @@ func (p *reader) readSimpleperfFiles(c *cursor) error {
 }
 
 // readSimpleperfFiles2 reads the same as FileFeature messages, each behind its u32 size.
-func (p *reader) readSimpleperfFiles2(c *cursor) error {
-	for c.more() {
+func (p *reader) readSimpleperfFiles2(c *cursor.Cursor) error {
+	for c.More() {
 		file := new(dso)
-		if err := file.readMessage(c.bytes(uint64(c.u32()))); err != nil {
+		if err := file.readMessage(c.Bytes(uint64(c.U32()))); err != nil {
 			return err
 		}
 		p.android.files = append(p.android.files, file)

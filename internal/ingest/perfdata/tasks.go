@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -26,7 +27,7 @@ type tasks struct {
 
 // note reads one of the kernel's records, if it is of interest.
 func (t *tasks) note(d *dialect, r *record) error {
-	var read func(*tasks, *dialect, *record, *cursor, trailer)
+	var read func(*tasks, *dialect, *record, *cursor.Cursor, trailer)
 	var what string
 	switch r.kind {
 	case recordMmap, recordMmap2:
@@ -47,34 +48,34 @@ func (t *tasks) note(d *dialect, r *record) error {
 		end.time = r.offset
 	}
 	read(t, d, r, &c, end)
-	return c.check(what)
+	return checkFit(&c, what)
 }
 
 // readMapping reads MMAP or MMAP2: pid, tid, start, size, file offset, and the path. Before the
 // path, MMAP2 has 24 bytes that identify the file, u32 prot and u32 flags.
-func (t *tasks) readMapping(d *dialect, r *record, c *cursor, end trailer) {
-	m := codeindex.Mapping{PID: c.id(), Life: from(end.time), Kernel: r.mode() == samples.Kernel}
-	c.skip(4)
-	m.Start, m.Size, m.Offset = c.u64(), c.u64(), c.u64()
+func (t *tasks) readMapping(d *dialect, r *record, c *cursor.Cursor, end trailer) {
+	m := codeindex.Mapping{PID: readTaskID(c), Life: from(end.time), Kernel: r.mode() == samples.Kernel}
+	c.Skip(4)
+	m.Start, m.Size, m.Offset = c.U64(), c.U64(), c.U64()
 	m.Size = min(m.Size, math.MaxUint64-m.Start)
 	if r.kind == recordMmap2 {
-		identity := d.order.cursor(c.bytes(24))
+		identity := d.order.Cursor(c.Bytes(24))
 		if r.misc&miscMmapBuildID == 0 {
-			m.Device = uint64(identity.u32())<<32 | uint64(identity.u32())
-			m.Inode, m.Generation = identity.u64(), identity.u64()
-		} else if !c.overran() {
-			m.BuildID = hex.EncodeToString(identity.data[4:][:min(identity.data[0], buildIDSize)])
+			m.Device = uint64(identity.U32())<<32 | uint64(identity.U32())
+			m.Inode, m.Generation = identity.U64(), identity.U64()
+		} else if !c.Failed() {
+			m.BuildID = hex.EncodeToString(identity.Data()[4:][:min(identity.Data()[0], buildIDSize)])
 		}
-		c.skip(8)
+		c.Skip(8)
 	}
-	m.Path = t.intern(c.text())
+	m.Path = t.intern(readText(c))
 	if m.Kernel {
 		m.PID = codeindex.EveryProcess
 	}
 	// Android runs bytecode from mappings that are not executable.
 	holdsCode := r.misc&miscMmapData == 0 || d.simpleperf || path.Ext(m.Path) == ".dump"
 	hasOwner := m.Kernel || m.PID != codeindex.EveryProcess
-	if holdsCode && hasOwner && r.mode() != samples.Guest && !c.overran() {
+	if holdsCode && hasOwner && r.mode() != samples.Guest && !c.Failed() {
 		t.log.Mappings = append(t.log.Mappings, m)
 	}
 }
@@ -91,9 +92,9 @@ func (t *tasks) intern(path string) string {
 }
 
 // readName reads COMM: pid, tid, name.
-func (t *tasks) readName(_ *dialect, r *record, c *cursor, end trailer) {
-	pid, tid, name := c.id(), c.id(), c.text()
-	if c.overran() {
+func (t *tasks) readName(_ *dialect, r *record, c *cursor.Cursor, end trailer) {
+	pid, tid, name := readTaskID(c), readTaskID(c), readText(c)
+	if c.Failed() {
 		return
 	}
 	if r.misc&miscCommExec != 0 {
@@ -103,26 +104,27 @@ func (t *tasks) readName(_ *dialect, r *record, c *cursor, end trailer) {
 }
 
 // readFork reads FORK: pid, parent's pid, tid, parent's tid, time.
-func (t *tasks) readFork(_ *dialect, r *record, c *cursor, end trailer) {
-	f := codeindex.Fork{PID: c.id(), ParentPID: c.id(), TID: c.id(), ParentTID: c.id(), Time: end.time}
+func (t *tasks) readFork(_ *dialect, r *record, c *cursor.Cursor, end trailer) {
+	f := codeindex.Fork{PID: readTaskID(c), ParentPID: readTaskID(c), TID: readTaskID(c), ParentTID: readTaskID(c), Time: end.time}
 	// The recorder makes up a fork for each task that it finds running, and then lists its
 	// mappings and name. Such a task inherits nothing.
-	madeUp := r.misc&miscForkExec != 0 || c.u64() == 0
-	if !madeUp && !c.overran() {
+	madeUp := r.misc&miscForkExec != 0 || c.U64() == 0
+	if !madeUp && !c.Failed() {
 		t.log.Forks = append(t.log.Forks, f)
 	}
 }
 
 // readKsymbol reads KSYMBOL: address, u32 size, u16 type, u16 flags, name.
-func (t *tasks) readKsymbol(_ *dialect, _ *record, c *cursor, end trailer) {
+func (t *tasks) readKsymbol(_ *dialect, _ *record, c *cursor.Cursor, end trailer) {
 	const withdrawn = 1
 	code := codeindex.Code{PID: codeindex.EveryProcess, Kind: codeindex.Kernel, Life: from(end.time)}
-	code.Start, code.Size = c.u64(), uint64(c.u32())
-	c.skip(2)
-	if c.u16()&withdrawn != 0 {
+	code.Start, code.Size = c.U64(), uint64(c.U32())
+	c.Skip(2)
+	if c.U16()&withdrawn != 0 {
 		code.Size = 0
 	}
-	if code.Name = c.text(); !c.overran() {
+	code.Name = readText(c)
+	if !c.Failed() {
 		t.ksymbols = append(t.ksymbols, code)
 	}
 }
@@ -145,13 +147,13 @@ func (t *tasks) kernelCode() (code []codeindex.Code) {
 }
 
 // readLoss reads LOST (id, count) or LOST_SAMPLES (count).
-func (t *tasks) readLoss(_ *dialect, r *record, c *cursor, end trailer) {
-	count := func() int64 { return int64(min(c.u64(), math.MaxUint32)) }
+func (t *tasks) readLoss(_ *dialect, r *record, c *cursor.Cursor, end trailer) {
+	count := func() int64 { return int64(min(c.U64(), math.MaxUint32)) }
 	// When it ends, perf writes each event's share of the lost records, with no time.
 	isTotal := end.attr.readFormat&readLost != 0 && end.time == 0
 	switch {
 	case r.kind == recordLost:
-		c.skip(8)
+		c.Skip(8)
 		t.lostRecords += count()
 	case r.misc&miscLostByBPF != 0: // the user's filter dropped these
 	case !isTotal:
