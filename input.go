@@ -2,15 +2,17 @@ package stackmend
 
 import (
 	"cmp"
+	"context"
 	"errors"
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/input"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 )
 
 // Stream is the path of standard input or standard output.
-const Stream = ingest.StandardInput
+const Stream = input.StandardInput
 
 // Input is a source of samples that has not been read yet.
 type Input struct {
@@ -25,7 +27,7 @@ type Input struct {
 // Files returns the inputs at paths. A directory stands for the recordings below it, and [Stream]
 // for standard input.
 func Files(paths []string, cfg *config.Config) ([]Input, error) {
-	paths, err := ingest.Expand(paths, formats)
+	paths, err := input.Expand(paths, formats)
 	if err != nil {
 		return nil, err
 	}
@@ -43,7 +45,7 @@ func Files(paths []string, cfg *config.Config) ([]Input, error) {
 // Open makes the first pass over a file in any format, and adds the code of its jitdumps and perf
 // maps. The caller must close the recording.
 func Open(path string, cfg *config.Config) (*ingest.Recording, error) {
-	rec, err := ingest.Open(path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
+	rec, err := input.Open(context.Background(), path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
 	if err != nil {
 		return nil, err
 	}
@@ -59,7 +61,7 @@ func Open(path string, cfg *config.Config) (*ingest.Recording, error) {
 
 // SideFileNames lists the jitdumps and perf maps that [Open] would look for beside a file.
 func SideFileNames(path string, cfg *config.Config) ([]string, error) {
-	rec, err := ingest.Open(path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
+	rec, err := input.Open(context.Background(), path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
 	if err != nil {
 		return nil, err
 	}

@@ -1,8 +1,7 @@
 // Package ingest turns an input into code events and batches of samples. It is the first stage
 // of the pipeline, and the only one that knows of formats; each has a subpackage.
 //
-// [Expand] finds the inputs in directories. [Open] makes one of them seekable and plain, by way
-// of a [Spool] if it is a stream or compressed, and hands the [File] to the [Format] that
+// An input is made seekable and decompressed, and then handed as a [File] to the [Format] that
 // recognizes its content. That makes the first of two passes and returns a [Recording], whose
 // chunks make the second, on any number of goroutines.
 //

@@ -24,6 +24,11 @@ type inMemory struct {
 	data []byte
 }
 
+// viewer is a source of bytes that gives views itself.
+type viewer interface {
+	View(offset, size int64) (data []byte, release func(), err error)
+}
+
 // NewFile returns a file that holds data.
 func NewFile(data []byte) *File {
 	return &File{ReaderAt: inMemory{bytes.NewReader(data), data}, Size: int64(len(data))}
@@ -41,6 +46,8 @@ func (f *File) View(offset, size int64) (data []byte, release func(), err error)
 	switch source := f.ReaderAt.(type) {
 	case inMemory:
 		return source.data[offset : offset+size : offset+size], func() {}, nil
+	case viewer:
+		return source.View(offset, size)
 	case *os.File:
 		if size >= leastMapped {
 			if data, release, err := mapped.Range(source, offset, size); err == nil {

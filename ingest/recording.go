@@ -10,6 +10,9 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
+// CutOff is part of the one warning that a reader gives for a file that ends too early.
+const CutOff = "cut off"
+
 // Recording is an input after its first pass: its code events are read, its samples are not.
 type Recording struct {
 	Source samples.Source
@@ -29,7 +32,7 @@ type Recording struct {
 	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
 	// The one for a file that ends too early contains [CutOff].
 	Warnings []string
-	// Close frees what the chunks read from. A reader may leave it nil; [Open] never does.
+	// Close frees what the chunks read from. A reader may leave it nil.
 	Close func() error
 }
 

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/input"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -16,7 +17,7 @@ func BenchmarkRead(b *testing.B) {
 	}
 	var batch samples.Batch
 	for b.Loop() {
-		rec, err := ingest.Open(path, []ingest.Format{Format}, ingest.Options{})
+		rec, err := input.Open(b.Context(), path, []ingest.Format{Format}, ingest.Options{})
 		if err != nil {
 			b.Fatal(err)
 		}

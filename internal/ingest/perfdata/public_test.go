@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/input"
 	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -20,7 +21,7 @@ var mutations = flag.Int("mutations", 500, "how many damaged copies of the publi
 
 func openFile(t testing.TB, path string) (*ingest.Recording, []samples.Sample) {
 	t.Helper()
-	rec, err := ingest.Open(path, []ingest.Format{Format}, ingest.Options{})
+	rec, err := input.Open(t.Context(), path, []ingest.Format{Format}, ingest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

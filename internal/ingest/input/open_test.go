@@ -1,8 +1,9 @@
-package ingest
+package input
 
 import (
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -15,16 +16,18 @@ import (
 
 	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/zstd"
+	"github.com/pierrec/lz4/v4"
+	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // echo is a format whose one event is named by the file's content, and whose one chunk fails.
-var echo = []Format{{
+var echo = []ingest.Format{{
 	Name:       "echo",
 	Extensions: []string{".data", ".buffer"},
 	MainFile:   "data",
 	Recognizes: func(head []byte) bool { return hasPrefix(head, "echo", "PERFILE2", "{") },
-	Read: func(file *File, _ Options) (*Recording, error) {
+	Read: func(file *ingest.File, _ ingest.Options) (*ingest.Recording, error) {
 		data, release, err := file.View(0, file.Size)
 		if err != nil {
 			return nil, err
@@ -33,11 +36,11 @@ var echo = []Format{{
 		if string(data) == "echo badly" {
 			return nil, errors.New("offset 0x5: bad")
 		}
-		r := &Recording{Source: samples.Source{Events: []samples.Event{{Name: string(data)}}}}
+		r := &ingest.Recording{Source: samples.Source{Events: []samples.Event{{Name: string(data)}}}}
 		if !bytes.HasSuffix(data, []byte(".")) {
-			r.Warnings = []string{"the last record is " + CutOff}
+			r.Warnings = []string{"the last record is " + ingest.CutOff}
 		}
-		r.Chunks = slices.Values([]Chunk{func(*samples.Batch) (func(), error) { return nil, errors.New("line 9: bad") }})
+		r.Chunks = slices.Values([]ingest.Chunk{func(*samples.Batch) (func(), error) { return nil, errors.New("line 9: bad") }})
 		return r, nil
 	},
 }}
@@ -59,6 +62,11 @@ func zstdOf(text string) string {
 	return compressed(w, &out, text)
 }
 
+func lz4Of(text string) string {
+	var out bytes.Buffer
+	return compressed(lz4.NewWriter(&out), &out, text)
+}
+
 func writeFile(t *testing.T, dir, name, content string) string {
 	t.Helper()
 	path := filepath.Join(dir, name)
@@ -68,9 +76,9 @@ func writeFile(t *testing.T, dir, name, content string) string {
 	return path
 }
 
-func openText(t *testing.T, path string, options Options) (text string, warnings []string, err error) {
+func openText(t *testing.T, path string, options ingest.Options) (text string, warnings []string, err error) {
 	t.Helper()
-	r, err := Open(path, echo, options)
+	r, err := Open(t.Context(), path, echo, options)
 	if err != nil {
 		return "", nil, err
 	}
@@ -88,17 +96,20 @@ func noise(size int) string {
 
 func TestOpenUndoesWrappers(t *testing.T) {
 	const text = "echo é."
-	large := noise(spoolMemory + 1)
+	large := noise(4<<20 + 1)
 	for _, test := range []struct{ situation, content, want string }{
 		{"plain", text, text},
 		{"gzip", gzipped(text), text},
 		{"gzip that was appended to", gzipped("echo ") + gzipped("é."), text},
 		{"zstd", zstdOf(text), text},
+		{"what xz makes of it", "\xfd\x37\x7a\x58\x5a\x00\x00\x04\xe6\xd6\xb4\x46\x02\x00\x21\x01\x16\x00\x00\x00\x74\x2f\xe5\xa3\x01\x00\x04\x65\x63\x68\x6f\x2e\x00\x00\x00\x00\x50\x11\x07\x63\x7f\xc0\xb7\xe9\x00\x01\x1d\x05\xb8\x2d\x80\xaf\x1f\xb6\xf3\x7d\x01\x00\x00\x00\x00\x04\x59\x5a", "echo."},
+		{"what bzip2 makes of it", "\x42\x5a\x68\x39\x31\x41\x59\x26\x53\x59\xb4\x00\x62\xe6\x00\x00\x01\x11\x00\x00\x01\x0a\x40\xa0\x00\x21\x86\x81\x9a\x0c\x53\x71\x77\x24\x53\x85\x09\x0b\x40\x06\x2e\x60", "echo."},
+		{"lz4", lz4Of(text), text},
 		{"more than a spool keeps in memory", zstdOf(large), large},
 		{"a byte-order mark", "\xef\xbb\xbf" + text, text},
 		{"UTF-16 in gzip", gzipped("\xff\xfee\x00c\x00h\x00o\x00 \x00\xe9\x00.\x00"), text},
 	} {
-		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", test.content), Options{})
+		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", test.content), ingest.Options{})
 		if got != test.want || len(warnings) > 0 || err != nil {
 			t.Errorf("%s: got %.20q, warnings %q, error %v", test.situation, got, warnings, err)
 		}
@@ -113,7 +124,7 @@ func TestOpenStandardInput(t *testing.T) {
 	defer func(saved *os.File) { os.Stdin = saved }(os.Stdin)
 	os.Stdin = r
 	go compressed(w, new(bytes.Buffer), gzipped("echo."))
-	if got, _, err := openText(t, StandardInput, Options{}); got != "echo." {
+	if got, _, err := openText(t, StandardInput, ingest.Options{}); got != "echo." {
 		t.Errorf("got %q, error %v", got, err)
 	}
 }
@@ -121,8 +132,8 @@ func TestOpenStandardInput(t *testing.T) {
 func TestCutOffWrapperGivesOneWarning(t *testing.T) {
 	whole := noise(1 << 20)
 	for _, content := range []string{gzipped(whole), zstdOf(whole)} {
-		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", content[:len(content)/2]), Options{})
-		if err != nil || len(got) < len(whole)/4 || !strings.HasPrefix(whole, got) || len(warnings) != 1 || !strings.Contains(warnings[0], CutOff) {
+		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", content[:len(content)/2]), ingest.Options{})
+		if err != nil || len(got) < len(whole)/4 || !strings.HasPrefix(whole, got) || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
 			t.Errorf("got %d bytes, warnings %q, error %v", len(got), warnings, err)
 		}
 	}
@@ -132,17 +143,17 @@ func TestDamagedWrapper(t *testing.T) {
 	content := []byte(gzipped(noise(1 << 17)))
 	content[len(content)/2]++
 	path := writeFile(t, t.TempDir(), "in", string(content))
-	if _, _, err := openText(t, path, Options{}); err == nil || !strings.Contains(err.Error(), "compressed data is damaged") {
+	if _, _, err := openText(t, path, ingest.Options{}); err == nil || !strings.Contains(err.Error(), "compressed data is damaged") {
 		t.Errorf("got %v", err)
 	}
-	if _, warnings, err := openText(t, path, Options{KeepGoing: true}); err != nil || len(warnings) != 1 {
+	if _, warnings, err := openText(t, path, ingest.Options{KeepGoing: true}); err != nil || len(warnings) != 1 {
 		t.Errorf("going on: warnings %q, error %v", warnings, err)
 	}
 }
 
 func TestABombIsRefusedBeforeItFillsTheDisk(t *testing.T) {
 	bomb := zstdOf("echo") + strings.Repeat(zstdOf(strings.Repeat("\n", 16<<20)), 64)
-	if _, _, err := openText(t, writeFile(t, t.TempDir(), "in", bomb), Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
+	if _, _, err := openText(t, writeFile(t, t.TempDir(), "in", bomb), ingest.Options{}); err == nil || !strings.Contains(err.Error(), "more than the limit") {
 		t.Errorf("got %v", err)
 	}
 }
@@ -172,7 +183,7 @@ func TestOpenSaysWhatAFileIs(t *testing.T) {
 		"echo badly":                    "offset 0x5: bad",
 	} {
 		path := writeFile(t, t.TempDir(), "in", content)
-		if _, err := Open(path, echo, Options{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
+		if _, err := Open(t.Context(), path, echo, ingest.Options{}); err == nil || !strings.HasPrefix(err.Error(), path+": ") || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.20q: got %v, want %s", content, err, want)
 		}
 	}
@@ -180,10 +191,10 @@ func TestOpenSaysWhatAFileIs(t *testing.T) {
 
 func TestErrorsNameTheFileOnce(t *testing.T) {
 	path := writeFile(t, t.TempDir(), "in", "echo.")
-	if _, err := Open(path+"x", echo, Options{}); !errors.Is(err, os.ErrNotExist) || strings.Count(err.Error(), path) != 1 {
+	if _, err := Open(t.Context(), path+"x", echo, ingest.Options{}); !errors.Is(err, os.ErrNotExist) || strings.Count(err.Error(), path) != 1 {
 		t.Errorf("a missing file: %v", err)
 	}
-	r, err := Open(path, echo, Options{})
+	r, err := Open(t.Context(), path, echo, ingest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -199,9 +210,9 @@ func TestASpoolLeavesNoFile(t *testing.T) {
 	}
 	dir := t.TempDir()
 	t.Setenv("TMPDIR", dir)
-	var spool Spool
+	var spool ingest.Spool
 	defer spool.Close()
-	text := noise(spoolMemory)
+	text := noise(4 << 20)
 	_, err1 := spool.Write([]byte(text[:10]))
 	_, err2 := spool.Write([]byte(text[10:]))
 	data, release, err := spool.File().View(5, spool.Len()-5)
@@ -246,10 +257,50 @@ func TestExpand(t *testing.T) {
 	if want = append(want, threads, "missing", StandardInput); err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, error %v\nwant %q", got, err, want)
 	}
-	if text, _, err := openText(t, threads, Options{}); text != "PERFILE2." {
+	if text, _, err := openText(t, threads, ingest.Options{}); text != "PERFILE2." {
 		t.Errorf("a --threads directory gives %q, error %v", text, err)
 	}
 	if _, err := Expand([]string{t.TempDir()}, echo); err == nil {
 		t.Error("a directory with no input is no error")
+	}
+}
+
+func TestAFileThatIsNamedTwiceCountsOnce(t *testing.T) {
+	dir := t.TempDir()
+	first, other := writeFile(t, dir, "a/b/run", "echo."), writeFile(t, dir, "a/same content", "echo.")
+	header := writeFile(t, dir, "threads/data", "PERFILE2.")
+	if err := errors.Join(os.Symlink(first, filepath.Join(dir, "a/symbolic")), os.Link(first, filepath.Join(dir, "a/hard"))); err != nil {
+		t.Skip(err)
+	}
+	got, err := Expand([]string{filepath.Dir(first), dir, first, header, StandardInput, StandardInput}, echo)
+	if want := []string{first, other, filepath.Dir(header), StandardInput}; err != nil || !slices.Equal(got, want) {
+		t.Errorf("got %q, error %v\nwant %q", got, err, want)
+	}
+}
+
+func TestCancelingStopsAReaderThatKnowsOfNoContext(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	endless := echo[0]
+	endless.Read = func(file *ingest.File, _ ingest.Options) (*ingest.Recording, error) {
+		cancel()
+		for {
+			if _, _, err := file.View(0, 1); err != nil {
+				return nil, err
+			}
+			runtime.Gosched()
+		}
+	}
+	if _, err := Open(ctx, writeFile(t, t.TempDir(), "in", "echo."), []ingest.Format{endless}, ingest.Options{}); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestCancelingEndsTheWaitForASilentPipe(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	silent, _ := io.Pipe()
+	defer silent.Close()
+	cancel()
+	if _, err := io.ReadAll(interruptible(ctx, silent)); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-package ingest
+package input
 
 import (
 	"bufio"
@@ -6,8 +6,7 @@ import (
 	"errors"
 	"io"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
+	"github.com/stackmend/stackmend/ingest"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -15,7 +14,7 @@ import (
 // headBytes is how much of an input decides its format.
 const headBytes = 64 << 10
 
-// content is a file as its format's reader sees it: gzip or zstd is undone, and text with a
+// content is a file as its format's reader sees it: compression is undone, and text with a
 // byte-order mark is UTF-8 without one.
 type content struct {
 	*bufio.Reader
@@ -25,17 +24,16 @@ type content struct {
 }
 
 // unwrap decodes no more than it is asked for, so that a wrong file is refused at once.
-func unwrap(file *File) *content {
-	c := &content{Reader: bufio.NewReaderSize(file.Reader(), headBytes), close: func() {}}
-	switch {
-	case c.startsWith("\x1f\x8b"):
-		c.decode(gzip.NewReader(c.Reader))
-	case c.startsWith("\x28\xb5\x2f\xfd", "\x50\x2a\x4d\x18"): // a frame, or pzstd's skippable one
-		decoder, err := zstd.NewReader(c.Reader, zstd.WithDecoderConcurrency(1))
-		c.close = decoder.Close
+func unwrap(file *ingest.File) *content {
+	c := &content{Reader: bufio.NewReaderSize(io.NewSectionReader(file, 0, file.Size), headBytes), close: func() {}}
+	if format, ok := compressionOf(c.peek()); ok {
+		decoder, err := format.open(c.Reader)
+		if closer, ok := decoder.(io.Closer); ok && err == nil {
+			c.close = func() { _ = closer.Close() }
+		}
 		c.decode(decoder, err)
 	}
-	if c.startsWith("\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
+	if hasPrefix(c.peek(), "\xef\xbb\xbf", "\xff\xfe", "\xfe\xff") {
 		c.decode(transform.NewReader(c.Reader, unicode.BOMOverride(transform.Nop)), nil)
 	}
 	return c
@@ -45,9 +43,10 @@ func (c *content) decode(decoder io.Reader, err error) {
 	c.Reader, c.wrapped = bufio.NewReaderSize(&stickyReader{decoder, err}, headBytes), true
 }
 
-func (c *content) startsWith(magics ...string) bool {
-	head, _ := c.Peek(4)
-	return hasPrefix(head, magics...)
+// peek returns enough of the beginning for any magic number.
+func (c *content) peek() []byte {
+	head, _ := c.Peek(16)
+	return head
 }
 
 // head returns the first bytes. An error that cut them short comes again when they are read.

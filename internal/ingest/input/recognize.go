@@ -1,4 +1,4 @@
-package ingest
+package input
 
 import (
 	"bytes"
@@ -6,10 +6,12 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+
+	"github.com/stackmend/stackmend/ingest"
 )
 
 // recognize returns the format of content, or an error that says what it is instead.
-func recognize(c *content, formats []Format) (Format, error) {
+func recognize(c *content, formats []ingest.Format) (ingest.Format, error) {
 	head, err := c.head()
 	names := make([]string, len(formats))
 	for i, format := range formats {
@@ -19,22 +21,22 @@ func recognize(c *content, formats []Format) (Format, error) {
 		names[i] = format.Name
 	}
 	if what := describe(head); what != "" {
-		return Format{}, notAnInputError(what)
+		return ingest.Format{}, notAnInputError(what)
 	}
 	switch {
 	case err != nil:
-		return Format{}, fmt.Errorf("cannot read its beginning: %w", err)
+		return ingest.Format{}, fmt.Errorf("cannot read its beginning: %w", err)
 	case len(bytes.TrimSpace(head)) == 0:
-		return Format{}, errors.New("the file is empty")
+		return ingest.Format{}, errors.New("the file is empty")
 	}
 	if start := bytes.Index(head, []byte("\n{")) + 1; start > 0 {
 		for _, format := range formats {
 			if format.Recognizes(head[start:]) {
-				return Format{}, fmt.Errorf("line 1: not JSON; remove what comes before the %s", format.Name)
+				return ingest.Format{}, fmt.Errorf("line 1: not JSON; remove what comes before the %s", format.Name)
 			}
 		}
 	}
-	return Format{}, fmt.Errorf("not in a format that stackmend reads (%s)", strings.Join(names, ", "))
+	return ingest.Format{}, fmt.Errorf("not in a format that stackmend reads (%s)", strings.Join(names, ", "))
 }
 
 // notAnInputError says what kind of file was given in place of an input.
@@ -49,6 +51,7 @@ func describe(head []byte) string {
 		sideFile = ", which names code but has no samples; give the recording, and this file is found from there"
 	)
 	line, _, _ := bytes.Cut(head, []byte("\n"))
+	_, isCompressed := compressionOf(head)
 	switch {
 	case hasPrefix(head, "PAR1"):
 		return "a Parquet file" + export
@@ -60,10 +63,10 @@ func describe(head []byte) string {
 		return "a jitdump" + sideFile
 	case hasPrefix(head, "\x7fELF"):
 		return "an ELF file, not a recording; record a run of it with `stackmend record` or perf"
-	case hasPrefix(head, "\x1f\x8b", "\x28\xb5\x2f\xfd"):
+	case isCompressed:
 		return "compressed twice; decompress it once"
-	case hasPrefix(head, "PK\x03\x04", "\xfd7zXZ\x00", "BZh"), hasPrefix(head[min(len(head), 257):], "ustar"):
-		return "a tar, zip, xz or bzip2 archive; unpack it first (gzip and zstd are read as they are)"
+	case hasPrefix(head, "PK\x03\x04"), hasPrefix(head[min(len(head), 257):], "ustar"):
+		return "a tar or zip archive; unpack it first"
 	case regexp.MustCompile(`^(0x)?[[:xdigit:]]{4,} (0x)?[[:xdigit:]]+ \S`).Match(line):
 		return "a perf map" + sideFile
 	case regexp.MustCompile(`^[^\x00-\x1f{]+ \d+\r?$`).Match(line):

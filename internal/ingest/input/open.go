@@ -1,6 +1,7 @@
-package ingest
+package input
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -9,35 +10,40 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
+	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // StandardInput is the path that stands for standard input.
 const StandardInput = "-"
 
-// CutOff is part of the one warning that a reader gives for a file that ends too early.
-const CutOff = "cut off"
-
 // Open makes the first pass over an input in one of the formats. Its errors, and those of the
 // recording's chunks, begin with the path. The caller must close the recording.
-func Open(path string, formats []Format, options Options) (*Recording, error) {
-	in := &input{name: path, options: options}
+func Open(ctx context.Context, path string, formats []ingest.Format, options ingest.Options) (*ingest.Recording, error) {
+	in := &opening{name: path, options: options}
 	if path == StandardInput {
 		in.name = "standard input"
 	}
-	recording, err := in.read(path, formats)
+	stop := context.AfterFunc(ctx, func() { in.canceled.Store(new(ctx.Err())) })
+	recording, err := in.read(ctx, path, formats)
+	if err == nil && recording.Close != nil {
+		in.closers = append(in.closers, recording.Close)
+	}
+	stop()
+	if ctx.Err() != nil {
+		_ = in.close()
+		return nil, ctx.Err()
+	}
 	if err != nil {
 		_ = in.close()
 		return nil, in.blame(err)
 	}
 	recording.Source.Name = path
-	if recording.Close != nil {
-		in.closers = append(in.closers, recording.Close)
-	}
 	recording.Close = sync.OnceValue(in.close)
 	chunks := recording.Chunks
-	recording.Chunks = func(yield func(Chunk) bool) {
+	recording.Chunks = func(yield func(ingest.Chunk) bool) {
 		if chunks == nil {
 			return
 		}
@@ -50,36 +56,39 @@ func Open(path string, formats []Format, options Options) (*Recording, error) {
 	return recording, nil
 }
 
-// input is a file on its way to a format's reader.
-type input struct {
+// opening is a file on its way to a format's reader.
+type opening struct {
 	name    string
-	options Options
+	options ingest.Options
 	closers []func() error
+	// canceled is set if the context ends before the first pass does.
+	canceled atomic.Pointer[error]
 	// shortfall is the warning that not all of the file could be decompressed.
 	shortfall string
 }
 
-func (in *input) read(path string, formats []Format) (*Recording, error) {
-	file, err := in.seekable(path, formats)
+func (in *opening) read(ctx context.Context, path string, formats []ingest.Format) (*ingest.Recording, error) {
+	file, err := in.seekable(ctx, path, formats)
 	if err != nil {
 		return nil, err
 	}
-	content := unwrap(file)
+	content := unwrap(in.cancelable(file))
 	defer content.close()
 	format, err := recognize(content, formats)
 	if err != nil {
 		return nil, err
 	}
 	if content.wrapped {
-		if file, err = in.decompress(file, content); err != nil {
+		file, err = in.decompress(file, content)
+		if err != nil {
 			return nil, err
 		}
 	}
-	recording, err := format.Read(file, in.options)
+	recording, err := format.Read(in.cancelable(file), in.options)
 	if err != nil {
 		return nil, err
 	}
-	saysCutOff := func(warning string) bool { return strings.Contains(warning, CutOff) }
+	saysCutOff := func(warning string) bool { return strings.Contains(warning, ingest.CutOff) }
 	if in.shortfall != "" {
 		recording.Warnings = append(slices.DeleteFunc(recording.Warnings, saysCutOff), in.shortfall)
 	}
@@ -87,9 +96,9 @@ func (in *input) read(path string, formats []Format) (*Recording, error) {
 }
 
 // seekable opens a regular file, and spools anything else.
-func (in *input) seekable(path string, formats []Format) (*File, error) {
+func (in *opening) seekable(ctx context.Context, path string, formats []ingest.Format) (*ingest.File, error) {
 	if path == StandardInput {
-		return in.spool(os.Stdin)
+		return in.spoolStream(ctx, os.Stdin)
 	}
 	if main, ok := mainFileOf(path, formats); ok {
 		path = main
@@ -106,21 +115,27 @@ func (in *input) seekable(path string, formats []Format) (*File, error) {
 	case info.IsDir():
 		return nil, errors.New("this is a directory, and not one recording")
 	case info.Mode().IsRegular():
-		return &File{ReaderAt: file, Size: info.Size(), Path: path}, nil
+		return &ingest.File{ReaderAt: file, Size: info.Size(), Path: path}, nil
 	}
-	return in.spool(file)
+	return in.spoolStream(ctx, file)
+}
+
+func (in *opening) spoolStream(ctx context.Context, stream io.Reader) (*ingest.File, error) {
+	source := interruptible(ctx, stream)
+	defer source.Close()
+	return in.spool(source)
 }
 
 // spool returns what it could read of source, also with an error.
-func (in *input) spool(source io.Reader) (*File, error) {
-	spool := new(Spool)
+func (in *opening) spool(source io.Reader) (*ingest.File, error) {
+	spool := new(ingest.Spool)
 	in.closers = append(in.closers, spool.Close)
 	_, err := io.Copy(spool, source)
 	return spool.File(), err
 }
 
-func (in *input) decompress(compressed *File, content io.Reader) (*File, error) {
-	limit := MaxDecompressedBytes(compressed.Size)
+func (in *opening) decompress(compressed *ingest.File, content io.Reader) (*ingest.File, error) {
+	limit := ingest.MaxDecompressedBytes(compressed.Size)
 	file, err := in.spool(io.LimitReader(content, limit+1))
 	file.Path = compressed.Path
 	_, failedIO := errors.AsType[*fs.PathError](err)
@@ -130,7 +145,7 @@ func (in *input) decompress(compressed *File, content io.Reader) (*File, error) 
 	case err == nil || failedIO:
 		return file, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		in.shortfall = fmt.Sprintf("the compressed file is %s; the whole records in its first %d bytes were read", CutOff, file.Size)
+		in.shortfall = fmt.Sprintf("the compressed file is %s; the whole records in its first %d bytes were read", ingest.CutOff, file.Size)
 		return file, nil
 	}
 	err = fmt.Errorf("offset %#x after decompression: the compressed data is damaged: %w", file.Size, err)
@@ -142,14 +157,14 @@ func (in *input) decompress(compressed *File, content io.Reader) (*File, error) 
 }
 
 // blame puts the input's name before an error, and nowhere else in it.
-func (in *input) blame(err error) error {
+func (in *opening) blame(err error) error {
 	if pathError, ok := errors.AsType[*fs.PathError](err); ok && pathError.Path == in.name {
 		err = pathError.Err
 	}
 	return fmt.Errorf("%s: %w", in.name, err)
 }
 
-func (in *input) blaming(chunk Chunk) Chunk {
+func (in *opening) blaming(chunk ingest.Chunk) ingest.Chunk {
 	return func(batch *samples.Batch) (func(), error) {
 		release, err := chunk(batch)
 		if err != nil {
@@ -159,7 +174,7 @@ func (in *input) blaming(chunk Chunk) Chunk {
 	}
 }
 
-func (in *input) close() (err error) {
+func (in *opening) close() (err error) {
 	for _, closer := range slices.Backward(in.closers) {
 		err = errors.Join(err, closer())
 	}
