@@ -134,13 +134,14 @@ func shop(name string, base uint64) *input {
 		{Function: "pack<int>", SystemName: "_Z4packIiEvv", File: "pack.h", Line: 7, StartLine: 5},
 		{Function: "main", SystemName: "main", File: "shop.cc", Line: 42, StartLine: 40},
 	}}
-	deflate := samples.Frame{Address: samples.Address{Raw: lib.Start + 0x123, Kind: samples.Exact}, Module: lib}
+	deflate := samples.Frame{Address: samples.Address{Raw: lib.Start + 0x123, Kind: samples.Exact}, Module: lib, Checked: true}
 	script := samples.Frame{Address: samples.Address{Raw: 1<<63 + 8, Kind: samples.Exact}, Origin: samples.Marker, Lines: []samples.Line{
 		{Function: "<anonymous> (a.js)", SystemName: "<anonymous> (a.js)", Tier: "optimized"},
 	}}
 	cut := samples.Frame{Origin: samples.Gap, Lines: []samples.Line{{Function: samples.Truncated}}}
 
 	in := newInput(name, clock)
+	in.source.Host = "web1"
 	in.source.WallOffset = new(int64(1_000_000))
 	in.add(samples.Sample{
 		Time: 10, Weight: 1000, PID: 7, TID: 8, SP: 0x70, FP: 0x80, Marker: 0x90, StackBytes: []byte("a secret"),

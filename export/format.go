@@ -3,8 +3,12 @@ package export
 import (
 	"fmt"
 	"io"
-	"runtime"
 	"strings"
+
+	"github.com/stackmend/stackmend/internal/export/folded"
+	"github.com/stackmend/stackmend/internal/export/pprof"
+	"github.com/stackmend/stackmend/internal/export/table"
+	"github.com/stackmend/stackmend/internal/export/tally"
 )
 
 // Format is a kind of output file.
@@ -16,17 +20,22 @@ type Format struct {
 	// IsText is set if a terminal can show it.
 	IsText bool
 
-	newWriter func(io.Writer, Options) Writer
+	newWriter func(io.Writer, tally.Options) Writer
 }
 
 // Formats lists every format.
 func Formats() []Format {
 	return []Format{
-		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, false, newPprof},
-		{"arrow", []string{".arrow", ".feather"}, false, newArrow},
-		{"parquet", []string{".parquet"}, false, newParquet},
-		{"folded", []string{".folded"}, true, newFolded},
+		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, false, writerOf(pprof.New)},
+		{"arrow", []string{".arrow", ".feather"}, false, writerOf(table.NewArrow)},
+		{"parquet", []string{".parquet"}, false, writerOf(table.NewParquet)},
+		{"folded", []string{".folded"}, true, writerOf(folded.New)},
 	}
+}
+
+// writerOf hides the type of a format's own writer.
+func writerOf[W Writer](newWriter func(io.Writer, tally.Options) W) func(io.Writer, tally.Options) Writer {
+	return func(w io.Writer, o tally.Options) Writer { return newWriter(w, o) }
 }
 
 // FormatOf returns the format of the given name or, if that is empty, of the path's extension.
@@ -67,7 +76,7 @@ type Options struct {
 
 // Check reports what is wrong with the options, before any work is done.
 func (f Format) Check(o Options) error {
-	_, err := parseGrouping(o.GroupBy)
+	_, err := tally.ParseGrouping(o.GroupBy)
 	return err
 }
 
@@ -75,20 +84,4 @@ func (f Format) Check(o Options) error {
 // options must have passed [Format.Check].
 //
 // A writer that may have something to tell the user has a method Notes() []string, for after Close.
-func (f Format) New(w io.Writer, o Options) Writer { return f.newWriter(w, o) }
-
-func (o Options) cores() int {
-	if o.Cores > 0 {
-		return o.Cores
-	}
-	return runtime.GOMAXPROCS(0)
-}
-
-// grouping returns what GroupBy asks for, or else a format's default.
-func (o Options) grouping(otherwise grouping) grouping {
-	if len(o.GroupBy) == 0 {
-		return otherwise
-	}
-	g, _ := parseGrouping(o.GroupBy)
-	return g
-}
+func (f Format) New(w io.Writer, o Options) Writer { return f.newWriter(w, tally.Options(o)) }

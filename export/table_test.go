@@ -27,24 +27,24 @@ for table in pa.ipc.open_file(sys.argv[1]).read_all(), pq.read_table(sys.argv[2]
 }
 
 func TestEveryColumn(t *testing.T) {
-	bad := newInput("bad\xff", cycles).add(samples.Sample{Labels: samples.NewLabels(map[string]string{"\xfe": ""})},
+	bad := newInput("bad\xff", cycles).add(samples.Sample{Labels: samples.NewLabels(map[string]string{"\xfe": "", "\xff": "b", "\ufffd": "c\xff"})},
 		samples.Names{Thread: "cut \xe2\x82"}, named("f\xc0"))
 	pyarrow(t, export.Options{}, []*input{shop("a", 0x400000), bad}, `
 	for row in table.to_pylist():
 		print(known(row), *map(known, row["frames"]), sep="\n")`, `
-		source=a process=shop thread=worker time_ns=10 wall_ns=1000010 event=cpu-clock unit=nanoseconds weight=1000 pid=7 tid=8 cpu=0 pc=4260131 sp=112 fp=128 pc_marker=144 labels=[('vm_tag', 'GC'), ('zone', 'eu')] leaf=[libz.so] truncated=False
-			function=[libz.so] module=/lib/libz.so build_id=bb22 address=4260131 offset=291 inlined=False origin=sampled
-			function=pack<int> file=pack.h line=7 module=/bin/shop build_id=aa11 address=4194336 offset=4128 inlined=True origin=sampled
-			function=main file=shop.cc line=42 module=/bin/shop build_id=aa11 address=4194336 offset=4128 inlined=False origin=sampled
-		source=a time_ns=30 wall_ns=1000030 event=cpu-clock unit=nanoseconds weight=500 pc=9223372036854775816 labels=[] leaf=<anonymous> (a.js) truncated=True
-			function=<anonymous> (a.js) address=9223372036854775816 inlined=False origin=marker tier=optimized
-			function=[truncated] inlined=False origin=gap
-		source=bad� thread=cut � time_ns=0 event=cycles unit=count weight=0 pc=4096 labels=[('�', '')] leaf=f� truncated=False
-			function=f� address=4096 inlined=False origin=sampled`)
+		source=a host=web1 process=shop thread=worker time_ns=10 wall_ns=1000010 event=cpu-clock unit=nanoseconds weight=1000 pid=7 tid=8 cpu=0 pc=4260131 sp=112 fp=128 pc_marker=144 labels=[('vm_tag', 'GC'), ('zone', 'eu')] leaf=[libz.so] truncated=False
+			function=[libz.so] module=/lib/libz.so build_id=bb22 address=4260131 offset=291 inlined=False origin=sampled checked=True
+			function=pack<int> file=pack.h line=7 module=/bin/shop build_id=aa11 address=4194336 offset=4128 inlined=True origin=sampled checked=True
+			function=main file=shop.cc line=42 module=/bin/shop build_id=aa11 address=4194336 offset=4128 inlined=False origin=sampled checked=False
+		source=a host=web1 time_ns=30 wall_ns=1000030 event=cpu-clock unit=nanoseconds weight=500 pc=9223372036854775816 labels=[] leaf=<anonymous> (a.js) truncated=True
+			function=<anonymous> (a.js) address=9223372036854775816 inlined=False origin=marker tier=optimized checked=False
+			function=[truncated] inlined=False origin=gap checked=False
+		source=bad� thread=cut � time_ns=0 event=cycles unit=count weight=0 pc=4096 labels=[('�', 'c�'), ('��', ''), ('���', 'b')] leaf=f� truncated=False
+			function=f� address=4096 inlined=False origin=sampled checked=False`)
 }
 
 func TestEmptyTable(t *testing.T) {
-	pyarrow(t, export.Options{}, []*input{newInput("a", clock)}, "\tprint(table.shape)", "(0, 20)")
+	pyarrow(t, export.Options{}, []*input{newInput("a", clock)}, "\tprint(table.shape)", "(0, 21)")
 }
 
 func TestGroupedRows(t *testing.T) {
@@ -141,4 +141,19 @@ func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 		}
 		equal(t, "weight", got, weight)
 	})
+}
+
+func TestTruncatedBelowLabelFrames(t *testing.T) {
+	frame := func(origin samples.Origin, name string) samples.Frame {
+		return samples.Frame{Origin: origin, Lines: []samples.Line{{Function: name}}}
+	}
+	cut, label := frame(samples.Gap, samples.Truncated), frame(samples.Label, "GC")
+	in := newInput("a", clock)
+	for _, stack := range [][]samples.Frame{
+		{named("f"), cut, label, label}, {named("f"), label}, {label}, {named("f"), frame(samples.Label, samples.Truncated)},
+	} {
+		in.add(samples.Sample{}, samples.Names{}, stack...)
+	}
+	pyarrow(t, export.Options{}, []*input{in}, `
+	print(*table["truncated"].to_pylist())`, "True False False False")
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -15,7 +17,7 @@ type Top struct {
 	// Functions are sorted by self weight and then total weight, heaviest first.
 	Functions []Function
 
-	tally *functionTally
+	tally *tally.Functions
 }
 
 // Function is the weight of the samples that have a function as their leaf, and anywhere in their
@@ -27,7 +29,7 @@ type Function struct {
 
 // NewTop returns a Top of the named event or, if that is empty, of the first that has samples.
 func NewTop(event string) *Top {
-	return &Top{tally: newFunctionTally(Options{Event: event}, validText)}
+	return &Top{tally: tally.NewFunctions(tally.Options{Event: event}, validtext.String)}
 }
 
 // Encode implements [Writer].
@@ -38,22 +40,22 @@ func (t *Top) Notes() []string { return t.tally.Notes() }
 
 // Close implements [Writer].
 func (t *Top) Close() error {
-	event, sums, err := t.tally.chooseEvent()
+	event, sums, err := t.tally.ChooseEvent()
 	if err != nil {
 		return err
 	}
 	t.Event = event.Event
-	functions := mapped(t.tally.names.values, func(name string) Function { return Function{Name: name} })
+	functions := tally.Map(t.tally.Names.Values, func(name string) Function { return Function{Name: name} })
 	lastSum := make([]int, len(functions))
 	var names []uint32
 	for i, s := range sums {
-		t.Samples, t.Weight = t.Samples+s.count, t.Weight+s.weight
-		names = t.tally.appendNames(names[:0], s.stack)
-		functions[names[len(names)-1]].Self += s.weight
+		t.Samples, t.Weight = t.Samples+s.Count, t.Weight+s.Weight
+		names = t.tally.AppendNames(names[:0], s.Stack)
+		functions[names[len(names)-1]].Self += s.Weight
 		for _, name := range names {
 			if lastSum[name] != i+1 {
 				lastSum[name] = i + 1
-				functions[name].Total += s.weight
+				functions[name].Total += s.Weight
 			}
 		}
 	}

@@ -4,6 +4,8 @@ package samples
 type Source struct {
 	// Name is the input as the user named it.
 	Name string
+	// Host is the name of the machine that was recorded, or empty.
+	Host string
 	// Arch is empty if the input does not say.
 	Arch Arch
 	// Events are what was sampled; [Sample.Event] indexes them. No two have the same name.

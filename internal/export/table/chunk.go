@@ -1,10 +1,12 @@
-package export
+package table
 
 import (
 	"cmp"
 	"encoding/binary"
 
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/zeebo/xxh3"
 )
@@ -15,7 +17,7 @@ type chunk struct {
 	number  int
 	rows    []row
 	entries []entry
-	labels  numbering[label]
+	labels  tally.Numbering[label]
 	// frameLists index entries, and labelLists labels.
 	frameLists, labelLists lists
 	// textSize counts the bytes of text that the rows repeat.
@@ -26,7 +28,7 @@ type chunk struct {
 type lists struct{ offsets, items []uint32 }
 
 type row struct {
-	group
+	tally.Group
 	time, wall, weight, count int64
 	pc, sp, fp, marker        uint64
 	stackID                   int64
@@ -39,10 +41,10 @@ type label struct{ key, value string }
 // entry is an item of the frames column: one function of a frame, inlined or not.
 type entry struct {
 	samples.Line
-	module, buildID                string
-	address, offset                uint64
-	hasAddress, hasOffset, inlined bool
-	origin                         samples.Origin
+	module, buildID                         string
+	address, offset                         uint64
+	hasAddress, hasOffset, inlined, checked bool
+	origin                                  samples.Origin
 }
 
 // frameEntries is a frame as the frames column shows it. It points to nothing of its input.
@@ -66,8 +68,9 @@ func newFrameEntries(f *samples.Frame) *frameEntries {
 	for i, line := range lines {
 		e := shared
 		e.Line, e.inlined = line, i < len(lines)-1
+		e.checked = e.inlined || f.Checked
+		e.Function, e.File = validtext.String(e.Function), validtext.String(e.File)
 		frame.hashes[i] = e.hash(len(f.Lines) > 0)
-		e.Function = validText(e.Function)
 		frame.entries[i] = e
 	}
 	return frame
@@ -106,7 +109,7 @@ type inputFrames struct {
 func (in *inputFrames) of(stack samples.StackID) []*frameEntries {
 	in.ids, in.stack = in.table.AppendFrameIDs(in.ids[:0], stack), in.stack[:0]
 	for _, id := range in.ids {
-		frame := slot(&in.known, id)
+		frame := tally.Slot(&in.known, id)
 		if *frame == nil {
 			*frame = newFrameEntries(in.table.FrameByID(id))
 		}
@@ -137,6 +140,9 @@ func (c *chunk) add(r *row, frames []*frameEntries) {
 		}
 	}
 	c.frameLists.items = items
+	for len(frames) > 1 && frames[len(frames)-1].entries[0].origin == samples.Label {
+		frames = frames[:len(frames)-1]
+	}
 	root := &frames[len(frames)-1].entries[0]
 	r.leaf, r.truncated = frames[0].entries[0].Function, root.origin == samples.Gap && root.Function == samples.Truncated
 	c.endRow(r)
@@ -151,15 +157,15 @@ func (c *chunk) addAgain(r *row, earlier uint32) {
 }
 
 func (c *chunk) endRow(r *row) {
-	for key, value := range r.labels.All() {
-		number, _ := c.labels.number(label{key, value})
+	for key, value := range r.Labels.All() {
+		number, _ := c.labels.Number(label{key, value})
 		c.labelLists.items = append(c.labelLists.items, number)
 		c.textSize += len(key) + len(value)
 	}
 	c.frameLists.endRow()
 	c.labelLists.endRow()
 	c.rows = append(c.rows, *r)
-	c.textSize += len(r.source) + len(r.process) + len(r.thread) + len(r.event.Name) + len(r.event.Unit) + len(r.leaf)
+	c.textSize += len(r.Source) + len(r.Process) + len(r.Thread) + len(r.Event.Name) + len(r.Event.Unit) + len(r.leaf)
 }
 
 // isFull bounds the memory of a chunk, and keeps its sizes far within 32 bits.

@@ -1,12 +1,14 @@
-package export
+package pprof
 
 import (
 	"slices"
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/protobuf"
+	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -14,12 +16,12 @@ import (
 type pprofTables struct {
 	profile    profile.Profile
 	mappings   []*mapping
-	mappingAt  numbering[mappingKey]
-	functionAt hashNumbering
+	mappingAt  tally.Numbering[mappingKey]
+	functionAt tally.HashNumbering
 	functions  memo.Array[function]
-	textAt     hashNumbering
+	textAt     tally.HashNumbering
 	texts      memo.Array[string]
-	locationAt hashNumbering
+	locationAt tally.HashNumbering
 	locations  memo.Array[location]
 	// lines holds the encoded lines of all locations.
 	lines []byte
@@ -77,7 +79,9 @@ func (t *pprofTables) locationID(other *profile.Location) uint32 {
 	for _, line := range other.Line {
 		t.addLine(line.Function, line.Line, line.Column)
 	}
-	t.lines = protobuf.AppendNumber(t.lines, locationFolded, uint64(bit(other.IsFolded)))
+	if other.IsFolded {
+		t.lines = protobuf.AppendNumber(t.lines, locationFolded, 1)
+	}
 	return t.addLocation(l)
 }
 
@@ -91,7 +95,7 @@ func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
 func (t *pprofTables) addLocation(l location) uint32 {
 	l.end = len(t.lines)
 	t.key = append(l.appendPlace(t.key[:0]), t.lines[l.start:]...)
-	number, isNew := t.locationAt.number(memo.Hash(t.key))
+	number, isNew := t.locationAt.Number(memo.Hash(t.key))
 	if isNew {
 		*t.locations.At(number) = l
 	} else {
@@ -120,7 +124,8 @@ func (t *pprofTables) mappingOf(f *samples.Frame) *mapping {
 		own.HasLineNumbers = own.HasLineNumbers || line.Line != 0
 	}
 	m := t.mapping(&own)
-	if m.locations++; module.Main && (t.main == nil || m.locations > t.main.locations) {
+	m.locations++
+	if module.Main && (t.main == nil || m.locations > t.main.locations) {
 		t.main = m
 	}
 	return m
@@ -128,10 +133,10 @@ func (t *pprofTables) mappingOf(f *samples.Frame) *mapping {
 
 // mapping returns the mapping that stands for other, and gives it other's flags.
 func (t *pprofTables) mapping(other *profile.Mapping) *mapping {
-	number, isNew := t.mappingAt.number(mappingKey{other.File, other.BuildID, other.Offset, other.Limit - other.Start})
+	number, isNew := t.mappingAt.Number(mappingKey{other.File, other.BuildID, other.Offset, other.Limit - other.Start})
 	if isNew {
 		m := &mapping{Mapping: *other}
-		m.ID, m.File, m.BuildID = uint64(number)+1, validText(m.File), validText(m.BuildID)
+		m.ID, m.File, m.BuildID = uint64(number)+1, validtext.String(m.File), validtext.String(m.BuildID)
 		t.mappings, t.profile.Mapping = append(t.mappings, m), append(t.profile.Mapping, &m.Mapping)
 	}
 	m := t.mappings[number]
@@ -147,7 +152,7 @@ func (t *pprofTables) functionID(f *profile.Function) uint64 {
 	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
 		key = memo.Key(key, memo.HashString(text))
 	}
-	number, isNew := t.functionAt.number(key)
+	number, isNew := t.functionAt.Number(key)
 	if isNew {
 		*t.functions.At(number) = function{t.textNumber(f.Name), t.textNumber(f.SystemName), t.textNumber(f.Filename), f.StartLine}
 	}
@@ -155,7 +160,7 @@ func (t *pprofTables) functionID(f *profile.Function) uint64 {
 }
 
 func (t *pprofTables) textNumber(text string) uint32 {
-	number, isNew := t.textAt.number(memo.HashString(text))
+	number, isNew := t.textAt.Number(memo.HashString(text))
 	if isNew {
 		*t.texts.At(number) = text
 	}

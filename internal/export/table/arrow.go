@@ -1,4 +1,4 @@
-package export
+package table
 
 import (
 	"io"
@@ -8,6 +8,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend/internal/arrowout"
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
@@ -22,13 +23,14 @@ type arrowFile struct {
 
 type dictionary struct {
 	field
-	numbering[cell]
+	tally.Numbering[cell]
 }
 
-func newArrow(w io.Writer, o Options) Writer {
+// NewArrow returns a writer of that format.
+func NewArrow(w io.Writer, o tally.Options) Writer {
 	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
 		f := &arrowFile{columns: columns}
-		f.container = newIPCContainer(out, arrowout.Schema(mapped(columns, f.arrowField)))
+		f.container = newIPCContainer(out, arrowout.Schema(tally.Map(columns, f.arrowField)))
 		return f
 	})
 }
@@ -59,9 +61,10 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 func (f *arrowFile) close() error {
 	e := f.newBatchEncoder()
 	for id, d := range f.dictionaries {
-		e.cells = d.values
-		e.Array(len(e.cells), 0, nil)
-		e.texts(firstNumbers(len(e.cells)))
+		e.cells = d.Values
+		all := firstNumbers(len(e.cells))
+		e.beginArray(all)
+		e.texts(all)
 		f.container.addDictionary(e.Dictionary(id, len(e.cells)))
 	}
 	f.container.close()
@@ -95,7 +98,10 @@ func (e *batchEncoder) begin(c *chunk) {
 	e.chunk = c
 	for _, d := range e.file.dictionaries {
 		e.cells = d.cells(e.cells[:0], c)
-		e.indexes[d.name] = dictionaryIndexes(&d.numbering, e.cells)
+		e.indexes[d.name] = tally.Map(e.cells, func(c cell) uint32 {
+			index, _ := d.Number(c)
+			return index
+		})
 	}
 }
 
@@ -124,15 +130,13 @@ func (e *batchEncoder) write() error {
 // field adds an array of a field's cells, in the order of items.
 func (e *batchEncoder) field(f field, items []uint32) {
 	e.cells = f.cells(e.cells[:0], e.chunk)
-	nulls := 0
-	if slices.ContainsFunc(e.cells, cell.isNull) {
-		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isPresent)
-		nulls = len(items) - bitutil.CountSetBits(e.bytes, 0, len(items))
-	}
-	e.Array(len(items), nulls, e.bytes)
-	switch indexes, hasDictionary := e.indexes[f.name]; {
-	case hasDictionary:
+	if indexes, hasDictionary := e.indexes[f.name]; hasDictionary {
+		e.Array(len(items), 0, nil)
 		e.Buffer(gather(&e.narrow, indexes, items))
+		return
+	}
+	e.beginArray(items)
+	switch {
 	case f.kind == textKind:
 		e.texts(items)
 	case f.kind == flagKind:
@@ -157,4 +161,13 @@ func (e *batchEncoder) texts(items []uint32) {
 	e.Buffer(memo.Bytes(offsets))
 	e.Buffer(text)
 	e.narrow, e.bytes = offsets, text
+}
+
+func (e *batchEncoder) beginArray(items []uint32) {
+	nulls := 0
+	if slices.ContainsFunc(e.cells, cell.isNull) {
+		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isPresent)
+		nulls = len(items) - bitutil.CountSetBits(e.bytes, 0, len(items))
+	}
+	e.Array(len(items), nulls, e.bytes)
 }

@@ -1,4 +1,4 @@
-package export
+package pprof
 
 import (
 	"bytes"
@@ -9,8 +9,10 @@ import (
 	"sync"
 
 	"github.com/klauspost/pgzip"
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/internal/protobuf"
+	"github.com/stackmend/stackmend/internal/validtext"
 	"google.golang.org/protobuf/encoding/protowire"
 )
 
@@ -28,7 +30,7 @@ const (
 // large tables: as its values they cost a pointer for each frame and a map for each sample.
 type pprofFile struct {
 	tables *pprofTables
-	sums   *sums
+	sums   *tally.Sums
 	groups []pprofGroup
 	// appendStack appends a stack's location IDs. All cores call it at once.
 	appendStack func(dst []uint32, stack uint32) []uint32
@@ -39,7 +41,7 @@ type pprofFile struct {
 
 // pprofGroup is what keeps the samples of one stack apart.
 type pprofGroup struct {
-	event  *event
+	event  *tally.Event
 	labels []pprofLabel
 }
 
@@ -49,17 +51,19 @@ type pprofLabel struct {
 }
 
 // write writes a profile that opens on shown.
-func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
-	held, p := all.heldWith(shown), f.tables.finish()
+func (f *pprofFile) write(w io.Writer, all tally.Events, shown *tally.Event) error {
+	held, p := heldWith(all, shown), f.tables.finish()
 	setSampleTypes(p, held, shown)
 	var head bytes.Buffer
 	if err := p.WriteUncompressed(&head); err != nil {
 		return err
 	}
 	for field := range protobuf.Fields(head.Bytes(), new(error)) {
-		f.headTexts += uint32(bit(field.Number == profileString))
+		if field.Number == profileString {
+			f.headTexts++
+		}
 	}
-	labels := mapped(f.groups, f.encodeLabels)
+	labels := tally.Map(f.groups, f.encodeLabels)
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
 
 	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
@@ -70,10 +74,10 @@ func (f *pprofFile) write(w io.Writer, all events, shown *event) error {
 	}
 	_, err := out.Write(head.Bytes())
 	return cmp.Or(err,
-		f.writeAll(out, f.tables.textAt.count, f.appendTexts),
-		f.writeAll(out, f.tables.functionAt.count, f.appendFunctions),
-		f.writeAll(out, f.tables.locationAt.count, f.appendLocations),
-		f.writeAll(out, f.sums.count, appendSamples),
+		f.writeAll(out, f.tables.textAt.Count, f.appendTexts),
+		f.writeAll(out, f.tables.functionAt.Count, f.appendFunctions),
+		f.writeAll(out, f.tables.locationAt.Count, f.appendLocations),
+		f.writeAll(out, f.sums.Len(), appendSamples),
 		out.Close())
 }
 
@@ -85,13 +89,16 @@ var pprofBlocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSi
 // writeAll writes count messages in their order, and encodes blocks of them on all cores.
 func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte, from, to uint32) []byte) error {
 	const blockLength = 1024
-	encodeBlock := func(i uint32) *[]byte {
+	encodeBlock := func(from uint32) *[]byte {
 		block := pprofBlocks.Get().(*[]byte)
-		*block = encode((*block)[:0], i*blockLength, min(count, (i+1)*blockLength))
+		*block = encode((*block)[:0], from, min(count, from+blockLength))
 		return block
 	}
-	blocks := firstNumbers(int((count + blockLength - 1) / blockLength))
-	for block := range parallel.Map(f.cores, slices.Values(blocks), encodeBlock, nil) {
+	var starts []uint32
+	for from := uint32(0); from < count; from += blockLength {
+		starts = append(starts, from)
+	}
+	for block := range parallel.Map(f.cores, slices.Values(starts), encodeBlock, nil) {
 		if _, err := out.Write(*block); err != nil {
 			return err
 		}
@@ -120,7 +127,7 @@ func (f *pprofFile) encodeLabels(g pprofGroup) (encoded []byte) {
 
 func (f *pprofFile) appendTexts(dst []byte, from, to uint32) []byte {
 	for i := from; i < to; i++ {
-		dst = protowire.AppendString(protowire.AppendTag(dst, profileString, protowire.BytesType), validText(*f.tables.texts.Get(i)))
+		dst = protowire.AppendString(protowire.AppendTag(dst, profileString, protowire.BytesType), validtext.String(*f.tables.texts.Get(i)))
 	}
 	return dst
 }
@@ -146,22 +153,22 @@ func (f *pprofFile) appendLocations(dst []byte, from, to uint32) []byte {
 	return dst
 }
 
-func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held events, labels [][]byte) []byte {
+func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held tally.Events, labels [][]byte) []byte {
 	var sample, packed []byte
 	var stack []uint32
 	for i := from; i < to; i++ {
 		s := f.sums.Get(i)
-		stack, packed = f.appendStack(stack[:0], s.stack), packed[:0]
+		stack, packed = f.appendStack(stack[:0], s.Stack), packed[:0]
 		for _, id := range stack {
 			packed = binary.AppendUvarint(packed, uint64(id))
 		}
 		sample = protobuf.AppendBytes(sample[:0], sampleLocations, packed)
 
-		own := slices.Index(held, f.groups[s.group].event)
+		own := slices.Index(held, f.groups[s.Group].event)
 		packed = append(packed[:0], make([]byte, 2*own)...)
-		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.count)), uint64(s.weight))
+		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.Count)), uint64(s.Weight))
 		packed = append(packed, make([]byte, 2*(len(held)-1-own))...)
-		sample = append(protobuf.AppendBytes(sample, sampleValues, packed), labels[s.group]...)
+		sample = append(protobuf.AppendBytes(sample, sampleValues, packed), labels[s.Group]...)
 		dst = protobuf.AppendBytes(dst, profileSample, sample)
 	}
 	return dst

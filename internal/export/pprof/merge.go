@@ -1,4 +1,4 @@
-package export
+package pprof
 
 import (
 	"bytes"
@@ -10,24 +10,25 @@ import (
 	"strings"
 
 	"github.com/google/pprof/profile"
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // Merger joins pprof results, whatever their events. Its zero value is empty.
 type Merger struct {
-	events events
+	events tally.Events
 	// shown is the default view of the first profile that has samples.
-	shown *event
+	shown *tally.Event
 
 	tables   pprofTables
-	comments numbering[string]
+	comments tally.Numbering[string]
 	groups   []pprofGroup
-	groupAt  numbering[mergedGroup]
+	groupAt  tally.Numbering[mergedGroup]
 	// stacks are lists of location IDs.
 	stacks      memo.Lists[uint32]
 	stackWriter *memo.ListWriter[uint32]
-	sums        sums
+	sums        tally.Sums
 
 	// content is memory for one profile after another.
 	content bytes.Buffer
@@ -35,7 +36,7 @@ type Merger struct {
 
 // mergedGroup has its labels in any encoding that tells them apart.
 type mergedGroup struct {
-	event  *event
+	event  *tally.Event
 	labels string
 }
 
@@ -43,7 +44,7 @@ type mergedGroup struct {
 type mergedPart struct {
 	*pprofInput
 	into   *Merger
-	events []*event
+	events []*tally.Event
 	// The merged IDs of locations are in dense, unless their own IDs are too large for it.
 	dense  []uint32
 	sparse map[uint64]uint32
@@ -65,7 +66,7 @@ func (m *Merger) Add(r io.Reader) error {
 	if m.stackWriter == nil {
 		m.stackWriter = m.stacks.Writer()
 	}
-	part := &mergedPart{pprofInput: in, into: m, events: m.events.internAll(declared), groups: map[string][]uint32{}}
+	part := &mergedPart{pprofInput: in, into: m, events: m.events.InternAll(declared), groups: map[string][]uint32{}}
 	m.addHeader(in.Profile)
 	part.addTables()
 	return in.eachSample(func(s *pprofSample) error {
@@ -83,7 +84,7 @@ func (m *Merger) addHeader(p *profile.Profile) {
 	merged.DropFrames, merged.KeepFrames = cmp.Or(merged.DropFrames, p.DropFrames), cmp.Or(merged.KeepFrames, p.KeepFrames)
 	merged.DocURL = cmp.Or(merged.DocURL, p.DocURL)
 	for _, comment := range p.Comments {
-		m.comments.number(comment)
+		m.comments.Number(comment)
 	}
 }
 
@@ -101,7 +102,7 @@ func (p *mergedPart) addTables() {
 	}
 }
 
-// addSample gives each event that the sample has a sum of its own, as a pprofWriter does.
+// addSample gives each event that the sample has a sum of its own, as a [Writer] does.
 func (p *mergedPart) addSample(s *pprofSample) error {
 	groups, err := p.groupsOf(s)
 	if err = cmp.Or(err, p.translateStack(s)); err != nil {
@@ -113,11 +114,10 @@ func (p *mergedPart) addSample(s *pprofSample) error {
 		if count == 0 && weight == 0 {
 			continue
 		}
-		if err := e.weigh(max(magnitude(count), magnitude(weight))); err != nil {
+		if err := e.Weigh(max(count, -count, weight, -weight)); err != nil {
 			return err
 		}
-		sum := m.sums.Get(m.sums.number(m.stackWriter.Intern(p.stack), groups[i]))
-		sum.count, sum.weight = sum.count+count, sum.weight+weight
+		m.sums.Add(m.stackWriter.Intern(p.stack), groups[i], count, weight)
 	}
 	return nil
 }
@@ -146,8 +146,8 @@ func (p *mergedPart) groupsOf(s *pprofSample) ([]uint32, error) {
 	}
 	labels, err := p.labelsOf(s)
 	slices.SortStableFunc(labels, func(a, b pprofLabel) int { return cmp.Compare(a.key, b.key) })
-	groups := mapped(p.events, func(e *event) uint32 {
-		number, isNew := p.into.groupAt.number(mergedGroup{e, fmt.Sprintf("%#v", labels)})
+	groups := tally.Map(p.events, func(e *tally.Event) uint32 {
+		number, isNew := p.into.groupAt.Number(mergedGroup{e, fmt.Sprintf("%#v", labels)})
 		if isNew {
 			p.into.groups = append(p.into.groups, pprofGroup{e, labels})
 		}
@@ -188,15 +188,15 @@ func eventsOf(p *profile.Profile) (declared []samples.Event, shown int, err erro
 }
 
 // Write writes the sum of the profiles, of which there must be one at least.
-func (m *Merger) Write(w io.Writer, o Options) error {
+func (m *Merger) Write(w io.Writer, o tally.Options) error {
 	shown := m.shown
 	if shown == nil || o.Event != "" {
 		var err error
-		if shown, err = m.events.choose(o.Event); err != nil {
+		if shown, err = m.events.Choose(o.Event); err != nil {
 			return err
 		}
 	}
-	m.tables.profile.Comments = slices.Clone(m.comments.values)
-	file := pprofFile{tables: &m.tables, sums: &m.sums, groups: m.groups, appendStack: m.stacks.Append, cores: o.cores()}
+	m.tables.profile.Comments = slices.Clone(m.comments.Values)
+	file := pprofFile{tables: &m.tables, sums: &m.sums, groups: m.groups, appendStack: m.stacks.Append, cores: o.Workers()}
 	return file.write(w, m.events, shown)
 }

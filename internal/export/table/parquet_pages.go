@@ -1,4 +1,4 @@
-package export
+package table
 
 import (
 	"encoding/binary"
@@ -7,6 +7,7 @@ import (
 
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/klauspost/compress/zstd"
+	"github.com/stackmend/stackmend/internal/export/tally"
 )
 
 // fieldPages hold a field's values in one row group, ready to be written.
@@ -30,7 +31,7 @@ func (p *fieldPages) encoding() parquet.Encoding {
 type pageEncoder struct {
 	zstd                       *zstd.Encoder
 	cells                      []cell
-	distinct                   numbering[cell]
+	distinct                   tally.Numbering[cell]
 	present                    []uint32
 	content, plain, compressed []byte
 }
@@ -114,7 +115,7 @@ func repetitionLevels(rows lists) []byte {
 // itself. It returns the number of levels, and the items that have a value.
 func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) (count int, present []uint32) {
 	nullLevel, fullLevel := bit(inList), bit(inList)+bit(optional)
-	levelOf := mapped(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
+	levelOf := tally.Map(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
 	isUniform := !slices.ContainsFunc(levelOf, func(level byte) bool { return level != levelOf[0] })
 	levels := beginLevels(e.content)
 	present = slices.Grow(e.present[:0], len(rows.items))[:len(rows.items)]
@@ -147,20 +148,20 @@ func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) 
 // it recurs, and zstd finds it.
 func (e *pageEncoder) appendIndexes(k kind, items []uint32) int {
 	values := &e.distinct
-	values.reset()
+	values.Reset()
 	indexes := dictionaryIndexes(values, e.cells)
 	e.plain = e.plain[:0]
-	for _, value := range values.values {
+	for _, value := range values.Values {
 		e.plain = appendPlain(e.plain, k, value)
 	}
-	width, groupsOfEight := (bits.Len(uint(len(values.values)))+7)/8, (len(items)+7)/8
+	width, groupsOfEight := (bits.Len(uint(len(values.Values)))+7)/8, (len(items)+7)/8
 	content := binary.AppendUvarint(append(e.content, byte(8*width)), uint64(groupsOfEight)<<1|1)
 	content = slices.Grow(content, width*len(items)+4)
 	for _, item := range items {
 		content = binary.LittleEndian.AppendUint32(content, indexes[item])[:len(content)+width]
 	}
 	e.content = append(content, make([]byte, width*(8*groupsOfEight-len(items)))...)
-	return len(values.values)
+	return len(values.Values)
 }
 
 func appendPlain(dst []byte, k kind, c cell) []byte {

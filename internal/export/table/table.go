@@ -1,14 +1,21 @@
-package export
+// Package table writes a row for each sample, or for each stack and group, as Arrow or Parquet.
+package table
 
 import (
 	"fmt"
 	"io"
-	"slices"
 	"sync"
 
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
+
+// Writer is a writer as package export knows it.
+type Writer interface {
+	Encode(*samples.Batch) func() error
+	Close() error
+}
 
 // tableFile is what differs between Arrow and Parquet.
 type tableFile interface {
@@ -26,19 +33,19 @@ type chunkEncoder interface {
 	write() error
 }
 
-func newTableWriter(out io.Writer, o Options, open func(*sink, []column) tableFile) Writer {
+func newTableWriter(out io.Writer, o tally.Options, open func(*sink, []column) tableFile) Writer {
 	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
 	const maxJobs = 8
-	t := &table{sink: newSink(out), jobLimit: min(o.cores(), maxJobs), chunk: new(chunk), wanted: o.Event}
+	t := &table{sink: newSink(out), jobLimit: min(o.Workers(), maxJobs), chunk: new(chunk), wanted: o.Event}
 	t.chunk.reset(1)
 	if len(o.GroupBy) == 0 {
 		t.file = open(t.sink, sampleColumns())
 		return &sampleTable{table: t}
 	}
-	g := o.grouping(grouping{})
+	g := o.Grouping(tally.Grouping{})
 	t.file = open(t.sink, groupColumns(g))
 	w := &groupTable{table: t}
-	w.tally = newTally(g, w)
+	w.Tally = tally.New(g, &tally.Stacks{NumberFrame: w.numberFrame, Key: func(frames []uint32) uint64 { return uint64(stackID(w.entriesOf(frames))) }})
 	return w
 }
 
@@ -91,11 +98,11 @@ func (t *table) write(j job) error {
 	return t.sink.blame(j.encoder.write())
 }
 
-func (t *table) finish(all events) error {
-	if _, err := all.choose(t.wanted); err != nil {
+func (t *table) finish(all tally.Events) error {
+	if _, err := all.Choose(t.wanted); err != nil {
 		return err
 	}
-	if t.wanted != "" && len(all.sampled()) > 1 {
+	if t.wanted != "" && len(all.Sampled()) > 1 {
 		t.notes = []string{"Arrow and Parquet hold every event, whatever --event says"}
 	}
 	if len(t.chunk.rows) > 0 {
@@ -120,13 +127,13 @@ func (t *table) Notes() []string { return t.notes }
 // sampleTable writes a row for each sample.
 type sampleTable struct {
 	*table
-	events events
+	events tally.Events
 	input  sampleInput
 }
 
 type sampleInput struct {
 	source *samples.Source
-	events []*event
+	events []*tally.Event
 	frames inputFrames
 	// stacks are by StackID.
 	stacks memo.Array[shownStack]
@@ -149,12 +156,12 @@ func (w *sampleTable) Encode(b *samples.Batch) func() error {
 	}
 	return func() error {
 		if w.input.source != b.Source {
-			w.input = sampleInput{source: b.Source, events: w.events.internAll(b.Source.Events), frames: inputFrames{table: b.Table}}
+			w.input = sampleInput{source: b.Source, events: w.events.InternAll(b.Source.Events), frames: inputFrames{table: b.Table}}
 		}
 		for i, stack := range b.Stack {
 			r := sampleRow(b, i)
-			r.event, r.pc = w.input.events[b.Event[i]], pcs[i]
-			if err := r.event.weigh(magnitude(r.weight)); err != nil {
+			r.Event, r.pc = w.input.events[b.Event[i]], pcs[i]
+			if err := r.Event.Weigh(r.weight); err != nil {
 				return fmt.Errorf("%s: %w", b.Source.Name, err)
 			}
 			w.addRow(&r, stack)
@@ -182,12 +189,12 @@ func (w *sampleTable) addRow(r *row, stack samples.StackID) {
 }
 
 func sampleRow(b *samples.Batch, i int) row {
-	everything := grouping{source: true, process: true, thread: true, ids: allIDs, allLabels: true}
+	everything := tally.Grouping{Source: true, Host: true, Process: true, Thread: true, IDs: tally.AllIDs, AllLabels: true}
 	r := row{
-		group: everything.of(b, i), time: b.Time[i], weight: b.Weight[i],
+		Group: everything.Of(b, i), time: b.Time[i], weight: b.Weight[i],
 		sp: b.SP.At(i), fp: b.FP.At(i), marker: b.Marker.At(i),
 	}
-	r.has = b.Has[i]
+	r.Has = b.Has[i]
 	if offset := b.Source.WallOffset; offset != nil {
 		r.wall, r.hasWall = r.time+*offset, true
 	}
@@ -199,33 +206,27 @@ func (w *sampleTable) Close() error { return w.finish(w.events) }
 // groupTable writes a row for each stack_id and group.
 type groupTable struct {
 	*table
-	*tally
-	stackIDs numbering[int64]
-	// firstFrames has, for each of stackIDs, the frames of its first sample.
-	firstFrames [][]*frameEntries
-	frames      inputFrames
+	*tally.Tally
+	frames []*frameEntries
 }
 
-func (w *groupTable) nextInput(table *samples.Table) { w.frames = inputFrames{table: table} }
+func (w *groupTable) numberFrame(f *samples.Frame) uint32 {
+	w.frames = append(w.frames, newFrameEntries(f))
+	return uint32(len(w.frames) - 1)
+}
 
-func (w *groupTable) appendNumbers(dst []uint32, stacks []samples.StackID) []uint32 {
-	for _, stack := range stacks {
-		frames := w.frames.of(stack)
-		number, isNew := w.stackIDs.number(stackID(frames))
-		if dst = append(dst, number); isNew {
-			w.firstFrames = append(w.firstFrames, slices.Clone(frames))
-		}
-	}
-	return dst
+func (w *groupTable) entriesOf(frames []uint32) []*frameEntries {
+	return tally.Map(frames, func(number uint32) *frameEntries { return w.frames[number] })
 }
 
 func (w *groupTable) Close() error {
-	for s := range w.sums.all() {
-		r := row{group: *w.groupOf(s), weight: s.weight, count: s.count, stackID: w.stackIDs.values[s.stack]}
-		w.chunk.add(&r, w.firstFrames[s.stack])
+	for s := range w.Sums.All() {
+		frames := w.entriesOf(w.Stacks.AppendFrames(nil, s.Stack))
+		r := row{Group: *w.GroupOf(s), weight: s.Weight, count: s.Count, stackID: stackID(frames)}
+		w.chunk.add(&r, frames)
 		if err := w.flushIfFull(); err != nil {
 			return err
 		}
 	}
-	return w.finish(w.events)
+	return w.finish(w.Events)
 }

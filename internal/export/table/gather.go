@@ -1,8 +1,9 @@
-package export
+package table
 
 import (
 	"slices"
 
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
@@ -21,7 +22,7 @@ func gather[T uint32 | uint64](scratch *[]T, values []T, items []uint32) []byte 
 
 // appendBits appends a bit for each item's cell, lowest first.
 func appendBits(dst []byte, cells []cell, items []uint32, isSet func(cell) bool) []byte {
-	bits := mapped(cells, func(c cell) byte { return bit(isSet(c)) })
+	bits := tally.Map(cells, func(c cell) byte { return bit(isSet(c)) })
 	if !slices.Contains(bits, 1) {
 		return append(dst, make([]byte, (len(items)+7)/8)...)
 	}
@@ -33,14 +34,6 @@ func appendBits(dst []byte, cells []cell, items []uint32, isSet func(cell) bool)
 		dst = append(dst, octet>>(8-len(eight)))
 	}
 	return dst
-}
-
-func mapped[In, Out any](values []In, convert func(In) Out) []Out {
-	converted := make([]Out, len(values))
-	for i, value := range values {
-		converted[i] = convert(value)
-	}
-	return converted
 }
 
 // firstNumbers returns 0 to n-1: the items of a column that repeats nothing.

@@ -1,4 +1,4 @@
-package export
+package table
 
 import (
 	"encoding/binary"
@@ -8,6 +8,7 @@ import (
 	parquetcodec "github.com/apache/arrow/go/v15/parquet/compress"
 	"github.com/apache/arrow/go/v15/parquet/metadata"
 	"github.com/apache/arrow/go/v15/parquet/schema"
+	"github.com/stackmend/stackmend/internal/export/tally"
 )
 
 const parquetMagic = "PAR1"
@@ -21,9 +22,10 @@ type parquetFile struct {
 	footer  *metadata.FileMetaDataBuilder
 }
 
-func newParquet(w io.Writer, o Options) Writer {
+// NewParquet returns a writer of that format.
+func NewParquet(w io.Writer, o tally.Options) Writer {
 	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
-		root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, mapped(columns, parquetNode), -1))
+		root := schema.MustGroup(schema.NewGroupNode("schema", parquet.Repetitions.Required, tally.Map(columns, parquetNode), -1))
 		properties := parquet.NewWriterProperties(parquet.WithCompression(parquetcodec.Codecs.Zstd))
 		out.put([]byte(parquetMagic))
 		return &parquetFile{
@@ -34,7 +36,7 @@ func newParquet(w io.Writer, o Options) Writer {
 }
 
 func parquetNode(c column) schema.Node {
-	members, once := mapped(c.fields, parquetLeaf), parquet.Repetitions.Required
+	members, once := tally.Map(c.fields, parquetLeaf), parquet.Repetitions.Required
 	switch c.shape {
 	case frameList:
 		return schema.Must(schema.ListOfWithName(c.name, schema.Must(schema.NewGroupNode("element", once, members, -1)), once, -1))

@@ -1,8 +1,10 @@
-package export
+package table
 
 import (
 	"slices"
 
+	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -50,10 +52,10 @@ func (c cell) isPresent() bool { return c.present }
 func (c cell) isNull() bool    { return !c.present }
 func (c cell) isSet() bool     { return c.number != 0 }
 
-func textCell(text string) cell { return cell{text: validText(text), present: true} }
+func textCell(text string) cell { return cell{text: validtext.String(text), present: true} }
 
 // nameCell is null for an empty name.
-func nameCell(name string) cell { return cell{text: validText(name), present: name != ""} }
+func nameCell(name string) cell { return cell{text: validtext.String(name), present: name != ""} }
 
 // functionCell takes the name of an entry's function, which is often long and was checked before.
 func functionCell(name string) cell { return cell{text: name, present: true} }
@@ -79,21 +81,22 @@ const required, optional = false, true
 // sampleColumns are the columns of an export with a row per sample.
 func sampleColumns() []column {
 	return []column{
-		rowColumn("source", textKind, required, func(r *row) cell { return textCell(r.source) }),
-		rowColumn("process", textKind, optional, func(r *row) cell { return nameCell(r.process) }),
-		rowColumn("thread", textKind, optional, func(r *row) cell { return nameCell(r.thread) }),
+		rowColumn("source", textKind, required, func(r *row) cell { return textCell(r.Source) }),
+		rowColumn("host", textKind, optional, func(r *row) cell { return nameCell(r.Host) }),
+		rowColumn("process", textKind, optional, func(r *row) cell { return nameCell(r.Process) }),
+		rowColumn("thread", textKind, optional, func(r *row) cell { return nameCell(r.Thread) }),
 		rowColumn("time_ns", signedKind, required, func(r *row) cell { return numberCell(r.time, true) }),
 		rowColumn("wall_ns", signedKind, optional, func(r *row) cell { return numberCell(r.wall, r.hasWall) }),
-		rowColumn("event", textKind, required, func(r *row) cell { return textCell(r.event.Name) }),
-		rowColumn("unit", textKind, required, func(r *row) cell { return textCell(r.event.Unit) }),
+		rowColumn("event", textKind, required, func(r *row) cell { return textCell(r.Event.Name) }),
+		rowColumn("unit", textKind, required, func(r *row) cell { return textCell(r.Event.Unit) }),
 		rowColumn("weight", signedKind, required, func(r *row) cell { return numberCell(r.weight, true) }),
-		rowColumn("pid", signedKind, optional, func(r *row) cell { return numberCell(r.pid, r.has&samples.HasPID != 0) }),
-		rowColumn("tid", signedKind, optional, func(r *row) cell { return numberCell(r.tid, r.has&samples.HasTID != 0) }),
-		rowColumn("cpu", signedKind, optional, func(r *row) cell { return numberCell(r.cpu, r.has&samples.HasCPU != 0) }),
+		rowColumn("pid", signedKind, optional, func(r *row) cell { return numberCell(r.PID, r.Has&samples.HasPID != 0) }),
+		rowColumn("tid", signedKind, optional, func(r *row) cell { return numberCell(r.TID, r.Has&samples.HasTID != 0) }),
+		rowColumn("cpu", signedKind, optional, func(r *row) cell { return numberCell(r.CPU, r.Has&samples.HasCPU != 0) }),
 		rowColumn("pc", unsignedKind, required, func(r *row) cell { return numberCell(r.pc, true) }),
-		rowColumn("sp", unsignedKind, optional, func(r *row) cell { return numberCell(r.sp, r.has&samples.HasSP != 0) }),
-		rowColumn("fp", unsignedKind, optional, func(r *row) cell { return numberCell(r.fp, r.has&samples.HasFP != 0) }),
-		rowColumn("pc_marker", unsignedKind, optional, func(r *row) cell { return numberCell(r.marker, r.has&samples.HasMarker != 0) }),
+		rowColumn("sp", unsignedKind, optional, func(r *row) cell { return numberCell(r.sp, r.Has&samples.HasSP != 0) }),
+		rowColumn("fp", unsignedKind, optional, func(r *row) cell { return numberCell(r.fp, r.Has&samples.HasFP != 0) }),
+		rowColumn("pc_marker", unsignedKind, optional, func(r *row) cell { return numberCell(r.marker, r.Has&samples.HasMarker != 0) }),
 		{"labels", labelMap, []field{
 			labelField("key", func(l *label) cell { return textCell(l.key) }),
 			labelField("value", func(l *label) cell { return textCell(l.value) }),
@@ -112,15 +115,16 @@ func sampleColumns() []column {
 			frameField("inlined", flagKind, required, func(e *entry) cell { return flagCell(e.inlined) }),
 			frameField("origin", textKind, required, func(e *entry) cell { return textCell(e.origin.String()) }),
 			frameField("tier", textKind, optional, func(e *entry) cell { return nameCell(e.Tier) }),
+			frameField("checked", flagKind, required, func(e *entry) cell { return flagCell(e.checked) }),
 		}},
 	}
 }
 
 // groupColumns are the columns of an export with a row per stack and group.
-func groupColumns(g grouping) []column {
+func groupColumns(g tally.Grouping) []column {
 	kept := map[string]bool{
-		"source": g.source, "process": g.process, "thread": g.thread, "labels": g.allLabels || g.labelKeys != nil,
-		"pid": g.ids&samples.HasPID != 0, "tid": g.ids&samples.HasTID != 0, "cpu": g.ids&samples.HasCPU != 0,
+		"source": g.Source, "host": g.Host, "process": g.Process, "thread": g.Thread, "labels": g.AllLabels || g.LabelKeys != nil,
+		"pid": g.IDs&samples.HasPID != 0, "tid": g.IDs&samples.HasTID != 0, "cpu": g.IDs&samples.HasCPU != 0,
 		"event": true, "unit": true, "weight": true, "stack_id": true, "leaf": true, "truncated": true, "frames": true,
 	}
 	columns := slices.DeleteFunc(sampleColumns(), func(c column) bool { return !kept[c.name] })
@@ -137,7 +141,7 @@ func frameField(name string, k kind, optional bool, value func(*entry) cell) fie
 }
 
 func labelField(name string, value func(*label) cell) field {
-	return field{name, textKind, required, func(dst []cell, c *chunk) []cell { return appendCells(dst, c.labels.values, value) }}
+	return field{name, textKind, required, func(dst []cell, c *chunk) []cell { return appendCells(dst, c.labels.Values, value) }}
 }
 
 func appendCells[T any](dst []cell, items []T, value func(*T) cell) []cell {
@@ -149,13 +153,13 @@ func appendCells[T any](dst []cell, items []T, value func(*T) cell) []cell {
 }
 
 // dictionaryIndexes numbers the cells that are not null.
-func dictionaryIndexes(dictionary *numbering[cell], cells []cell) []uint32 {
+func dictionaryIndexes(dictionary *tally.Numbering[cell], cells []cell) []uint32 {
 	indexes := make([]uint32, len(cells))
 	for i, c := range cells {
 		if i > 0 && c == cells[i-1] {
 			indexes[i] = indexes[i-1]
 		} else if c.present {
-			indexes[i], _ = dictionary.number(c)
+			indexes[i], _ = dictionary.Number(c)
 		}
 	}
 	return indexes
