@@ -2,6 +2,8 @@ module github.com/stackmend/stackmend
 
 go 1.26.0
 
+ignore ./node_modules
+
 require (
 	github.com/apache/arrow/go/v15 v15.0.2
 	github.com/go-faster/jx v1.2.0
