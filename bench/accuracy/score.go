@@ -4,151 +4,133 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
+	"os"
 	"slices"
 	"strings"
+	"text/tabwriter"
 
 	"github.com/stackmend/stackmend/bench/internal/workload"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
-	"github.com/stackmend/stackmend/samples"
 )
 
-func isPlaceholder(name string) bool {
-	return name == samples.MissingCaller || name == samples.Truncated
+// score is a row of the results.
+type score struct {
+	subject, input string
+
+	samples, wrong, whole, namedLeaves int
+	// faults and marks count the stacks that are wrong or marked, by a description.
+	faults, marks map[string]int
+
+	// These count the samples whose true caller is known.
+	withCaller, recovered int
+	perf, ours            verdicts
+}
+
+func newScore(subject, input string) *score {
+	return &score{subject: subject, input: input, faults: map[string]int{}, marks: map[string]int{}}
+}
+
+func (s *score) countStacks(ours stacks, j judges) {
+	for id, got := range ours {
+		s.samples++
+		if got.namedLeaf {
+			s.namedLeaves++
+		}
+		fault, mark := j.fault(id, got.stack), slices.IndexFunc(got.stack, isPlaceholder)
+		switch {
+		case fault != "":
+			s.wrong++
+			s.faults[fault]++
+		case mark >= 0:
+			s.marks[fmt.Sprintf("marked at %d%s", min(mark, shownFrames), show(got.stack[max(0, mark-2):]))]++
+		default:
+			s.whole++
+		}
+	}
+}
+
+// countCallers judges the caller of each sampled function. With dartOnly, it leaves out the samples
+// in the VM's own code and in the C library.
+func (s *score) countCallers(truth, perfs, ours stacks, dartOnly bool) {
+	for id, sample := range truth {
+		want := sample.known()
+		if len(want) < 2 || dartOnly && !sample.dartLeaf {
+			continue
+		}
+		s.withCaller++
+		theirs, mine := s.perf.judge(perfs[id].stack, want[1]), s.ours.judge(ours[id].stack, want[1])
+		s.recovered += theirs.wrong * mine.right
+	}
 }
 
 // verdicts counts the callers that are true and false. The rest are not shown.
 type verdicts struct{ right, wrong int }
 
 // judge counts a stack's caller, and returns that one count.
-func (v *verdicts) judge(s stack, allowed ...string) (this verdicts) {
+func (v *verdicts) judge(s stack, caller string) (this verdicts) {
 	switch {
 	case len(s) < 2 || isPlaceholder(s[1]):
-	case slices.Contains(allowed, s[1]):
+	case s[1] == caller:
 		this.right = 1
 	default:
 		this.wrong = 1
 	}
-	v.right, v.wrong = v.right+this.right, v.wrong+this.wrong
+	v.right += this.right
+	v.wrong += this.wrong
 	return this
 }
 
-func (v verdicts) cells(of int) string {
-	return workload.Percent(v.right, of) + "\t" + workload.Percent(v.wrong, of)
-}
+const shownFrames = 4
 
-// compare adds a row of the table of callers, over the samples whose true caller is known.
-func (t *tables) compare(name, input string, truth, perfs, ours stacks) {
-	var perf, our verdicts
-	var total, recovered, sound, whole int
-	errors := map[string]int{}
-	for id, want := range truth {
-		if want = slices.DeleteFunc(slices.Clone(want), func(f string) bool { return f == samples.Truncated }); len(want) < 2 {
-			continue
-		}
-		total++
-		got := ours[id]
-		theirs, mine := perf.judge(perfs[id], want[1]), our.judge(got, want[1])
-		recovered += theirs.wrong * mine.right
-		isSound := agrees(got, want)
-		if isSound {
-			sound++
-		}
-		isWhole := isSound && !slices.ContainsFunc(got[:min(len(got), len(want))], isPlaceholder)
-		if isWhole {
-			whole++
-		}
-		if !isSound || theirs.wrong > mine.right || !isWhole && slices.Equal(perfs[id], want) {
-			errors[describe(isSound, got, want)]++
-		}
+func show(s stack) (text string) {
+	const shownWidth = 44
+	for _, f := range s[:min(len(s), shownFrames)] {
+		text += fmt.Sprintf(" < %.*s", shownWidth, objfile.Demangle(f))
 	}
-	t.callers = append(t.callers, strings.Join([]string{
-		name, input, fmt.Sprint(total), perf.cells(total), our.cells(total),
-		workload.Percent(recovered, perf.wrong), workload.Percent(sound, total), workload.Percent(whole, total),
-	}, "\t"))
-	t.list(name, input, errors)
-}
-
-const maxStartFrames = 3
-
-// startsThread reports whether a function may be one that a whole stack leaves out.
-func startsThread(name string) bool {
-	return strings.HasPrefix(name, "__libc_start_") || strings.Contains(name, "+0x") || strings.HasPrefix(name, "[lib") ||
-		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone3", "runtime.clone"}, name)
-}
-
-// agrees reports whether got is the true stack, with a placeholder for any frames that it lacks.
-// It may go on where the truth, which is bound by the stack copy, ends.
-func agrees(got, want stack) bool {
-	for len(got) > 0 && len(want) > 0 && got[0] == want[0] {
-		got, want = got[1:], want[1:]
-	}
-	switch {
-	case len(got) == 0:
-		return len(want) == 0 || len(want) <= maxStartFrames && startsThread(want[0])
-	case len(want) == 0 || got[0] == samples.Truncated:
-		return true
-	case got[0] == samples.MissingCaller:
-		for skipped := range want {
-			if len(got) > 1 && want[skipped] == got[1] && agrees(got[1:], want[skipped:]) {
-				return true
-			}
-		}
-	}
-	return false
+	return text
 }
 
 // describe shows two stacks from where they part.
-func describe(isSound bool, got, want stack) string {
-	const shownFrames, shownWidth = 4, 44
+func describe(got, want stack) string {
 	same := 0
 	for same < min(len(got), len(want)) && got[same] == want[same] {
 		same++
 	}
-	show := func(s stack) (text string) {
-		s = s[max(same-1, 0):]
-		for _, f := range s[:min(len(s), shownFrames)] {
-			text += fmt.Sprintf(" < %.*s", shownWidth, objfile.Demangle(f))
-		}
-		return text
-	}
-	kind := "WRONG"
-	if isSound {
-		kind = "open "
-	}
-	return fmt.Sprintf("%s at %d%s\n%15s%s", kind, same, show(got), "truth", show(want))
+	from := max(same-1, 0)
+	return fmt.Sprintf("differs at %d%s\n%18s%s", same, show(got[from:]), "truth", show(want[from:]))
 }
 
-func (t *tables) list(name, input string, errors map[string]int) {
-	texts := slices.SortedFunc(maps.Keys(errors), func(a, b string) int { return cmp.Or(errors[b]-errors[a], cmp.Compare(a, b)) })
-	for i, text := range texts[:min(len(texts), *errs)] {
-		if i == 0 {
-			t.errors = append(t.errors, name+", "+input)
-		}
-		t.errors = append(t.errors, fmt.Sprintf("%4d %s", errors[text], text))
+func printTable(rows []*score) error {
+	w := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(w, "program\tinput\tsamples\twrong\twhole\tnamed\tperf: true\tfalse\tours: true\tfalse\trecovered")
+	for _, s := range rows {
+		percent := workload.Percent[int]
+		fmt.Fprintln(w, strings.Join([]string{
+			s.subject, s.input, fmt.Sprint(s.samples),
+			percent(s.wrong, s.samples), percent(s.whole, s.samples), percent(s.namedLeaves, s.samples),
+			percent(s.perf.right, s.withCaller), percent(s.perf.wrong, s.withCaller),
+			percent(s.ours.right, s.withCaller), percent(s.ours.wrong, s.withCaller), percent(s.recovered, s.perf.wrong),
+		}, "\t"))
 	}
+	fmt.Fprint(w, legend)
+	for _, s := range rows {
+		if lines := append(mostFrequent(s.faults), mostFrequent(s.marks)...); len(lines) > 0 {
+			fmt.Fprintf(w, "\n%s, %s\n%s\n", s.subject, s.input, strings.Join(lines, "\n"))
+		}
+	}
+	return w.Flush()
 }
 
-// check adds a row of the table for the known call graph, over the samples in its functions.
-func (t *tables) check(name, input string, perfs, ours stacks) {
-	var perf, our verdicts
-	var total, impossible int
-	errors := map[string]int{}
-	for id, got := range ours {
-		if len(got) > 0 && workload.CallersOf()[got[0]] != nil {
-			total++
-			perf.judge(perfs[id], workload.CallersOf()[got[0]]...)
-			our.judge(got, workload.CallersOf()[got[0]]...)
-		}
-		for i := range got {
-			if allowed := workload.CallersOf()[got[i]]; allowed != nil && new(verdicts).judge(got[i:], allowed...).wrong > 0 {
-				impossible++
-				errors[got[i]+" < "+got[i+1]]++
-				break
-			}
-		}
+func mostFrequent(counts map[string]int) (lines []string) {
+	texts := slices.SortedFunc(maps.Keys(counts), func(a, b string) int { return cmp.Or(counts[b]-counts[a], cmp.Compare(a, b)) })
+	for _, text := range texts[:min(len(texts), *errs)] {
+		lines = append(lines, fmt.Sprintf("%5d %s", counts[text], text))
 	}
-	t.graph = append(t.graph, strings.Join([]string{
-		name, input, fmt.Sprint(total), perf.cells(total), our.cells(total), workload.Percent(impossible, len(ours)),
-	}, "\t"))
-	t.list(name, input, errors)
+	return lines
 }
+
+const legend = `
+wrong: a judge finds a fault that no placeholder marks. whole: no fault and no placeholder.
+named: the sampled function has a name or bounds. true, false: its caller; the rest have a
+placeholder or none. recovered: true of those where perf is false.
+`

@@ -3,8 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os"
-	"os/exec"
 	"path"
 	"slices"
 	"strings"
@@ -23,13 +21,26 @@ type stack []string
 
 type sampleID struct{ tid, time int64 }
 
-type stacks map[sampleID]stack
+type sample struct {
+	stack
+	namedLeaf, dartLeaf bool
+}
+
+// known returns the frames up to the first placeholder.
+func (s stack) known() stack {
+	if i := slices.IndexFunc(s, isPlaceholder); i >= 0 {
+		return s[:i]
+	}
+	return s
+}
+
+// stacks holds the samples that have a user frame.
+type stacks map[sampleID]sample
 
 // reader reads stacks from stackmend and from perf, and names their functions alike.
 type reader struct {
-	perfUnwinds bool
-	// dartOnly leaves out the samples in the VM's own code and in the C library.
-	dartOnly bool
+	// likePerf names frames by their place in a file, which is all that perf tells.
+	likePerf bool
 	library  *objfile.Library
 	names    map[place]string
 }
@@ -40,8 +51,8 @@ type place struct {
 	offset uint64
 }
 
-func newReader(perfUnwinds, dartOnly bool) *reader {
-	return &reader{perfUnwinds, dartOnly, objfile.NewLibrary(objfile.Search{}), map[place]string{}}
+func newReader(likePerf bool) *reader {
+	return &reader{likePerf, objfile.NewLibrary(objfile.Search{}), map[place]string{}}
 }
 
 func (r *reader) close() { r.library.Close() }
@@ -64,21 +75,14 @@ func (r *reader) name(p place) string {
 	return name
 }
 
-func (r *reader) truth(ctx context.Context, recording string) (stacks, error) {
-	if r.perfUnwinds {
-		return r.perfScript(ctx, recording)
-	}
-	return r.process(ctx, recording, view{}, visitors.Default())
+func (r *reader) mended(ctx context.Context, recording string, v view) (stacks, error) {
+	return r.process(ctx, recording, v, config.Default().Visitors)
 }
 
-// both returns a view's stacks as they were sampled, which is how perf shows them, and mended.
-func (r *reader) both(ctx context.Context, recording string, v view) (perfs, ours stacks, err error) {
-	namesOnly := slices.DeleteFunc(visitors.Default(), func(item visitors.Item) bool { return item.Name != "symbolize" })
-	if perfs, err = r.process(ctx, recording, v, namesOnly); err != nil {
-		return nil, nil, err
-	}
-	ours, err = r.process(ctx, recording, v, visitors.Default())
-	return perfs, ours, err
+// asSampled returns the stacks with no repairs, which is how perf shows them.
+func (r *reader) asSampled(ctx context.Context, recording string, v view) (stacks, error) {
+	namesOnly := slices.DeleteFunc(config.Default().Visitors, func(item visitors.Item) bool { return item.Name != "symbolize" })
+	return r.process(ctx, recording, v, namesOnly)
 }
 
 func (r *reader) process(ctx context.Context, recording string, v view, chain visitors.Chain) (stacks, error) {
@@ -107,24 +111,32 @@ func (c collector) Close() error { return nil }
 func (c collector) Encode(b *samples.Batch) func() error {
 	return func() error {
 		for row := range b.Len() {
-			frames := b.AppendFrames(nil, row)
-			if c.dartOnly && !isDart(frames[0]) {
-				continue
+			if s := c.sampleOf(b.AppendFrames(nil, row)); len(s.known()) > 0 {
+				c.stacks[sampleID{b.TID[row], b.Time[row]}] = s
 			}
-			var s stack
-			for _, f := range frames {
-				switch lines := f.Shown(); {
-				case f.Address.Mode != samples.User:
-				case c.perfUnwinds && f.Module != nil:
-					s = append(s, c.name(place{f.Module.Path, f.Address.Attribution() - f.Module.Start + f.Module.Offset}))
-				default:
-					s = append(s, lines[len(lines)-1].Function)
-				}
-			}
-			c.stacks[sampleID{b.TID[row], b.Time[row]}] = s
 		}
 		return nil
 	}
+}
+
+func (r *reader) sampleOf(frames []*samples.Frame) (s sample) {
+	s.dartLeaf = isDart(frames[0])
+	for _, f := range frames {
+		// A function that left by a tail jump is on no stack, so no truth has it.
+		if f.Address.Mode != samples.User || f.Origin == samples.TailCall {
+			continue
+		}
+		lines := f.Shown()
+		name := lines[len(lines)-1].Function
+		if len(s.stack) == 0 {
+			s.namedLeaf = !strings.HasPrefix(name, "[") || strings.Contains(name, "+0x")
+		}
+		if r.likePerf && f.Module != nil {
+			name = r.name(place{f.Module.Path, f.Address.Attribution() - f.Module.Start + f.Module.Offset})
+		}
+		s.stack = append(s.stack, name)
+	}
+	return s
 }
 
 func isDart(f *samples.Frame) bool {
@@ -134,29 +146,4 @@ func isDart(f *samples.Frame) bool {
 	}
 	file, err := region.File()
 	return err == nil && file.IsDart()
-}
-
-// perfScript returns perf's stacks, which it prints as file offsets with the one subtracted.
-func (r *reader) perfScript(ctx context.Context, recording string) (stacks, error) {
-	cmd := exec.CommandContext(ctx, "perf", "script", "-i", recording, "--no-inline", "--ns", "--max-stack", "4096", "-F", "tid,time,ip,dso")
-	cmd.Env = append(os.Environ(), "DEBUGINFOD_URLS=")
-	text, err := cmd.Output()
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", cmd, err)
-	}
-	all := stacks{}
-	var id sampleID
-	for line := range strings.Lines(string(text)) {
-		var seconds int64
-		var p place
-		if !strings.HasPrefix(line, "\t") {
-			if _, err := fmt.Sscanf(line, "%d %d.%d", &id.tid, &seconds, &id.time); err == nil {
-				id.time += seconds * 1e9
-			}
-		} else if _, err := fmt.Sscanf(line, "%x %s", &p.offset, &p.path); err == nil && p.offset < 1<<63 {
-			p.path = strings.Trim(p.path, "()")
-			all[id] = append(all[id], r.name(p))
-		}
-	}
-	return all, nil
 }

@@ -8,24 +8,27 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// view is a way in which the samples of a DWARF recording might have been taken.
+// view is a way in which the samples of a recording might have been taken. The zero view is the
+// recording as it is.
 type view struct {
-	name string
-	// derive rewrites a sample. It is nil for the recording as it is.
+	// derive rewrites a sample.
 	derive func(*samples.Sample)
+	// withoutCode drops the bytes of generated code, which a perf map does not have.
+	withoutCode bool
 }
 
-var views = []view{
-	{"-g", func(s *samples.Sample) {
+// chainAlone is what plain -g sees.
+func chainAlone(s *samples.Sample) {
+	followFramePointers(s)
+	s.Has &^= samples.HasSP | samples.HasFP | samples.HasLR
+	s.Registers, s.StackBytes = samples.Registers{}, nil
+}
+
+func chainAndBytes(size int) func(*samples.Sample) {
+	return func(s *samples.Sample) {
 		followFramePointers(s)
-		s.Has &^= samples.HasSP | samples.HasFP | samples.HasLR
-		s.Registers, s.StackBytes = samples.Registers{}, nil
-	}},
-	{"512 bytes", func(s *samples.Sample) {
-		followFramePointers(s)
-		s.StackBytes = s.StackBytes[:min(len(s.StackBytes), 512)]
-	}},
-	{"dwarf", nil},
+		s.StackBytes = s.StackBytes[:min(len(s.StackBytes), size)]
+	}
 }
 
 // followFramePointers adds the chain that the kernel would have found, as far as the copy shows it.
@@ -50,6 +53,11 @@ func followFramePointers(s *samples.Sample) {
 func (v view) apply(rec *ingest.Recording) {
 	if v.derive == nil {
 		return
+	}
+	if v.withoutCode {
+		for i := range rec.Log.Code {
+			rec.Log.Code[i].Bytes = nil
+		}
 	}
 	chunks := rec.Chunks
 	rec.Chunks = func(yield func(ingest.Chunk) bool) {

@@ -28,20 +28,37 @@ type Program struct {
 	Compiler []string
 	// Runner is the command that runs what was built, if that is no executable.
 	Runner []string
+	// Command, if set, takes the place of all three. It may build things under the path stem.
+	Command func(ctx context.Context, stem string, seconds float64) ([]string, error)
 }
 
-// The workloads, optimized and with frame pointers.
+// Our own programs, optimized and with frame pointers where the compiler has a flag for them.
 var (
-	CPP     = Program{"cpp", "shop.cc", strings.Fields("g++ -O2 -g -fno-omit-frame-pointer -pthread"), nil}
-	C       = Program{"c", "graph.c", strings.Fields("gcc -O2 -g -fno-omit-frame-pointer -pthread"), nil}
-	Rust    = Program{"rust", "search.rs", strings.Fields("rustc --edition=2021 -O -g -Cforce-frame-pointers=yes"), nil}
-	Go      = Program{"go", "logs.go", strings.Fields("go build"), nil}
-	DartAOT = Program{"dart-aot", "graph.dart", strings.Fields("dart compile aot-snapshot"), []string{"dartaotruntime"}}
-	DartExe = Program{"dart-exe", "graph.dart", strings.Fields("dart compile exe"), nil}
-	DartJIT = Program{"dart-jit", "graph.dart", nil, strings.Fields("dartvm --generate-perf-jitdump")}
-	// Without inlining, Node's stacks follow the call graph.
-	Node = Program{"node", "graph.js", nil, strings.Fields("node --perf-prof --interpreted-frames-native-stack --no-logfile-per-isolate --no-turbo-inlining")}
+	CPP     = program("cpp", "shop.cc", "g++ -O2 -g -fno-omit-frame-pointer -pthread", "")
+	C       = program("c", "graph.c", "gcc -O2 -g -fno-omit-frame-pointer -pthread", "")
+	Rust    = program("rust", "search.rs", "rustc --edition=2021 -O -g -Cforce-frame-pointers=yes", "")
+	Go      = program("go", "logs.go", "go build", "")
+	Cgo     = program("cgo", "cgo.go", "go build", "")
+	DartAOT = program("dart-aot", "graph.dart", "dart compile aot-snapshot", "dartaotruntime")
+	DartExe = program("dart-exe", "graph.dart", "dart compile exe", "")
+	DartJIT = program("dart-jit", "graph.dart", "", "dartvm --generate-perf-jitdump")
+	DartFFI = program("dart-ffi", "ffi.dart", "dart compile exe", "")
+	// Without inlining, a JIT's stacks follow the call graph.
+	Node    = program("node", "graph.js", "", "node --perf-prof "+nodeFlags)
+	NodeMap = program("node-map", "graph.js", "", "node --perf-basic-prof "+nodeFlags)
+	HotSpot = Program{Name: "hotspot", Source: "Graph.java", Command: hotSpot}
+	DotNet  = Program{Name: "dotnet", Source: "Graph.cs", Command: dotNet}
+	// Python needs 3.13 or later, which $PYTHON may name.
+	Python = program("python", "graph.py", "", cmp.Or(os.Getenv("PYTHON"), "python3"))
 )
+
+const nodeFlags = "--interpreted-frames-native-stack --no-logfile-per-isolate --no-turbo-inlining"
+
+func program(name, source, compiler, runner string) Program {
+	return Program{Name: name, Source: source, Compiler: strings.Fields(compiler), Runner: strings.Fields(runner)}
+}
+
+func source(name string) string { return testenv.Repo("testdata", "programs", name) }
 
 // With returns the program under another name, built with more flags.
 func (p Program) With(name string, flags ...string) Program {
@@ -49,14 +66,23 @@ func (p Program) With(name string, flags ...string) Program {
 	return p
 }
 
+// RunWith returns the program under another name, with more flags for its runner.
+func (p Program) RunWith(name string, flags ...string) Program {
+	p.Name, p.Runner = name, slices.Concat(p.Runner, flags)
+	return p
+}
+
 // Build compiles the program into dir, and returns the command that runs it for some CPU seconds.
 func (p Program) Build(ctx context.Context, dir string, seconds float64) ([]string, error) {
-	built := testenv.Repo("testdata", "programs", p.Source)
-	if p.Compiler != nil {
-		output, err := filepath.Abs(filepath.Join(dir, p.Name))
-		if err != nil {
-			return nil, err
-		}
+	output, err := filepath.Abs(filepath.Join(dir, p.Name))
+	if err != nil {
+		return nil, err
+	}
+	if p.Command != nil {
+		return p.Command(ctx, output, seconds)
+	}
+	built := source(p.Source)
+	if len(p.Compiler) > 0 {
 		if err := Run(ctx, dir, slices.Concat(p.Compiler, []string{"-o", output, built})); err != nil {
 			return nil, err
 		}
@@ -65,26 +91,9 @@ func (p Program) Build(ctx context.Context, dir string, seconds float64) ([]stri
 	return slices.Concat(p.Runner, []string{built, fmt.Sprint(seconds)}), nil
 }
 
-// Dart2JS returns the command that runs the Dart SDK's largest program.
-func Dart2JS() ([]string, error) {
-	runtime, err := exec.LookPath("dartaotruntime")
-	if err != nil {
-		return nil, err
-	}
-	if runtime, err = filepath.EvalSymlinks(runtime); err != nil {
-		return nil, err
-	}
-	bin := filepath.Dir(runtime)
-	return []string{
-		runtime, filepath.Join(bin, "snapshots", "dart2js_aot.dart.snapshot"), "--invoker=bench",
-		"--platform-binaries=" + filepath.Join(bin, "..", "lib", "_internal"), "-o", "hello.js",
-		testenv.Repo("testdata", "programs", "hello.dart"),
-	}, nil
-}
-
 // CallersOf gives all callers of each function of the programs named graph.
 var CallersOf = sync.OnceValue(func() map[string][]string {
-	text, _ := os.ReadFile(testenv.Repo("testdata", "programs", "graph.txt"))
+	text, _ := os.ReadFile(source("graph.txt"))
 	graph := map[string][]string{}
 	for line := range strings.Lines(string(text)) {
 		if names := strings.Fields(line); !strings.HasPrefix(line, "#") {
