@@ -2,6 +2,7 @@ package stackmend
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 
@@ -34,7 +35,7 @@ func (m *Memory) Input() Input {
 	return Input{Name: m.Source.Name, Open: m.open}
 }
 
-func (m *Memory) open() (*ingest.Recording, error) {
+func (m *Memory) open(context.Context) (*ingest.Recording, error) {
 	rec := &ingest.Recording{Source: m.Source, Log: m.Log}
 	if len(rec.Source.Events) == 0 {
 		rec.Source.Events = []samples.Event{{Name: "samples", Unit: "count"}}

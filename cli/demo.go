@@ -63,7 +63,7 @@ writes demo.pb.gz and demo.arrow into the current directory.`,
 }
 
 func demoInput(data []byte) stackmend.Input {
-	return stackmend.Input{Name: "demovm", Open: func() (*ingest.Recording, error) {
+	return stackmend.Input{Name: "demovm", Open: func(context.Context) (*ingest.Recording, error) {
 		return buffer.JSONLines.Read(ingest.NewFile(data), ingest.Options{Cores: 1})
 	}}
 }
@@ -104,12 +104,12 @@ type comparedFrame struct{ before, after, fault string }
 
 func compareStacks(ctx context.Context, data []byte) ([]comparedStack, error) {
 	in := demoInput(data)
-	rec, err := in.Open()
+	rec, err := in.Open(ctx)
 	if err != nil {
 		return nil, err
 	}
 	c := &comparer{code: slices.Clone(rec.Log.Code)}
-	in.Open = func() (*ingest.Recording, error) { return rec, nil }
+	in.Open = func(context.Context) (*ingest.Recording, error) { return rec, nil }
 	_, err = stackmend.Process(ctx, []stackmend.Input{in}, config.Default(), c)
 	return c.stacks, err
 }

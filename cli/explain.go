@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -9,8 +10,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/engine"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -46,12 +47,16 @@ the most common repairs.`,
 			if len(inputs) != 1 {
 				return usage(errors.New("explain takes one recording, not a directory of them"))
 			}
-			explanations, err := stackmend.Explain(cmd.Context(), inputs[0], cfg, choice)
+			explanations, report, err := engine.Explain(cmd.Context(), inputs[0], cfg, choice)
 			if err != nil {
 				return err
 			}
-			printExplanations(cmd.OutOrStdout(), explanations, choice, cfg.Visitors)
-			return nil
+			out := bufio.NewWriter(cmd.OutOrStdout())
+			printExplanations(out, explanations, choice, cfg.Visitors)
+			if err := out.Flush(); err != nil {
+				return err
+			}
+			return warn(cmd.ErrOrStderr(), report, cfg)
 		},
 	}
 	flags := cmd.Flags()
@@ -64,8 +69,8 @@ the most common repairs.`,
 	return cmd
 }
 
-func (f sampleFilter) choice(limit int) (stackmend.Choice, error) {
-	choice := stackmend.Choice{Limit: limit}
+func (f sampleFilter) choice(limit int) (engine.Choice, error) {
+	choice := engine.Choice{Limit: limit}
 	function, err := regexp.Compile(f.function)
 	if err != nil || len(f.numbers)+len(f.times)+len(f.tids)+len(f.function) == 0 {
 		return choice, err
@@ -81,7 +86,7 @@ func (f sampleFilter) choice(limit int) (stackmend.Choice, error) {
 	return choice, nil
 }
 
-func printExplanations(w io.Writer, explanations []stackmend.Explanation, choice stackmend.Choice, chain visitors.Chain) {
+func printExplanations(w io.Writer, explanations []visitors.Explanation, choice engine.Choice, chain visitors.Chain) {
 	switch {
 	case len(explanations) == 0 && choice.Match == nil:
 		fmt.Fprintln(w, "No frame was added or renamed. To see any sample, choose it with --sample, --time or --function.")
@@ -98,7 +103,7 @@ func printExplanations(w io.Writer, explanations []stackmend.Explanation, choice
 
 type explanationPrinter struct {
 	w io.Writer
-	stackmend.Explanation
+	visitors.Explanation
 }
 
 func (p explanationPrinter) linef(format string, args ...any) {
@@ -126,7 +131,7 @@ func (p explanationPrinter) print(chain visitors.Chain) {
 }
 
 func (p explanationPrinter) trace(visitor string, t visitors.Trace) {
-	if len(t.Evidence)+len(t.Outcomes) == 0 && slices.Equal(t.Before, t.After) {
+	if len(t.Evidence)+len(t.Outcomes) == 0 && slices.EqualFunc(t.Before, t.After, sameFrame) {
 		p.linef("  %s: nothing to do", visitor)
 		return
 	}
@@ -143,6 +148,11 @@ func (p explanationPrinter) trace(visitor string, t visitors.Trace) {
 	}
 }
 
+// sameFrame does not count it as a change that a frame was checked.
+func sameFrame(a, b *samples.Frame) bool {
+	return a.Address == b.Address && a.Origin == b.Origin && slices.Equal(a.Lines, b.Lines)
+}
+
 // difference prints the frames of a stack that other lacks, not counting a change of names.
 func (p explanationPrinter) difference(sign string, stack, other []*samples.Frame) {
 	type identity struct {
@@ -155,7 +165,8 @@ func (p explanationPrinter) difference(sign string, stack, other []*samples.Fram
 	}
 	for _, f := range stack {
 		id := identity{f.Address, f.Origin}
-		if unmatched[id]--; unmatched[id] < 0 {
+		unmatched[id]--
+		if unmatched[id] < 0 {
 			p.frame(sign, f)
 		}
 	}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/ingest/buffer"
 	"github.com/stackmend/stackmend/internal/atomicfile"
+	"github.com/stackmend/stackmend/internal/engine"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 	"github.com/stackmend/stackmend/internal/record"
 )
@@ -117,7 +119,7 @@ func (r *recording) splitOutputs() error {
 	case buffers == 1:
 		r.bufferPath = all[slices.IndexFunc(all, isBuffer)]
 	}
-	return stackmend.CheckOutputs(append(slices.Clone(all), r.cfg.Report), r.options.Command[:min(1, len(r.options.Command))])
+	return engine.CheckOutputs(append(slices.Clone(all), r.cfg.Report), r.options.Command[:min(1, len(r.options.Command))])
 }
 
 func (r *recording) recordToFile(cmd *cobra.Command) error {
@@ -157,7 +159,7 @@ func (r *recording) recordAndProcess(cmd *cobra.Command) error {
 	defer spool.Close()
 	stopExiting := func() {}
 	defer func() { stopExiting() }()
-	input := stackmend.Input{Name: r.name(), Open: func() (*ingest.Recording, error) {
+	input := stackmend.Input{Name: r.name(), Open: func(context.Context) (*ingest.Recording, error) {
 		defer func() { stopExiting = exitOnSignal() }()
 		if r.bufferPath != "" {
 			if err := r.recordToFile(cmd); err != nil {

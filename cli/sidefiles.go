@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/engine"
 )
 
 // sideFilesCommand serves the Spark job, which fetches only the side files that a task needs.
@@ -22,7 +22,7 @@ func sideFilesCommand() *cobra.Command {
 			names := []string{}
 			for _, path := range paths {
 				// An unreadable recording needs none, and is for `process` to report.
-				wanted, _ := stackmend.SideFileNames(path, cfg)
+				wanted, _ := engine.SideFileNames(path, cfg)
 				names = append(names, wanted...)
 			}
 			slices.Sort(names)

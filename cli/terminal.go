@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/words"
 	"golang.org/x/term"
 )
 
@@ -66,3 +67,5 @@ func showProgress(cmd *cobra.Command, cfg *config.Config) (ctx context.Context, 
 		}
 	}
 }
+
+var percent, count, grouped = words.Percent, words.Count, words.Grouped

@@ -18,7 +18,7 @@ func TestTheSamplesVouchForABinaryWithNoBuildID(t *testing.T) {
 	}
 	const start, callSize = 0x7000_0000, 5
 	path := filepath.Join(t.TempDir(), "calls.so")
-	testenv.Run(t, "gcc", "-shared", "-nostdlib", "-Wl,--build-id=none", "-o", path, "objfile/testdata/calls.s")
+	testenv.Run(t, "gcc", "-shared", "-nostdlib", "-Wl,--build-id=none", "-o", path, "../internal/codeindex/objfile/testdata/calls.s")
 	file, err := elf.Open(path)
 	if err != nil {
 		t.Fatal(err)

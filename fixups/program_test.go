@@ -10,6 +10,7 @@ import (
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/visitors/chain"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 	"github.com/stackmend/stackmend/visitors/visitortest"
@@ -134,7 +135,7 @@ func (p *program) run(t *testing.T, chain string, all ...samples.Sample) result 
 	return once
 }
 
-func (p *program) trace(chain visitors.Chain, all []samples.Sample) (r result) {
+func (p *program) trace(items visitors.Chain, all []samples.Sample) (r result) {
 	library := objfile.NewLibrary(objfile.Search{})
 	defer library.Close()
 	source := &samples.Source{Arch: p.arch, Events: []samples.Event{{Name: "cpu"}}}
@@ -145,7 +146,9 @@ func (p *program) trace(chain visitors.Chain, all []samples.Sample) (r result) {
 		}
 		visit(b)
 	}}
-	_, traces := chain.Start(input).Trace(&all[0])
+	run, _ := chain.Start(items, input) // the built-in visitors always start
+	input.Batches(run.Gather)
+	_, traces := run.Trace(&all[0])
 	for _, trace := range traces {
 		for _, outcome := range trace.Outcomes {
 			r.reported += outcome.Text + "\n"

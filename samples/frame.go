@@ -2,11 +2,12 @@ package samples
 
 import (
 	"path"
+	"slices"
 	"strings"
 )
 
 // Frame is one physical frame: an address, the code that held it, and perhaps its names.
-// Frames in stacks come from a [Table] and never change; to alter one, intern a copy.
+// The frames of a [Table] never change.
 type Frame struct {
 	// Address is zero in a frame that stands for no code, such as a placeholder.
 	Address Address
@@ -69,11 +70,12 @@ const (
 	Gap                    // a placeholder for frames that are not known
 	Label                  // made from one of the sample's labels
 	TailCall               // the target of its caller's call, which went on by a tail jump
+	Visitor                // made by a visitor of the user's own
 )
 
 // String returns the name that exports use.
 func (o Origin) String() string {
-	return [...]string{"sampled", "unwound", "marker", "call-site", "gap", "label", "tail-call"}[o]
+	return [...]string{"sampled", "unwound", "marker", "call-site", "gap", "label", "tail-call", "visitor"}[o]
 }
 
 // The names of the two placeholders, whose origin is [Gap].
@@ -81,6 +83,28 @@ const (
 	MissingCaller = "[missing caller]"
 	Truncated     = "[truncated]"
 )
+
+// NewFrame returns a frame that has a name and no address, for a visitor to put into a stack.
+func NewFrame(function string) *Frame {
+	return &Frame{Address: Address{Kind: Named}, Origin: Visitor, Lines: []Line{{Function: function}}}
+}
+
+// Renamed returns a copy of the frame with another function name. Functions that were inlined into
+// it keep theirs.
+func (f *Frame) Renamed(function string) *Frame {
+	renamed := *f
+	renamed.Lines = slices.Clone(f.Shown())
+	outermost := &renamed.Lines[len(renamed.Lines)-1]
+	// With its linker's name, pprof would show the old name again.
+	outermost.Function, outermost.SystemName = function, ""
+	return &renamed
+}
+
+// Equal reports whether two frames are the same in every field.
+func (f *Frame) Equal(other *Frame) bool {
+	return f.Address == other.Address && f.Module == other.Module && f.Region == other.Region && f.Origin == other.Origin &&
+		f.Stale == other.Stale && f.Checked == other.Checked && f.Doubt == other.Doubt && slices.Equal(f.Lines, other.Lines)
+}
 
 // ID returns the frame's number in its table.
 func (f *Frame) ID() FrameID { return f.id }

@@ -2,6 +2,7 @@ package visitors
 
 import (
 	"errors"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -43,13 +44,16 @@ func (v *selection) Needs() []string {
 	return nil
 }
 
-func (v *selection) Steps(in *Input) []Step {
-	start := sync.OnceValue(in.firstTime)
+func (v *selection) Steps(*Input) []Step {
+	start := firstTime{time: math.MaxInt64}
 	steps := []Step{{Sample: func(s *Sample) {
-		if why := v.refusal(s, start); why != "" {
+		if why := v.refusal(s, start.time); why != "" {
 			s.Drop(why)
 		}
 	}}}
+	if v.From != nil || v.To != nil {
+		steps = append(steps, Step{Evidence: start.see})
+	}
 	if len(v.Functions) == 0 {
 		return steps
 	}
@@ -63,13 +67,27 @@ func (v *selection) Steps(in *Input) []Step {
 	}})
 }
 
+// firstTime finds the time of an input's earliest sample.
+type firstTime struct {
+	mu   sync.Mutex
+	time int64
+}
+
+func (f *firstTime) see(b *samples.Batch) {
+	if b.Len() > 0 {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		f.time = min(f.time, slices.Min(b.Time))
+	}
+}
+
 // refusal says why a sample is not selected, or returns "".
-func (v *selection) refusal(s *Sample, start func() int64) string {
+func (v *selection) refusal(s *Sample, start int64) string {
 	b, row := s.Batch, s.Row
 	now := b.Time[row]
 	switch {
 	case v.FromNS != nil && now < *v.FromNS, v.ToNS != nil && now >= *v.ToNS,
-		v.From != nil && now-start() < int64(*v.From), v.To != nil && now-start() >= int64(*v.To):
+		v.From != nil && now-start < int64(*v.From), v.To != nil && now-start >= int64(*v.To):
 		return "outside the time range"
 	case !allows(v.PIDs, b.PID[row]), !allows(v.Processes, b.Names[row].Process):
 		return "in another process"

@@ -96,7 +96,7 @@ func (r *reader) process(ctx context.Context, recording string, v view, chain vi
 		return rec, err
 	}
 	c := collector{r, stacks{}}
-	_, err := stackmend.Process(ctx, []stackmend.Input{{Name: recording, Open: open}}, cfg, c)
+	_, err := stackmend.Process(ctx, []stackmend.Input{{Name: recording, Open: func(context.Context) (*ingest.Recording, error) { return open() }}}, cfg, c)
 	return c.stacks, err
 }
 

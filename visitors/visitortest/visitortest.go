@@ -13,6 +13,7 @@ import (
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/visitors/chain"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -21,7 +22,7 @@ import (
 const Dropped = "(dropped)"
 
 // Run returns what a chain, given as the YAML of its `visitors` list, makes of a stack.
-func Run(t testing.TB, chain, stack string, own ...visitors.Definition) string {
+func Run(t testing.TB, list, stack string, own ...visitors.Definition) string {
 	t.Helper()
 	const size = 0x100
 	var log codeindex.Log
@@ -42,13 +43,13 @@ func Run(t testing.TB, chain, stack string, own ...visitors.Definition) string {
 		sample.Chain = append(sample.Chain, samples.Address{Raw: starts[word] + size/2})
 	}
 	sample.Chain[0].Kind, sample.Labels = samples.Exact, samples.NewLabels(labels)
-	return RunSample(t, chain, &log, sample, own...)
+	return RunSample(t, list, &log, sample, own...)
 }
 
 // RunSample is like [Run], for a sample and code that the test lays out itself.
-func RunSample(t testing.TB, chain string, log *codeindex.Log, sample samples.Sample, own ...visitors.Definition) string {
+func RunSample(t testing.TB, list string, log *codeindex.Log, sample samples.Sample, own ...visitors.Definition) string {
 	t.Helper()
-	cfg, err := config.Parse("chain", []byte("visitors: "+chain), own...)
+	cfg, err := config.Parse("chain", []byte("visitors: "+list), own...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -61,10 +62,15 @@ func RunSample(t testing.TB, chain string, log *codeindex.Log, sample samples.Sa
 		return b
 	}
 	b := batch()
-	cfg.Visitors.Start(&visitors.Input{
+	run, err := chain.Start(cfg.Visitors, &visitors.Input{
 		Source: source, Code: codeindex.New(log, source, library),
 		Batches: func(visit func(*samples.Batch)) { visit(batch()) },
-	}).Visit(b)
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	run.Gather(b)
+	run.Visit(b)
 	if b.Len() == 0 {
 		return Dropped
 	}

@@ -1,4 +1,4 @@
-package stackmend
+package engine
 
 import (
 	"io"

@@ -1,4 +1,4 @@
-package stackmend
+package engine
 
 import (
 	"cmp"
@@ -12,6 +12,7 @@ import (
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
 )
 
 // UsageError marks a request that was refused before any work, as opposed to work that failed.
@@ -28,7 +29,7 @@ type output struct {
 
 // delivery is a set of inputs that go into the same outputs.
 type delivery struct {
-	inputs  []Input
+	inputs  []ingest.Input
 	outputs []output
 }
 
@@ -37,7 +38,7 @@ func exportOptions(cfg *config.Config) export.Options {
 }
 
 // plan works out what goes where, and refuses what cannot be.
-func plan(inputs []Input, cfg *config.Config) (deliveries []delivery, err error) {
+func plan(inputs []ingest.Input, cfg *config.Config) (deliveries []delivery, err error) {
 	switch {
 	case cfg.OutputDir != "" && len(cfg.Outputs) > 0:
 		return nil, errors.New("give either -o or --output-dir")
@@ -67,7 +68,7 @@ func plan(inputs []Input, cfg *config.Config) (deliveries []delivery, err error)
 	return deliveries, CheckOutputs(written, read)
 }
 
-func allInOne(inputs []Input, cfg *config.Config) ([]delivery, error) {
+func allInOne(inputs []ingest.Input, cfg *config.Config) ([]delivery, error) {
 	d, formatUsed := delivery{inputs: inputs}, false
 	for _, path := range cfg.Outputs {
 		format, err := export.FormatOf(path, "")
@@ -85,7 +86,7 @@ func allInOne(inputs []Input, cfg *config.Config) ([]delivery, error) {
 }
 
 // oneEach names each result after its input's path below the directory that all inputs share.
-func oneEach(inputs []Input, cfg *config.Config) ([]delivery, error) {
+func oneEach(inputs []ingest.Input, cfg *config.Config) ([]delivery, error) {
 	format, err := export.FormatOf("", cmp.Or(cfg.Format, "pprof"))
 	if err != nil {
 		return nil, err

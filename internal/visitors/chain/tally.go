@@ -1,4 +1,4 @@
-package visitors
+package chain
 
 import (
 	"cmp"
@@ -6,29 +6,12 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/visitors"
 )
-
-// Verdict is the kind of an outcome.
-type Verdict string
-
-// What a visitor can report of a sample.
-const (
-	Did      Verdict = "did"
-	Declined Verdict = "declined"
-	Dropped  Verdict = "dropped"
-)
-
-// Outcome is something that a visitor reported.
-type Outcome struct {
-	// Item is the visitor's position in the chain.
-	Item    int
-	Verdict Verdict
-	Text    string
-}
 
 // Tally counts the samples of one event that had an outcome.
 type Tally struct {
-	Outcome
+	visitors.Outcome
 	// Event indexes the input's events.
 	Event           int
 	Samples, Weight int64
@@ -41,7 +24,7 @@ type outcomeSet uint32
 // setNode makes a set of a smaller one and one more outcome.
 type setNode struct {
 	rest outcomeSet
-	last Outcome
+	last visitors.Outcome
 }
 
 // outcomes holds a run's sets.
@@ -51,7 +34,7 @@ type outcomes struct {
 	numbers memo.Map[setNode, outcomeSet]
 }
 
-func (o *outcomes) with(set outcomeSet, outcome Outcome) outcomeSet {
+func (o *outcomes) with(set outcomeSet, outcome visitors.Outcome) outcomeSet {
 	node := setNode{set, outcome}
 	return o.numbers.Intern(node, func() outcomeSet {
 		o.mu.Lock()
@@ -64,7 +47,7 @@ func (o *outcomes) with(set outcomeSet, outcome Outcome) outcomeSet {
 	})
 }
 
-func (o *outcomes) members(set outcomeSet) (members []Outcome) {
+func (o *outcomes) members(set outcomeSet) (members []visitors.Outcome) {
 	for ; set != 0; set = o.sets[set].rest {
 		members = append(members, o.sets[set].last)
 	}

@@ -1,4 +1,4 @@
-package visitors
+package chain
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors"
 )
 
 // worker holds one goroutine's scratch space and counts.
@@ -13,58 +14,31 @@ type worker struct {
 	run    *Run
 	view   *codeindex.View
 	stacks *samples.StackWriter
-	stack  Stack
-	sample Sample
+	stack  visitors.Stack
+	sample visitors.Sample
+	copies copies
 	totals totals
 
-	chain []samples.Address
-	keys  []uint64
-	kept  []int
+	chain   []samples.Address
+	keys    []uint64
+	kept    []int
+	adopted []*samples.Frame
 
-	// item is the visitor at work. What it reports goes to reported and dropped.
-	item     int
+	// step is the one at work. What it reports goes to reported and dropped.
+	step     *step
 	reported outcomeSet
 	dropped  bool
 	// successors holds, by set, the sets that this worker has made of it.
 	successors [][]successor
-	trace      *Trace
-}
-
-type successor struct {
-	outcome Outcome
-	set     outcomeSet
+	trace      *visitors.Trace
 }
 
 func (r *Run) newWorker() *worker {
 	w := &worker{run: r, view: r.input.Code.View(), stacks: r.table.StackWriter(), totals: make(totals, len(r.input.Source.Events))}
-	w.stack.Visit = Visit{w.view, w}
-	w.sample.Visit = w.stack.Visit
+	w.copies.table = r.table
+	w.stack = visitors.Stack{Code: w.view, Journal: w}
+	w.sample = visitors.Sample{Code: w.view, SampleStack: w, Journal: w}
 	return w
-}
-
-func (w *worker) record(verdict Verdict, text string) {
-	if w.dropped {
-		return
-	}
-	outcome := Outcome{w.item, verdict, text}
-	if w.trace != nil && !slices.Contains(w.trace.Outcomes, outcome) {
-		w.trace.Outcomes = append(w.trace.Outcomes, outcome)
-	}
-	w.reported, w.dropped = w.with(w.reported, outcome), verdict == Dropped
-}
-
-func (w *worker) with(set outcomeSet, outcome Outcome) outcomeSet {
-	for len(w.successors) <= int(set) {
-		w.successors = append(w.successors, nil)
-	}
-	for _, known := range w.successors[set] {
-		if known.outcome == outcome {
-			return known.set
-		}
-	}
-	larger := w.run.outcomes.with(set, outcome)
-	w.successors[set] = append(w.successors[set], successor{outcome, larger})
-	return larger
 }
 
 // resolve turns each row's raw chain into a stack, by way of the run's first segment.
@@ -93,7 +67,7 @@ func (w *worker) visitStacks(b *samples.Batch, s segment) {
 	w.apply(b, s)
 }
 
-func (w *worker) visitSamples(b *samples.Batch, s step) {
+func (w *worker) visitSamples(b *samples.Batch, s *step) {
 	for row := range b.Len() {
 		w.view.AtRow(b, row)
 		w.visitSample(b, row, s)
@@ -102,12 +76,46 @@ func (w *worker) visitSamples(b *samples.Batch, s step) {
 	w.removeDropped(b)
 }
 
-func (w *worker) visitSample(b *samples.Batch, row int, s step) {
-	w.item, w.reported, w.dropped = s.item, 0, false
+func (w *worker) visitSample(b *samples.Batch, row int, s *step) {
+	w.step, w.reported, w.dropped = s, 0, false
 	w.sample.Batch, w.sample.Row = b, row
-	if s.Sample(&w.sample); w.dropped {
+	s.Sample(&w.sample)
+	w.copies.takeBack()
+	if w.dropped {
 		b.Stack[row] = none
 	}
+}
+
+// Frames serves [visitors.SampleStack].
+func (w *worker) Frames() []*samples.Frame {
+	w.stack.Frames = w.sample.Batch.AppendFrames(w.stack.Frames[:0], w.sample.Row)
+	if w.step.onCopies {
+		w.copies.lend(w.stack.Frames)
+	}
+	return w.stack.Frames
+}
+
+// SetFrames serves [visitors.SampleStack].
+func (w *worker) SetFrames(frames []*samples.Frame) {
+	if w.step.onCopies {
+		w.adopted = w.copies.adopt(w.adopted[:0], frames)
+		frames = w.adopted
+	}
+	w.sample.Batch.Stack[w.sample.Row] = w.stacks.Intern(w.orPlaceholder(frames))
+}
+
+func (w *worker) visitStack(s *step) {
+	w.step = s
+	if !s.onCopies {
+		s.Stack(&w.stack)
+		return
+	}
+	scratch := w.stack.Frames // the step may put a list of its own in its place
+	w.copies.lend(scratch)
+	s.Stack(&w.stack)
+	w.adopted = w.copies.adopt(w.adopted[:0], w.stack.Frames)
+	w.stack.Frames = append(scratch[:0], w.adopted...)
+	w.copies.takeBack()
 }
 
 // key identifies the work of a segment on a chain or a stack in the view's process.
@@ -140,10 +148,9 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 
 func (w *worker) compute(b *samples.Batch, row int, s segment, store func([]*samples.Frame) samples.StackID) result {
 	w.stack.Frames, w.reported, w.dropped = w.appendFrames(w.stack.Frames[:0], b, row), 0, false
-	for _, step := range w.run.steps[s.from:s.to] {
-		if step.Stack != nil && !w.dropped && len(w.stack.Frames) > 0 {
-			w.item = step.item
-			step.Stack(&w.stack)
+	for i := s.from; i < s.to && !w.dropped && len(w.stack.Frames) > 0; i++ {
+		if step := &w.run.steps[i]; step.Stack != nil {
+			w.visitStack(step)
 		}
 	}
 	if w.dropped {
@@ -159,15 +166,19 @@ func (w *worker) appendFrames(frames []*samples.Frame, b *samples.Batch, row int
 	}
 	var isCut bool
 	w.chain, isCut = b.AppendChain(w.chain[:0], row)
-	if frames = w.view.AppendChain(frames, w.chain); isCut {
-		frames = append(frames, w.run.truncated)
+	frames = w.view.AppendChain(frames, w.chain)
+	switch last := len(w.chain) - 1; {
+	case !isCut:
+		return frames
+	case last == 0 || w.chain[last].Kind == samples.Exact:
+		return append(frames, w.run.noCallers)
 	}
-	return frames
+	return append(frames, w.run.tooDeep)
 }
 
 func (w *worker) orPlaceholder(frames []*samples.Frame) []*samples.Frame {
 	if len(frames) == 0 {
-		return []*samples.Frame{w.run.table.Gap(NoFrames)}
+		return []*samples.Frame{w.run.placeholder(noFrames, samples.NoDoubt)}
 	}
 	return frames
 }

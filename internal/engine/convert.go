@@ -1,4 +1,4 @@
-package stackmend
+package engine
 
 import (
 	"context"
@@ -8,13 +8,16 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/engine/report"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
 
 // Convert runs the chain over the inputs, and writes the outputs and the report that cfg names.
 // Each file appears whole or not at all. A request that cannot be met is a [UsageError].
-func Convert(ctx context.Context, inputs []Input, cfg *config.Config) (*Report, error) {
+func Convert(ctx context.Context, inputs []ingest.Input, cfg *config.Config) (*export.Report, error) {
 	deliveries, err := plan(inputs, cfg)
 	if err != nil {
 		return nil, UsageError{err}
@@ -27,49 +30,51 @@ func Convert(ctx context.Context, inputs []Input, cfg *config.Config) (*Report, 
 	library := newLibrary(cfg)
 	defer library.Close()
 
-	report, progress := newReport(cfg.Visitors), progressOf(ctx)
+	sums, progress := report.NewSums(cfg), progressOf(ctx)
 	if len(deliveries) == 1 {
-		err = deliveries[0].write(ctx, cfg, library, report, progress)
+		err = deliveries[0].write(ctx, cfg, library, sums, progress)
 	} else {
-		err = writeEach(ctx, deliveries, cfg, library, report, progress)
+		err = writeEach(ctx, deliveries, cfg, library, sums, progress)
 	}
 	if err != nil {
 		return nil, err
 	}
+	result := sums.Report()
 	encoder := json.NewEncoder(reportFile)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
-	if err := encoder.Encode(report); err != nil {
+	if err := encoder.Encode(result); err != nil {
 		return nil, err
 	}
-	return report, commit(reportFile)
+	return result, commit(reportFile)
 }
 
 // writeEach makes several deliveries at once, as one small input cannot keep the cores busy.
-func writeEach(ctx context.Context, all []delivery, cfg *config.Config, library *objfile.Library, report *Report, progress func(float64)) error {
+func writeEach(ctx context.Context, all []delivery, cfg *config.Config, library *objfile.Library, sums *report.Sums, progress func(float64)) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	write := func(d delivery) func() error {
-		part := newReport(cfg.Visitors)
+		part := report.NewSums(cfg)
 		err := d.write(ctx, cfg, library, part, func(float64) {})
 		return func() error {
-			report.merge(part)
+			sums.Merge(part)
 			return err
 		}
 	}
+	finished := 0
 	for finish := range parallel.Map(cfg.Workers(), slices.Values(all), write, nil) {
 		if err := finish(); err != nil {
 			cancel()
 			return err
 		}
-		progress(float64(len(report.Inputs)) / float64(len(all)))
+		finished++
+		progress(float64(finished) / float64(len(all)))
 	}
-	report.finish()
 	return nil
 }
 
-func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfile.Library, report *Report, progress func(float64)) error {
-	p := &pipeline{cfg: cfg, library: library, report: report, progress: progress}
+func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfile.Library, sums *report.Sums, progress func(float64)) error {
+	p := &pipeline{cfg: cfg, library: library, sums: sums, progress: progress}
 	var files []destination
 	for _, o := range d.outputs {
 		if cfg.OutputDir != "" {
@@ -88,11 +93,11 @@ func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfil
 		return err
 	}
 	// An empty result must not replace an earlier one only because nothing could be read.
-	if len(d.inputs) > 0 && len(report.Failed()) == len(d.inputs) {
+	if len(d.inputs) > 0 && len(sums.Report().Failed()) == len(d.inputs) {
 		return nil
 	}
 	for _, o := range d.outputs {
-		report.Outputs = append(report.Outputs, o.path)
+		sums.AddOutput(o.path)
 	}
 	return commit(files...)
 }

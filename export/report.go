@@ -1,9 +1,8 @@
-package stackmend
-
-import "github.com/stackmend/stackmend/visitors"
+package export
 
 // Report says what a run read, what each visitor did, and what is still wrong.
 type Report struct {
+	Summary  Summary          `json:"summary"`
 	Inputs   []InputReport    `json:"inputs"`
 	Outputs  []string         `json:"outputs"`
 	Events   []*EventReport   `json:"events"`
@@ -12,11 +11,12 @@ type Report struct {
 	LeftOut []string `json:"left_out"`
 	// Unnamed lists the modules with frames that have no name, heaviest first. It is empty if
 	// the chain names nothing.
-	Unnamed []*UnnamedModule `json:"unnamed"`
+	Unnamed []*Cause `json:"unnamed"`
+	// Doubts lists why stacks are marked or unchecked, heaviest first. A stack counts once, for its
+	// innermost flaw.
+	Doubts []*Cause `json:"doubts"`
 	// Notes are what the writers have to tell.
 	Notes []string `json:"notes,omitempty"`
-
-	unnamed map[unnamedModule]*UnnamedModule
 }
 
 // InputReport describes one input. One with an Error was left out.
@@ -36,6 +36,10 @@ type EventReport struct {
 	In      Total  `json:"in"`
 	Out     Total  `json:"out"`
 	Dropped Total  `json:"dropped"`
+	// These three add up to Out. [Summary] says what they mean.
+	Whole     Total `json:"whole"`
+	Marked    Total `json:"marked"`
+	Unchecked Total `json:"unchecked"`
 	// These are parts of Out: stacks that end in [truncated], that have a [missing caller], whose
 	// leaf has no name, and that have any frame with no name.
 	Truncated     Total `json:"truncated"`
@@ -64,29 +68,19 @@ type VisitorReport struct {
 
 // OutcomeReport counts the samples for which a visitor did a thing, or declined to.
 type OutcomeReport struct {
-	Verdict visitors.Verdict `json:"verdict"`
-	Text    string           `json:"text"`
+	// Verdict is "did", "declined" or "dropped".
+	Verdict string `json:"verdict"`
+	Text    string `json:"text"`
 	Share
 }
 
-// UnnamedModule counts the samples with an unnamed frame in a module.
-type UnnamedModule struct {
+// Cause counts the samples that have a flaw in a module for one reason, and says what would help.
+type Cause struct {
 	Module  string `json:"module"`
 	BuildID string `json:"build_id,omitempty"`
 	Reason  string `json:"reason"`
 	Advice  string `json:"advice,omitempty"`
 	Share
-}
-
-// Fraction returns how much of the results a share is: by weight, and of several events that
-// of which it has the most.
-func (r *Report) Fraction(s Share) (fraction float64) {
-	for _, event := range r.Events {
-		if event.Out.Weight > 0 {
-			fraction = max(fraction, float64(s.Weights[event.Name])/float64(event.Out.Weight))
-		}
-	}
-	return fraction
 }
 
 // Failed returns the inputs that were left out, which only keep-going allows.

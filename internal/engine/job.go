@@ -1,16 +1,19 @@
-package stackmend
+package engine
 
 import (
+	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/engine/report"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
+	"github.com/stackmend/stackmend/internal/visitors/chain"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -23,11 +26,11 @@ type job struct {
 	rec    *ingest.Recording
 	labels samples.Labels
 	cores  int
-	run    *visitors.Run
+	run    *chain.Run
 
-	// in and out count what has been committed, before and after the chain.
-	in, out   eventTotals
-	inspector *inspector
+	census *report.Census
+	// committed counts the samples that the writers have, or that the chain dropped.
+	committed int64
 }
 
 func newLibrary(cfg *config.Config) *objfile.Library {
@@ -36,20 +39,46 @@ func newLibrary(cfg *config.Config) *objfile.Library {
 	})
 }
 
-func startJob(in Input, cfg *config.Config, library *objfile.Library) *job {
+// startJob makes the passes that come before the samples are visited: the reader's over the code
+// events, and the one for the visitors' evidence.
+func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library *objfile.Library) *job {
 	j := &job{name: in.Name, labels: samples.NewLabels(cfg.Labels), cores: cfg.Workers()}
-	if j.rec, j.err = in.Open(); j.err != nil {
+	j.rec, j.err = in.Open(ctx)
+	if j.err != nil {
 		return j
 	}
 	source := &j.rec.Source
-	source.Name = in.Name
-	j.in, j.out = make(eventTotals, len(source.Events)), make(eventTotals, len(source.Events))
-	j.inspector = &inspector{explains: cfg.Visitors.Has("symbolize")}
-	chain := append(slices.Clip(cfg.Visitors), visitors.Item{Visitor: j.inspector})
+	source.Name, source.Host = in.Name, cmp.Or(source.Host, j.rec.Log.Host.Name)
+	j.census = report.NewCensus(len(source.Events))
+	readAgain := func(visit func(*samples.Batch)) { j.readAll(ctx, visit) }
 	code := codeindex.New(&j.rec.Log, source, library)
-	code.Witness(j.readAgain)
-	j.run = chain.Start(&visitors.Input{Source: source, Code: code, Batches: j.readAgain})
+	code.Witness(readAgain)
+	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: code, Batches: readAgain})
+	if err != nil {
+		j.close()
+		return &job{name: in.Name, err: err}
+	}
+	j.run = run
+	if run.WantsEvidence() {
+		j.readAll(ctx, run.Gather)
+	}
 	return j
+}
+
+// visit passes a batch through the chain.
+func (j *job) visit(b *samples.Batch) {
+	j.census.Before(b)
+	j.run.Visit(b)
+	j.census.After(b)
+}
+
+// addTo counts a job that has ended.
+func (j *job) addTo(sums *report.Sums) {
+	if j.err != nil {
+		sums.AddFailed(j.name, j.err)
+		return
+	}
+	sums.Add(report.Input{Recording: j.rec, Census: j.census, Tallies: j.run.Tallies()})
 }
 
 func (j *job) close() {
@@ -71,15 +100,15 @@ func (j *job) read(chunk ingest.Chunk, use func(*samples.Batch)) (free func(), e
 	return free, err
 }
 
-// readAgain serves a visitor's survey. A chunk that fails is left to the main pass to report.
-func (j *job) readAgain(visit func(*samples.Batch)) {
+// readAll makes a pass on all cores. If it stops short, the main pass will find and report why.
+func (j *job) readAll(ctx context.Context, visit func(*samples.Batch)) {
 	visitChunk := func(chunk ingest.Chunk) error {
 		free, err := j.read(chunk, visit)
 		free()
 		return err
 	}
 	for err := range parallel.Map(j.cores, j.rec.Chunks, visitChunk, nil) {
-		if err != nil {
+		if err != nil || ctx.Err() != nil {
 			return
 		}
 	}

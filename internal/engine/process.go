@@ -1,8 +1,8 @@
-package stackmend
+package engine
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -12,6 +12,7 @@ import (
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/engine/report"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
@@ -19,14 +20,14 @@ import (
 
 // Process runs the chain over the inputs and hands the batches to the writers, in input order.
 // It closes the writers if all went well.
-func Process(ctx context.Context, inputs []Input, cfg *config.Config, writers ...export.Writer) (*Report, error) {
+func Process(ctx context.Context, inputs []ingest.Input, cfg *config.Config, writers ...export.Writer) (*export.Report, error) {
 	library := newLibrary(cfg)
 	defer library.Close()
-	p := &pipeline{cfg: cfg, library: library, writers: writers, report: newReport(cfg.Visitors), progress: progressOf(ctx)}
+	p := &pipeline{cfg: cfg, library: library, writers: writers, sums: report.NewSums(cfg), progress: progressOf(ctx)}
 	if err := p.process(ctx, inputs); err != nil {
 		return nil, err
 	}
-	return p.report, nil
+	return p.sums.Report(), nil
 }
 
 // pipeline opens inputs ahead, visits and encodes their chunks on all cores, and commits the
@@ -35,7 +36,7 @@ type pipeline struct {
 	cfg      *config.Config
 	library  *objfile.Library
 	writers  []export.Writer
-	report   *Report
+	sums     *report.Sums
 	progress func(share float64)
 
 	// open holds the jobs that an error would leave unclosed.
@@ -51,37 +52,39 @@ type task struct {
 // encoded is a task whose batch has passed the chain, and waits for its turn.
 type encoded struct {
 	task
-	in, out eventTotals
+	// sampled counts its rows before the chain.
+	sampled int
 	commits []func() error
 	free    func()
 	err     error
 }
 
-func (p *pipeline) process(ctx context.Context, inputs []Input) error {
+func (p *pipeline) process(ctx context.Context, inputs []ingest.Input) error {
 	defer p.open.Range(func(j, _ any) bool {
 		j.(*job).close()
 		return true
 	})
-	for e := range parallel.Map(p.cfg.Workers(), p.tasks(inputs), p.encode, func(e encoded) { e.free() }) {
-		err := p.commit(e)
+	finished := 0
+	for e := range parallel.Map(p.cfg.Workers(), p.tasks(ctx, inputs), p.encode, func(e encoded) { e.free() }) {
+		err := cmp.Or(context.Cause(ctx), p.commit(e))
 		e.free()
-		if err = errors.Join(context.Cause(ctx), err); err != nil {
+		if err != nil {
 			return err
 		}
 		if e.chunk == nil {
-			p.report.add(e.job)
+			finished++
+			e.job.addTo(p.sums)
 			e.job.close()
 			p.open.Delete(e.job)
 		}
-		p.progress((float64(len(p.report.Inputs)) + e.share()) / float64(len(inputs)))
+		p.progress((float64(finished) + e.share()) / float64(len(inputs)))
 	}
-	p.report.finish()
 	return p.closeWriters()
 }
 
-func (p *pipeline) tasks(inputs []Input) iter.Seq[task] {
-	start := func(in Input) *job {
-		j := startJob(in, p.cfg, p.library)
+func (p *pipeline) tasks(ctx context.Context, inputs []ingest.Input) iter.Seq[task] {
+	start := func(in ingest.Input) *job {
+		j := startJob(ctx, in, p.cfg, p.library)
 		p.open.Store(j, nil)
 		return j
 	}
@@ -107,9 +110,8 @@ func (p *pipeline) encode(t task) encoded {
 		return e
 	}
 	e.free, e.err = t.job.read(t.chunk, func(b *samples.Batch) {
-		e.in = totalsOf(b)
-		t.job.run.Visit(b)
-		e.out = totalsOf(b)
+		e.sampled = b.Len()
+		t.job.visit(b)
 		for _, w := range p.writers {
 			e.commits = append(e.commits, w.Encode(b))
 		}
@@ -126,8 +128,7 @@ func (p *pipeline) commit(e encoded) error {
 	case e.job.err != nil:
 		return e.job.err
 	}
-	e.job.in.add(e.in)
-	e.job.out.add(e.out)
+	e.job.committed += int64(e.sampled)
 	var err error
 	fault := mapped.Guard(func() { // the batch may point into the input
 		for i := 0; i < len(e.commits) && err == nil; i++ {
@@ -145,16 +146,20 @@ func (e encoded) share() float64 {
 	if e.chunk == nil {
 		return 0
 	}
-	return min(1, float64(e.job.in.samples())/float64(max(1, e.job.rec.SampleCount)))
+	return min(1, float64(e.job.committed)/float64(max(1, e.job.rec.SampleCount)))
 }
 
 func (p *pipeline) closeWriters() error {
+	summary := p.sums.Report().Summary
 	for _, w := range p.writers {
+		if summarized, ok := w.(interface{ SetSummary(export.Summary) }); ok {
+			summarized.SetSummary(summary)
+		}
 		if err := w.Close(); err != nil {
 			return err
 		}
 		if noter, ok := w.(interface{ Notes() []string }); ok {
-			p.report.note(noter.Notes())
+			p.sums.AddNotes(noter.Notes())
 		}
 	}
 	return nil

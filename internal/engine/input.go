@@ -1,4 +1,4 @@
-package stackmend
+package engine
 
 import (
 	"cmp"
@@ -14,29 +14,19 @@ import (
 // Stream is the path of standard input or standard output.
 const Stream = input.StandardInput
 
-// Input is a source of samples that has not been read yet.
-type Input struct {
-	// Name is what results and messages call the input.
-	Name string
-	// Path is where it lies, or empty if it is no file.
-	Path string
-	// Open makes the first pass.
-	Open func() (*ingest.Recording, error)
-}
-
 // Files returns the inputs at paths. A directory stands for the recordings below it, and [Stream]
 // for standard input.
-func Files(paths []string, cfg *config.Config) ([]Input, error) {
+func Files(paths []string, cfg *config.Config) ([]ingest.Input, error) {
 	paths, err := input.Expand(paths, formats)
 	if err != nil {
 		return nil, err
 	}
-	inputs := make([]Input, len(paths))
+	inputs := make([]ingest.Input, len(paths))
 	for i, path := range paths {
-		inputs[i] = Input{
+		inputs[i] = ingest.Input{
 			Name: cmp.Or(cfg.SourceNames[path], path),
 			Path: path,
-			Open: func() (*ingest.Recording, error) { return Open(path, cfg) },
+			Open: func(ctx context.Context) (*ingest.Recording, error) { return Open(ctx, path, cfg) },
 		}
 	}
 	return inputs, nil
@@ -44,8 +34,8 @@ func Files(paths []string, cfg *config.Config) ([]Input, error) {
 
 // Open makes the first pass over a file in any format, and adds the code of its jitdumps and perf
 // maps. The caller must close the recording.
-func Open(path string, cfg *config.Config) (*ingest.Recording, error) {
-	rec, err := input.Open(context.Background(), path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
+func Open(ctx context.Context, path string, cfg *config.Config) (*ingest.Recording, error) {
+	rec, err := input.Open(ctx, path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
 	if err != nil {
 		return nil, err
 	}

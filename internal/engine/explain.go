@@ -1,0 +1,171 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/engine/report"
+	"github.com/stackmend/stackmend/internal/visitors/chain"
+	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors"
+)
+
+// Choice is the root package's.
+type Choice struct {
+	Match func(number int64, s *samples.Sample, mended []*samples.Frame) bool
+	Limit int
+}
+
+// Explain runs the chain over an input, and traces the chosen samples.
+func Explain(ctx context.Context, in ingest.Input, cfg *config.Config, choice Choice) ([]visitors.Explanation, *export.Report, error) {
+	library := newLibrary(cfg)
+	defer library.Close()
+	j := startJob(ctx, in, cfg, library)
+	defer j.close()
+	if j.err != nil {
+		return nil, nil, j.err
+	}
+	picker := &picker{job: j, choice: choice, repairs: map[repair]*visitors.Explanation{}}
+	for chunk := range j.rec.Chunks {
+		free, err := j.read(chunk, picker.look)
+		free()
+		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+			return nil, nil, err
+		}
+	}
+	sums := report.NewSums(cfg)
+	j.addTo(sums)
+	explanations := picker.picks()
+	for i := range explanations {
+		trace(&explanations[i], j.run)
+	}
+	return explanations, sums.Report(), nil
+}
+
+// picker keeps copies of the samples to explain.
+type picker struct {
+	job    *job
+	choice Choice
+	next   int64
+	one    samples.Batch
+	mended []*samples.Frame
+
+	chosen  []visitors.Explanation
+	repairs map[repair]*visitors.Explanation
+}
+
+// repair is the innermost frame that the chain put in or took the name from, with its callee. A
+// placeholder stands for a stack that has no other. It is zero for a stack with none.
+type repair struct {
+	callee, function string
+	origin           samples.Origin
+}
+
+func (p *picker) look(b *samples.Batch) {
+	if len(p.chosen) >= p.choice.Limit {
+		p.job.visit(b) // for the report
+		return
+	}
+	for row := range b.Len() {
+		sample := b.Row(row)
+		mended := p.mend(&sample, b.Source)
+		switch {
+		case p.choice.Match == nil:
+			p.countRepair(&sample, mended)
+		case len(p.chosen) < p.choice.Limit && p.choice.Match(p.next, &sample, mended):
+			p.chosen = append(p.chosen, p.copyOf(&sample))
+		}
+		p.next++
+	}
+}
+
+// mend visits a sample by itself, so that it cannot be mistaken for another if it is dropped.
+func (p *picker) mend(sample *samples.Sample, source *samples.Source) []*samples.Frame {
+	p.one.Reset()
+	p.one.Source = source
+	p.one.Append(sample)
+	p.job.visit(&p.one)
+	if p.one.Len() == 0 {
+		return nil
+	}
+	p.mended = p.one.AppendFrames(p.mended[:0], 0)
+	return p.mended
+}
+
+func (p *picker) countRepair(sample *samples.Sample, mended []*samples.Frame) {
+	r := innermostRepair(mended)
+	if r == (repair{}) {
+		return
+	}
+	if p.repairs[r] == nil {
+		p.repairs[r] = new(p.copyOf(sample))
+	}
+	p.repairs[r].Alike++
+}
+
+func innermostRepair(stack []*samples.Frame) (r repair) {
+	function := func(f *samples.Frame) string { return f.Shown()[len(f.Shown())-1].Function }
+	i := slices.IndexFunc(stack, func(f *samples.Frame) bool {
+		return f.Stale || f.Origin != samples.Sampled && f.HasAddress()
+	})
+	if i < 0 {
+		i = slices.IndexFunc(stack, func(f *samples.Frame) bool { return f.Origin == samples.Gap })
+	}
+	if i >= 0 {
+		r.function, r.origin = function(stack[i]), stack[i].Origin
+	}
+	if i > 0 {
+		r.callee = function(stack[i-1])
+	}
+	return r
+}
+
+func (p *picker) copyOf(s *samples.Sample) visitors.Explanation {
+	e := visitors.Explanation{Sample: *s, Number: p.next}
+	e.Sample.Chain, e.Sample.StackBytes = slices.Clone(s.Chain), bytes.Clone(s.StackBytes)
+	e.Sample.Registers.Values = slices.Clone(s.Registers.Values)
+	return e
+}
+
+func (p *picker) picks() []visitors.Explanation {
+	// Placeholders are shown only where nothing was repaired.
+	var repaired, marked []*visitors.Explanation
+	for r, e := range p.repairs {
+		if r.origin == samples.Gap {
+			marked = append(marked, e)
+		} else {
+			repaired = append(repaired, e)
+		}
+	}
+	if len(repaired) == 0 {
+		repaired = marked
+	}
+	slices.SortFunc(repaired, func(a, b *visitors.Explanation) int {
+		return cmp.Or(cmp.Compare(b.Alike, a.Alike), cmp.Compare(a.Number, b.Number))
+	})
+	for _, e := range repaired[:min(len(repaired), p.choice.Limit)] {
+		p.chosen = append(p.chosen, *e)
+	}
+	return p.chosen
+}
+
+func trace(e *visitors.Explanation, run *chain.Run) {
+	e.Sampled, e.Traces = run.Trace(&e.Sample)
+	e.Sample.StackBytes, e.Names = nil, map[*samples.Frame][]samples.Line{}
+	frames := slices.Clone(e.Sampled)
+	for _, t := range e.Traces {
+		frames = append(frames, t.After...)
+	}
+	for _, f := range frames {
+		named := *f
+		if len(f.Lines) == 0 {
+			named.Lines = visitors.Name(f, false)
+		}
+		e.Names[f] = named.Shown()
+	}
+}

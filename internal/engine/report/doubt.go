@@ -1,0 +1,61 @@
+package report
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// explainDoubt says in the user's words why a stack is not whole, and which step would make it so.
+// The step fits how the input was recorded: it is never one that the user has taken.
+func explainDoubt(c condition, rec *ingest.Recording, leftOut []string) (module, reason, advice string) {
+	code := "generated code"
+	if c.doubted != nil && c.doubted.Code == nil && c.doubted.Mapping.HasFile() {
+		module = c.doubted.Mapping.Path
+		code = path.Base(module)
+	}
+	const record = "record with `stackmend record`, which "
+	// The recorder is the remedy for what a bare chain lacks, unless the input has stack copies.
+	copyStack := record + "saves the stack itself"
+	if rec.HasStackBytes {
+		copyStack = ""
+	}
+
+	switch c.doubt {
+	case samples.NoBinary:
+		reason = "a binary was not found"
+		if c.doubted != nil {
+			reason, advice = c.doubted.WhyUnnamed()
+		}
+		return module, fmt.Sprintf("the callers in %s could not be checked (%s)", code, reason), advice
+	case samples.NoCodeBytes:
+		return "", "the recording does not hold the bytes of generated code, so its callers could not be checked", copyStack
+	case samples.UnreadableCode:
+		return module, code + " has no unwind data that shows its callers", ""
+	case samples.NoFramePointer:
+		return module, "the chain broke in " + code + ", which has no frame pointers", copyStack
+	case samples.SeveralCallers, samples.HiddenCaller:
+		return "", "a function with no frame hid its caller, and the code does not show which it was", copyStack
+	case samples.OtherCallee:
+		return "", "the stack was being switched or unwound, as by a longjmp or an exception", ""
+	case samples.Interrupted:
+		return "", "a signal interrupted a function, which the chain then skips", copyStack
+	case samples.DepthLimit:
+		return "", "the sampler stopped at its greatest depth", copyStack
+	case samples.EndOfStackCopy:
+		return "", "the stack is deeper than the copy that was taken of it", "record a larger copy"
+	case samples.NoCallers:
+		return "", "no callers were recorded", copyStack
+	case samples.NoThreadStart:
+		return module, "the chain ends in " + code + ", before the thread's start", copyStack
+	}
+	for _, repair := range []string{"missing-caller", "root-truncation"} {
+		if slices.Contains(leftOut, repair) {
+			return "", "nothing was checked, as the chain has no " + repair, "begin its list with `default` to add to the default chain"
+		}
+	}
+	return "", "the input does not say whether the callers are right", ""
+}

@@ -1,0 +1,90 @@
+package report
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/words"
+)
+
+// Below these shares of the weight, a flaw is not worth a line of advice, or a warning.
+const worthAdvice, worthWarning = 0.01, 0.10
+
+// Warnings returns what a user must know of an input that has the given number of samples.
+func Warnings(rec *ingest.Recording, sampled int64) []string {
+	const remedy = "; sample less often, or on a machine that is less busy"
+	warnings := slices.Clip(rec.Warnings)
+	// A lost record is nearly always a sample, and recorders count one loss in both ways.
+	switch samples, records := rec.Source.LostSamples, rec.Source.LostRecords; {
+	case samples > 0 && samples >= records:
+		return append(warnings, fmt.Sprintf("%s of the samples were lost in recording (%s)%s",
+			words.Percent(samples, samples+sampled), words.Grouped(samples), remedy))
+	case records > 0:
+		return append(warnings, fmt.Sprintf("up to %s of the samples were lost in recording (%s, which may include mappings)%s",
+			words.Percent(records, records+sampled), words.Count(records, "record"), remedy))
+	}
+	return warnings
+}
+
+func (s *Sums) summary() export.Summary {
+	r, event := s.report, s.mainEvent()
+	share := func(weight int64) float64 { return float64(weight) / float64(max(event.Out.Weight, 1)) }
+	summary := export.Summary{
+		Name:  words.Count(int64(len(r.Inputs)), "input"),
+		Whole: share(event.Whole.Weight), Marked: share(event.Marked.Weight), Unchecked: share(event.Unchecked.Weight),
+		Warnings: s.inputWarnings(), Advice: []string{},
+	}
+	if len(r.Inputs) == 1 {
+		summary.Name = r.Inputs[0].Name
+	}
+	percent := func(weight int64) string { return words.Percent(weight, event.Out.Weight) }
+
+	if len(r.Doubts) > 0 && share(r.Doubts[0].Weights[event.Name]) >= worthAdvice {
+		cause := r.Doubts[0]
+		summary.Advice = append(summary.Advice, sentence("in "+percent(cause.Weights[event.Name])+" of the stacks, "+cause.Reason, cause.Advice))
+	}
+	leaves := s.heaviestFirst(s.unnamedLeaves)
+	switch unnamed := event.UnnamedLeaf.Weight; {
+	case !s.names && share(unnamed) >= worthWarning:
+		summary.Warnings = append(summary.Warnings,
+			"the chain has no symbolize, so frames have no names; begin its list with `default` to add to the default chain")
+	case share(unnamed) >= worthWarning && len(leaves) > 0:
+		summary.Warnings = append(summary.Warnings, unnamedSentence(percent(unnamed)+" of the samples are in code with no name, most", leaves[0]))
+	case len(r.Unnamed) > 0 && share(r.Unnamed[0].Weights[event.Name]) >= worthAdvice:
+		cause := r.Unnamed[0]
+		summary.Advice = append(summary.Advice, unnamedSentence(percent(cause.Weights[event.Name])+" of the stacks have a frame with no name", cause))
+	}
+	return summary
+}
+
+func unnamedSentence(howMany string, cause *export.Cause) string {
+	return sentence(fmt.Sprintf("%s in %s (%s)", howMany, path.Base(cause.Module), cause.Reason), cause.Advice)
+}
+
+func sentence(flaw, advice string) string {
+	if advice == "" {
+		return flaw
+	}
+	return flaw + "; " + advice
+}
+
+// inputWarnings lists the first few warnings of the inputs. The report has them all.
+func (s *Sums) inputWarnings() []string {
+	const most = 4
+	warnings := []string{}
+	for _, in := range s.report.Inputs {
+		for _, warning := range in.Warnings {
+			warnings = append(warnings, in.Name+": "+warning)
+		}
+	}
+	if more := len(warnings) - (most - 1); more > 1 {
+		warnings = append(warnings[:most-1], fmt.Sprintf("and %d more, which --report lists", more))
+	}
+	if failed := s.report.Failed(); len(failed) > 0 {
+		warnings = append(warnings, words.Count(int64(len(failed)), "input")+" could not be read")
+	}
+	return warnings
+}
