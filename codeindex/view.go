@@ -1,6 +1,7 @@
 package codeindex
 
 import (
+	"github.com/stackmend/stackmend/internal/codeindex/pointers"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -108,8 +109,21 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples
 	}
 	if found.region != nil {
 		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
+	} else if v.mayBeData(address, origin) {
+		frame.Address.Raw = min(address.Raw, samples.Withheld)
 	}
 	return v.index.Table.Frame(frame), holds
+}
+
+// mayBeData reports whether a word that lies in no known code must be withheld. Every frame comes
+// by here, so no export or message can show such a word, whatever the visitors are.
+func (v *View) mayBeData(address samples.Address, origin samples.Origin) bool {
+	wasExecuted := address.Kind == samples.Exact && origin == samples.Sampled
+	if wasExecuted || address.Mode != samples.User {
+		return false
+	}
+	// An input with no mappings does not say where code is. Text and keys still give themselves away.
+	return v.HasMappings() || !pointers.IsCanonical(address.Raw)
 }
 
 // unsigned takes the authentication code off an arm64 return address. No recording says how many
@@ -118,7 +132,7 @@ func (v *View) unsigned(address samples.Address) samples.Address {
 	if v.index.source.Arch != samples.ARM64 || address.Kind != samples.Return || address.Mode != samples.User {
 		return address
 	}
-	for _, bits := range [...]int{52, 48, 47, 42, 39} {
+	for _, bits := range pointers.ARM64AddressBits {
 		stripped := samples.Address{Raw: address.Raw & (1<<bits - 1)}
 		if v.index.userRegion(v.process, stripped.Attribution(), v.time) != nil {
 			return stripped

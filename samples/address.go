@@ -8,6 +8,10 @@ type Address struct {
 	Mode Mode
 }
 
+// Withheld stands in for a word of the program's that should have been an address, but points
+// neither at code nor into the stack. Such a word is data, and may be a secret.
+const Withheld = 1
+
 // Kind says how an address relates to the instruction that it stands for.
 type Kind uint32
 

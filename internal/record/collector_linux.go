@@ -13,6 +13,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/pointers"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -29,7 +30,9 @@ const (
 // collector moves records from the kernel's rings to the output.
 type collector struct {
 	events     *events
-	trimmer    *trimmer
+	filter     pointers.Filter
+	code       pointers.Code
+	seen       map[uint64]bool
 	binaries   *binaries
 	containers containers
 	output     *output
@@ -51,7 +54,7 @@ func newCollector(e *events, w io.Writer, o *Options) *collector {
 		Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now.Nano()), KernelWalked: true,
 	}
 	c := &collector{
-		events: e, trimmer: newTrimmer(source.Arch), binaries: newBinaries(), containers: containers{},
+		events: e, filter: pointers.Filter{Arch: source.Arch, Shorten: true}, seen: map[uint64]bool{}, binaries: newBinaries(), containers: containers{},
 		output: newOutput(w, source), source: source,
 	}
 	c.parcel = c.output.newParcel()
@@ -126,8 +129,8 @@ func (c *collector) note(news codeindex.Log) {
 	for i := range news.Mappings {
 		c.binaries.hold(&news.Mappings[i])
 		c.containers.hold(&news.Mappings[i])
+		c.code.Add(news.Mappings[i].Start, news.Mappings[i].Size)
 	}
-	c.trimmer.code.add(news.Mappings)
 	for _, log := range [...]*codeindex.Log{&c.parcel.log, &c.history} {
 		log.Mappings = append(log.Mappings, news.Mappings...)
 		log.Forks = append(log.Forks, news.Forks...)
@@ -141,7 +144,15 @@ func (c *collector) readSample(record []byte) error {
 		return err
 	}
 	p := c.parcel
-	p.stacks = c.trimmer.trim(sample, p.stacks)
+	p.stacks = c.filter.Apply(sample, &c.code, p.stacks)
+	for _, address := range c.filter.Kept {
+		c.seen[address] = true
+	}
+	for _, address := range sample.Chain {
+		if address.Mode == samples.Kernel {
+			c.seen[address.Raw] = true
+		}
+	}
 	p.batch.Append(sample)
 	if c.result.Samples++; len(p.stacks) >= parcelBytes {
 		c.send()
@@ -159,7 +170,7 @@ func (c *collector) send() {
 func (c *collector) finish(options jit.Options) (*Result, error) {
 	defer c.binaries.close()
 	defer c.containers.close()
-	seen := addresses(slices.Sorted(maps.Keys(c.trimmer.seen)))
+	seen := addresses(slices.Sorted(maps.Keys(c.seen)))
 	c.history.Host.RecordedAt = time.Now().UnixNano()
 	c.parcel.log.Host = c.history.Host
 	c.parcel.log.Files = append(c.parcel.log.Files, kernelFiles(c.kernel, seen)...)

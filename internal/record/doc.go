@@ -3,7 +3,7 @@
 // other sampler.
 //
 // Each sample has the kernel's frame-pointer chain, the registers and a copy of the stack. Of the
-// last two, only what an unwinder can use is kept (trim.go). That takes no knowledge of the code,
+// last two, only what an unwinder can use is kept (see package pointers). That takes no knowledge of the code,
 // so it is cheap and holds for generated code too.
 //
 // One goroutine empties the kernel's rings (collector_linux.go) and another compresses and writes

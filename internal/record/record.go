@@ -14,6 +14,8 @@ const (
 	DefaultStackSize = 32 << 10
 )
 
+const wordSize = 8
+
 // maxStackSize leaves room for a sample's other fields in a record, whose size has 16 bits.
 const maxStackSize = 63 << 10
 

@@ -27,7 +27,7 @@ const (
 func (d *decoder) readChain(chain []samples.Address, mode samples.Mode) (_ []samples.Address, isCut bool) {
 	raw, a := &d.raw, d.raw.attr
 	pc, hasPC := d.userPC()
-	chain, isCut = d.appendCallchain(chain, raw.callchain, mode)
+	chain, isCut = d.appendCallchain(chain, raw.callchain, mode, false)
 	// With --user-callchains, a sample in the kernel has a chain that begins in user space.
 	if len(chain) == 0 || mode != samples.User && chain[0].Mode == samples.User && a.has(sampleIP) {
 		leaf := samples.Address{Raw: raw.ip, Kind: samples.Exact, Mode: mode}
@@ -54,7 +54,10 @@ func (d *decoder) readChain(chain []samples.Address, mode samples.Mode) (_ []sam
 
 // appendCallchain appends the addresses of a kernel's chain, of which the first in each context
 // is exact. It reports whether they are known to stop short.
-func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode samples.Mode) (_ []samples.Address, isCut bool) {
+//
+// The user context comes last. Once inUserContext, a word that looks like another context's marker
+// is the program's data, which the walk has taken for a return address.
+func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode samples.Mode, inUserContext bool) (_ []samples.Address, isCut bool) {
 	callers := samples.Return
 	if d.simpleperf {
 		callers = samples.InCall
@@ -64,13 +67,14 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 	end, kind := start, samples.Exact
 	for ; len(words) >= 8; words = words[8:] {
 		switch word := order.U64(words); {
-		case word < firstContext:
+		case word == contextUser && inUserContext: // PowerPC repeats it at a signal frame
+		case word < firstContext || inUserContext:
 			chain[end] = samples.Address{Raw: word, Kind: kind, Mode: mode}
 			end, kind = end+1, callers
 		case word == contextUserDeferred:
 			return d.appendDeferred(chain[:end], words[8:])
 		default:
-			kind, mode = samples.Exact, modeOfContext(word)
+			kind, mode, inUserContext = samples.Exact, modeOfContext(word), word == contextUser
 		}
 	}
 	return chain[:end], end-start == d.raw.attr.maxStack
@@ -80,7 +84,7 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 func (d *decoder) appendDeferred(chain []samples.Address, words []byte) (_ []samples.Address, isCut bool) {
 	c := d.order.Cursor(words)
 	if user, ok := d.deferred[deferredKey{d.raw.tid, c.U64()}]; ok {
-		return d.appendCallchain(chain, user, samples.User)
+		return d.appendCallchain(chain, user, samples.User, true)
 	}
 	return chain, true
 }

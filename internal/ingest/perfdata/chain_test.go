@@ -27,6 +27,7 @@ func TestChains(t *testing.T) {
 	}{
 		{"user", plain, inUser, fields{0x10, counted(user, 0x10, 0x20)}, false, "=10 20"},
 		{"each context begins exactly", plain, inKernel, fields{1, counted(kernel, 1, 2, user, 0x10, 0x20)}, false, "k=1 k2 =10 20"},
+		{"data that looks like a marker", plain, inUser, fields{0x10, counted(user, 0x10, kernel, 0x20, user, 0x30)}, false, "=10 ffffffffffffff80 20 30"},
 		{"no marker", plain, inKernel, fields{1, counted(1, 2)}, false, "k=1 k2"},
 		{"empty chain", plain, inUser, fields{0x10, counted()}, false, "=10"},
 		{"guest", plain, inGuest, fields{5, counted(guest, 5)}, false, "g=5"},

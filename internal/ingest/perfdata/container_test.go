@@ -129,7 +129,6 @@ func TestDamageInTheMiddle(t *testing.T) {
 		"chain beyond its sample": {newRecord(9, 2, 0x10, at(1), 1000, 1<<61), "a sample needs more than the 40 bytes"},
 		"negative period":         {newRecord(9, 2, 0x10, at(1), -1, 0), "a sample has the period"},
 		"short mapping":           {newRecord(10, 2, 0, 0, at(1)), "a mapping needs more"},
-		"endless deferral":        {newRecord(22, 2, 1, counted(deferred, 1), at(1)), "a deferred call chain is itself deferred"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			data := testFile{records: fields{records[:4], test.damage, records[4:]}}.bytes()

@@ -224,11 +224,6 @@ func (p *reader) noteDeferred(r *record) error {
 	}
 	kept, ok := p.deferredChains[string(words)]
 	if !ok {
-		for chain := p.order.Cursor(words); chain.More(); {
-			if chain.U64() == contextUserDeferred {
-				return errors.New("a deferred call chain is itself deferred")
-			}
-		}
 		kept = slices.Clone(words)
 		p.deferredChains[string(words)] = kept
 		p.maxChain = max(p.maxChain, chainDepth(p.order, words))
