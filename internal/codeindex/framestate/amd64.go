@@ -105,6 +105,8 @@ func (e *encoding) describeFlow(in *instruction) bool {
 		}
 		if e.base == absolute {
 			in.kind = ThroughSlot
+		} else if e.plainMemory() {
+			in.readsCalleeAt(rsp.set()|rbp.set(), e.base, e.displacement)
 		}
 	case op == 0xc2, op == 0xc3:
 		in.flow = flowReturn

@@ -29,12 +29,18 @@ type Function struct {
 	HasReturn bool
 	// BuildsFrame reports whether fp points at the function's own frame record anywhere in it.
 	BuildsFrame bool
+	// JumpsInFrame reports whether it jumps through a pointer with its frame built, and not by a
+	// jump table. A VM resumes a suspended function so.
+	JumpsInFrame bool
+	// FallsThrough reports whether it runs on into the code after it, as assembly may.
+	FallsThrough bool
 
 	machine     *machine
 	start, size uint64
 	rows        []frameRow
 	frames      []frame
 	fde         *FDE
+	loops       []span
 	// borneOut is set if the FDE agrees with the instructions at every call.
 	borneOut bool
 }
@@ -62,6 +68,7 @@ func Analyze(code Code) *Function {
 	a := analyses.Get().(*analysis)
 	defer analyses.Put(a)
 	a.read(m, code.Bytes, code.Start)
+	a.resolveHeldCallees()
 	if code.FDE == nil {
 		a.solveUnaided()
 	} else {
@@ -72,6 +79,7 @@ func Analyze(code Code) *Function {
 	f.machine, f.size = a.machine, uint64(len(code.Bytes))
 	f.keepFrames(a)
 	f.keepCalls(a)
+	f.keepLoops(a)
 	f.HasReturn = slices.ContainsFunc(a.code, func(in instruction) bool { return in.flow == flowReturn })
 	return f
 }
@@ -122,7 +130,14 @@ func (f *Function) keepCalls(a *analysis) {
 		if in.flow == flowCall || leaves && (f.fde != nil || a.points[i].round != 0) {
 			call := in.call()
 			call.FP = frame.fpUse(a.machine)
+			call.InFrame = call.Tail && !frame.mayLeave(a.machine)
 			calls = append(calls, call)
+		}
+		if in.flow == flowJump && in.kind == Indirect && !leaves && a.points[i].round != 0 {
+			f.JumpsInFrame = true
+		}
+		if in.flow != flowPadding {
+			f.FallsThrough = in.flow == flowNext || in.flow == flowBranch
 		}
 	}
 	a.calls, f.Calls = calls, append([]Call(nil), calls...)

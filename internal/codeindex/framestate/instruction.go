@@ -22,6 +22,9 @@ type instruction struct {
 	// it, if one does.
 	kind    CallKind
 	through register
+	// fromTable and entry are those of a [Call].
+	fromTable bool
+	entry     uint8
 	// addressesByFP is set if fp is the base of a memory operand.
 	addressesByFP bool
 }
@@ -214,6 +217,8 @@ func (l listing) resolve(m *machine) {
 			if s.action == load {
 				in.kind = ThroughSlot
 			}
+		} else if s.action == load {
+			in.readsCalleeAt(m.sp.set()|m.fp.set(), s.base, s.offset)
 		}
 	case sum:
 		// A table's entry is added to its base. Pointers to functions come whole.
