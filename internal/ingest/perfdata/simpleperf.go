@@ -41,6 +41,10 @@ const (
 	dsoSymbolMap
 )
 
+// protJITSymfile marks the mapping that simpleperf makes up for a method that Android's JIT has
+// compiled. Its symbol is at the run-time address, so the mapping gets that address as its offset.
+const protJITSymfile = 0x4000
+
 // android gathers the symbols that simpleperf embeds.
 type android struct {
 	files []*dso
@@ -219,6 +223,8 @@ func (a *android) embeddedFiles(mappings []codeindex.Mapping) (files []codeindex
 // run-time address.
 func (f *dso) shift(m *codeindex.Mapping) uint64 {
 	switch hasOffset := f.baseOffset != nil && *f.baseOffset != math.MaxUint64; {
+	case f.kind == dsoELF && m.Offset == m.Start: // see protJITSymfile
+		return 0
 	case f.kind == dsoELF && hasOffset:
 		return *f.baseOffset - f.base
 	case f.kind == dsoELF:

@@ -66,7 +66,10 @@ func (t *tasks) readMapping(d *dialect, r *record, c *cursor.Cursor, end trailer
 		} else if !c.Failed() {
 			m.BuildID = hex.EncodeToString(identity.Data()[4:][:min(identity.Data()[0], buildIDSize)])
 		}
-		c.Skip(8)
+		if prot := c.U32(); d.simpleperf && prot&protJITSymfile != 0 {
+			m.Offset = m.Start
+		}
+		c.Skip(4)
 	}
 	m.Path = t.intern(readText(c))
 	if m.Kernel {
