@@ -63,7 +63,7 @@ func mapRegular(path string) (m mappedFile, err error) {
 }
 
 func mapELF(path string) (im *image, release func(), err error) {
-	file, err := mapRegular(path)
+	file, err := mapFileOrMember(path)
 	if err != nil {
 		return nil, nil, err
 	}

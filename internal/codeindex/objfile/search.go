@@ -168,8 +168,10 @@ func (l *Library) scan(root string, deep bool) map[string][]string {
 			case err == nil && entry.IsDir() && path != start && (!deep || entry.Name() == ".build-id" || entry.Name() == ".git"):
 				return fs.SkipDir
 			}
-			if id, _ := ReadBuildID(path); id != "" {
-				paths[unpadded(id)] = append(paths[unpadded(id)], path)
+			for _, binary := range binariesIn(path) {
+				if id, _ := ReadBuildID(binary); id != "" {
+					paths[unpadded(id)] = append(paths[unpadded(id)], binary)
+				}
 			}
 			return nil // what cannot be read is passed over
 		})
