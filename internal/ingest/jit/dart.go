@@ -1,15 +1,15 @@
 package jit
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/dartname"
 )
 
-// dart is the Dart VM. It joins library, class and function with underscores, writes "::" for no
-// class, puts the library's key after each private name, and marks optimized code with a star:
-// "*dart.core__StringBase@0150898_split". An AOT snapshot would call that "_StringBase.split".
+// dart is the Dart VM. It marks optimized code with a star: "*dart.core__StringBase@0150898_split".
 var dart = runtime{
 	recognizes: func(name string) bool {
 		name = strings.TrimPrefix(name, "*")
@@ -18,23 +18,34 @@ var dart = runtime{
 	undecorate: func(code *codeindex.Code) {
 		// The line tables point into files of the compiler's comments.
 		code.Lines = nil
-		name, isOptimized := strings.CutPrefix(dropPrivateKeys(code.Name), "*")
-		function, isFunction := dartFunction(name)
-		function = strings.ReplaceAll(function, "_<anonymous closure>", ".<anonymous closure>")
-		switch {
-		case isOptimized:
-			code.Name, code.Tier = function, "optimized"
-		case isFunction:
-			code.Name, code.Tier = function, "unoptimized"
-		default:
-			code.Name, code.Tier = function, "stub"
+		code.Tier = "unoptimized"
+		if name, isOptimized := strings.CutPrefix(code.Name, "*"); isOptimized {
+			code.Name, code.Tier = name, "optimized"
 		}
 		// To deoptimize a frame, the VM puts these in place of a return address.
-		if name == "DeoptimizeLazyFromReturn" || name == "DeoptimizeLazyFromThrow" {
+		if code.Name == "DeoptimizeLazyFromReturn" || code.Name == "DeoptimizeLazyFromThrow" {
 			code.Kind = codeindex.Trampoline
 		}
 	},
+	amend:    nameDartCode,
 	lateness: dartLateness,
+}
+
+// nameDartCode works on a whole file, because it takes the other names to find the parts of one.
+func nameDartCode(loads []codeindex.Code) {
+	announced := make([]dartname.Load, len(loads))
+	for i := range loads {
+		announced[i] = dartname.Load{Name: loads[i].Name, Code: loads[i].Bytes}
+	}
+	names := dartname.NewJIT(announced)
+	for i := range loads {
+		code := &loads[i]
+		code.SystemName = cmp.Or(code.SystemName, code.Name)
+		code.Name = cmp.Or(names.Name(code.Name), code.Name)
+		if dartname.IsStub(code.Name) {
+			code.Tier = "stub"
+		}
+	}
 }
 
 // dartLateness allows for the background compiler, which installs code, lets the program go on,
@@ -53,42 +64,4 @@ func dartLateness(loads []codeindex.Code) []time.Duration {
 		}
 	}
 	return lateness
-}
-
-func dropPrivateKeys(name string) string {
-	parts := strings.Split(name, "@")
-	for i := 1; i < len(parts); i++ {
-		parts[i] = strings.TrimLeft(parts[i], "0123456789")
-	}
-	return strings.Join(parts, "")
-}
-
-// dartFunction drops the library from a function's name, and puts a dot after the class. Names can
-// hold underscores too, so it relies on libraries being in lower case, and classes not.
-func dartFunction(name string) (function string, ok bool) {
-	if _, class, ok := strings.Cut(name, "' Class: "); ok {
-		return "Allocate " + class, false
-	}
-	if _, function, ok := strings.Cut(name, "::_"); ok {
-		return function, true
-	}
-	capital := strings.IndexFunc(name, func(r rune) bool { return 'A' <= r && r <= 'Z' || r == '$' })
-	if capital < 0 {
-		return name, false
-	}
-	class := len(strings.TrimRight(name[:capital], "_"))
-	if class == capital && class > 0 {
-		return name, strings.Contains(name, "_")
-	} else if class > 0 {
-		class++
-	}
-	// In the name of a mixin application, an underscore after "&" begins a private name.
-	for end := capital + 1; end < len(name)-1; end++ {
-		if name[end] == '_' && name[end-1] != '&' {
-			// A constructor's own name begins with the class and a dot.
-			prefix := name[class:end] + "."
-			return strings.TrimSuffix(prefix+strings.TrimPrefix(name[end+1:], prefix), "."), true
-		}
-	}
-	return name, false
 }
