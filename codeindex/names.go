@@ -33,7 +33,7 @@ func (r *Region) open() (*objfile.File, error) {
 	}
 	ref := objfile.Ref{
 		Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset,
-		Device: m.Device, Inode: m.Inode, Generation: m.Generation, Kernel: m.Kernel,
+		Device: m.Device, Inode: m.Inode, Generation: m.Generation, Kernel: m.Kernel, Snapshot: m.Snapshot,
 		Host: log.Host.Name, KernelRelease: log.Host.KernelRelease, RecordedAt: log.Host.RecordedAt,
 	}
 	if embedded := cmp.Or(r.index.embedded[[2]string{m.Path, m.BuildID}], r.index.embedded[[2]string{m.Path}]); embedded != nil {

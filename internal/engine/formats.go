@@ -14,4 +14,5 @@ var formats = []ingest.Format{
 	buffer.JSONLines,
 	dartprofile.Service,
 	dartprofile.DevTools,
+	dartprofile.Perfetto,
 }

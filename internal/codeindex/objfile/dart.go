@@ -2,7 +2,12 @@ package objfile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
+	"strings"
+
+	"github.com/stackmend/stackmend/internal/dartname"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // appendedSnapshot returns the ELF file that `dart compile exe` appends to Dart's runtime, or nil.
@@ -38,6 +43,33 @@ func (d *dynamic) isDartSnapshot() bool {
 	return ok
 }
 
+// dartLines names an address of a snapshot.
+func (f *File) dartLines(address uint64) []samples.Line {
+	symbol, _ := f.Function(address)
+	var lines []samples.Line
+	if f.dwarf() != nil {
+		lines = f.dwarf().Lines(address)
+	}
+	// DWARF has no entry for a stub, but its line table runs on from the function before.
+	if len(lines) == 0 || lines[0].Function == "" && lines[0].SystemName == "" {
+		if symbol.Name == "" {
+			return nil
+		}
+		name := dartname.Symbol(symbol.Name)
+		// The stub that allocates an object has the symbol of its class's constructor.
+		if class, ok := strings.CutPrefix(name, "new "); ok && f.dwarf() != nil {
+			name = dartname.Allocator(class)
+		}
+		return []samples.Line{{Function: name, SystemName: symbol.Name}}
+	}
+	for i := range lines {
+		line := &lines[i]
+		line.SystemName = cmp.Or(line.SystemName, line.Function, "[inlined]")
+		line.Function, line.File = dartname.Symbol(line.SystemName), dartname.Script(line.File)
+	}
+	return lines
+}
+
 // readDartSymbols reads the list that the Dart SDK ships beside its stripped programs, such as
 // dartvm.sym: a count, that many entries (address, size, offset of the name), and the names.
 //
@@ -66,5 +98,7 @@ func readDartSymbols(path string, starts functionStarts) *symbolTable {
 		return nil
 	}
 	names := data[4+count*entrySize:]
-	return newSymbolTable(entries, func(offset uint32) []byte { return cString(names, uint64(offset)) })
+	return newSymbolTable(entries, func(offset uint32) []byte {
+		return []byte(dartname.Native(string(cString(names, uint64(offset)))))
+	})
 }

@@ -17,6 +17,8 @@ type Ref struct {
 	Device, Inode, Generation uint64
 	// Kernel marks the kernel's image or a module. Its File works in run-time addresses.
 	Kernel bool
+	// Snapshot marks the code of a Dart snapshot. Its File's offsets count from the mapping's start.
+	Snapshot bool
 	// Host and KernelRelease describe the recorded machine.
 	Host, KernelRelease string
 	// RecordedAt is a Unix time in nanoseconds by which the recording had ended.
@@ -59,6 +61,8 @@ type fileKey struct {
 	image   *image
 	symbols *Symbol // the first
 	kernel  kernelKey
+	// snapshotSize is the size of a Dart snapshot's code, which tells where its offsets count from.
+	snapshotSize uint64
 }
 
 type kernelKey struct {
@@ -85,6 +89,9 @@ func (l *Library) Close() {
 
 // Open returns the file that ref describes, or a [*Problem]. Refs to one binary give the same File.
 func (l *Library) Open(ref Ref) (*File, error) {
+	if ref.Snapshot {
+		return l.openSnapshot(&ref)
+	}
 	if ref.Kernel {
 		kernel := kernelKey{ref.Path, ref.BuildID, ref.Host, ref.KernelRelease, ref.Start, ref.Offset}
 		key := fileKey{symbols: firstOf(ref.Symbols), kernel: kernel}

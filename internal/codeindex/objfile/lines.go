@@ -2,7 +2,6 @@ package objfile
 
 import (
 	"cmp"
-	"strings"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/pclntab"
 	"github.com/stackmend/stackmend/internal/mapped"
@@ -70,6 +69,9 @@ func (f *File) lines(address uint64) []samples.Line {
 	if function, ok := f.findGo(address); ok {
 		return function.Lines(address)
 	}
+	if f.dart {
+		return f.dartLines(address)
+	}
 	symbol, _ := f.Function(address)
 	lines := f.sourceLines(address)
 	if len(lines) == 0 {
@@ -102,15 +104,11 @@ func (f *File) sourceLines(address uint64) []samples.Line {
 			line.Function = cmp.Or(line.Function, "[inlined]")
 		}
 		line.SystemName = cmp.Or(line.SystemName, line.Function)
-		line.File = strings.TrimPrefix(line.File, "file://") // Dart names its sources by URI
 	}
 	return lines
 }
 
 func (f *File) shown(name string) string {
-	if f.dart {
-		return name
-	}
 	return f.shownNames.Get(name, func() string { return Demangle(name) })
 }
 
@@ -122,6 +120,8 @@ func (f *File) WhyUnnamed() *Problem {
 	switch {
 	case f.kernel != nil:
 		return cmp.Or(f.kernel().problem, errNoSymbol)
+	case f.dart && f.segments == nil:
+		return errNoSnapshot
 	case f.binary == nil && f.segments != nil:
 		return errOnlyDebugFile
 	case f.binary == nil || f.binary.hasSymbols() || f.debugFile() != nil:

@@ -123,6 +123,10 @@ func (j *judge) addUnnamed(c *condition, f *samples.Frame, isLeaf bool) {
 
 func (j *judge) moduleOf(f *samples.Frame) *unnamedModule {
 	region := codeindex.RegionOf(f)
+	if region == nil && f.Module != nil {
+		m := unnamedModule{path: f.Module.Path, reason: "the recorder could not name the code"}
+		return j.modules.Intern(m, func() *unnamedModule { return new(m) })
+	}
 	return j.byRegion.Get(region, func() *unnamedModule {
 		m := unnamedModule{path: "[unknown]", reason: "the input has no mapping or code at the addresses"}
 		if region != nil && f.Module != nil {

@@ -1,7 +1,9 @@
-// Package dartprofile reads the Dart VM's own CPU profiles: the VM service's answer to
-// getCpuSamples, and the export of DevTools' CPU profiler.
+// Package dartprofile reads the Dart VM's own profiles: its Perfetto traces, the VM service's answers
+// with CPU samples or allocation traces, and the exports of DevTools.
 //
-// Their stacks are lists of functions, with no pcs. Each function gets a made-up code object, and
-// each frame an address in it of a kind that no visitor adjusts or repairs, so that nothing after
-// ingest needs to know. The VM tag and the user tag become the labels vm_tag and user_tag.
+// All of them come down to a call tree, and samples that point into it. Under the JIT and in the
+// service's JSON the frames are functions, which are handed over by name. A trace of AOT code has
+// real pcs, which the code index names and the repairs work on.
+//
+// The VM tag, the user tag and the isolate become the labels vm_tag, user_tag and isolate.
 package dartprofile

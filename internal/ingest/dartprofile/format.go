@@ -2,30 +2,43 @@ package dartprofile
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
+	"strings"
 
-	"github.com/stackmend/stackmend/ingest"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/perfetto"
 )
 
-// Service is the VM service's CpuSamples object, bare or in its JSON-RPC envelope.
+// Service is an answer of the VM service, bare or in its JSON-RPC envelope.
 var Service = ingest.Format{
 	Name:       "Dart CPU samples",
-	Recognizes: hasAnyString("CpuSamples", "exclusiveTicks", "jsonrpc"),
-	Read:       read,
+	Recognizes: hasAnyString("CpuSamples", "PerfettoCpuSamples", "PerfettoTimeline", "exclusiveTicks", "jsonrpc"),
+	Read:       readJSON,
 }
 
 // DevTools is a CPU profile as Dart DevTools exports it.
 var DevTools = ingest.Format{
 	Name:       "DevTools CPU profile",
-	Recognizes: hasAnyString("devToolsSnapshot", "dartDevToolsScreen", "_CpuProfileTimeline", "resolvedUrl"),
-	Read:       read,
+	Recognizes: hasAnyString("devToolsSnapshot", "dartDevToolsScreen", "_CpuProfileTimeline", "resolvedUrl", "traceBinary"),
+	Read:       readJSON,
+}
+
+// Perfetto is a trace as the VM streams it to a file.
+var Perfetto = ingest.Format{
+	Name:       "Perfetto trace",
+	Extensions: []string{".pftrace", ".perfetto-trace"},
+	Recognizes: perfetto.Recognizes,
+	Read:       readTrace,
 }
 
 func hasAnyString(words ...string) func(head []byte) bool {
@@ -38,7 +51,20 @@ func hasAnyString(words ...string) func(head []byte) bool {
 
 func asUTF8() transform.Transformer { return unicode.BOMOverride(encoding.Nop.NewDecoder()) }
 
-func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+func readTrace(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	data, release, err := file.View(0, file.Size)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	p := newProfile()
+	if err := p.addTrace(data, file.Path, options.KeepGoing); err != nil {
+		return nil, err
+	}
+	return p.recording(options.KeepGoing)
+}
+
+func readJSON(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
 	p := &parser{in: json.NewDecoder(transform.NewReader(file.Reader(), asUTF8())), keepGoing: options.KeepGoing}
 	err := p.document()
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -51,14 +77,34 @@ func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) 
 	case err != nil:
 		p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; the samples before it were read", p.in.InputOffset(), err))
 	case p.refusal != "":
-		return nil, fmt.Errorf("the VM service answered with an error, not with samples: %q", p.refusal)
+		return nil, serviceError(p.refusal)
 	case p.found == nil:
 		return nil, errors.New("holds no CPU profile; save the answer to getCpuSamples, or export from DevTools' CPU Profiler screen")
 	}
-	recording, err := p.found.recording(options.KeepGoing)
-	if err != nil {
-		return nil, err
+	found := p.found
+	found.warnings = p.warnings
+	// An answer has the samples of one isolate, but does not say which.
+	if found.isAnswer {
+		found.isolate = cmp.Or(p.isolate, stem(file.Path))
 	}
-	recording.Warnings = append(p.warnings, recording.Warnings...)
-	return recording, nil
+	if found.trace != nil {
+		if err := found.addTrace(found.trace, file.Path, options.KeepGoing); err != nil {
+			return nil, found.explainTraceError(err)
+		}
+	}
+	return found.recording(options.KeepGoing)
+}
+
+func serviceError(message string) error {
+	advice := ""
+	if strings.Contains(strings.ToLower(message), "profiler is disabled") {
+		advice = "; start the VM with --profiler"
+	}
+	return fmt.Errorf("the VM service answered with an error, not with samples: %q%s", message, advice)
+}
+
+// stem returns a file's name up to its first dot.
+func stem(path string) string {
+	name, _, _ := strings.Cut(filepath.Base(path), ".")
+	return name
 }

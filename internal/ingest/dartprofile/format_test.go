@@ -15,18 +15,23 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
+// open reads a profile in any of the formats, as if from a file called main.json.
+func open(content string, options ingest.Options) (*ingest.Recording, error) {
+	for _, format := range []ingest.Format{Service, DevTools, Perfetto} {
+		if format.Recognizes([]byte(content)) {
+			file := ingest.NewFile([]byte(content))
+			file.Path = "main.json"
+			return format.Read(file, options)
+		}
+	}
+	return nil, errors.New("not recognized")
+}
+
 // rows reads a profile, and returns a line for each sample, and the warnings.
 func rows(content string, options ingest.Options) (lines, warnings []string, err error) {
-	if !Service.Recognizes([]byte(content)) && !DevTools.Recognizes([]byte(content)) {
-		return nil, nil, errors.New("not recognized")
-	}
-	rec, err := read(ingest.NewFile([]byte(content)), options)
+	rec, err := open(content, options)
 	if err != nil {
 		return nil, nil, err
-	}
-	names := map[uint64]string{}
-	for _, code := range rec.Log.Code {
-		names[code.Start] = fmt.Sprintf("%s@%s:%d", code.Name, code.File, code.Line)
 	}
 	for chunk := range rec.Chunks {
 		var batch samples.Batch
@@ -37,7 +42,7 @@ func rows(content string, options ingest.Options) (lines, warnings []string, err
 			s := batch.Row(row)
 			line := fmt.Sprintf("%d %d/%d %d %v", s.Time, s.PID, s.TID, s.Weight, maps.Collect(s.Labels.All()))
 			for _, address := range s.Chain {
-				line += " " + names[address.Attribution()]
+				line += " " + describe(rec, address)
 			}
 			if s.ChainIsCut {
 				line += " cut"
@@ -46,6 +51,33 @@ func rows(content string, options ingest.Options) (lines, warnings []string, err
 		}
 	}
 	return lines, rec.Warnings, nil
+}
+
+func describe(rec *ingest.Recording, address samples.Address) string {
+	switch address.Kind {
+	case samples.Exact:
+		return fmt.Sprintf("=%#x", address.Raw)
+	case samples.Return:
+		return fmt.Sprintf("%#x", address.Raw)
+	}
+	line := rec.Log.Frames[address.Raw].Shown()[0]
+	if line.File == "" {
+		return line.Function
+	}
+	return fmt.Sprintf("%s@%s:%d", line.Function, line.File, line.Line)
+}
+
+// stacks returns the stack of each sample.
+func stacks(t *testing.T, content string) []string {
+	t.Helper()
+	lines, _, err := rows(content, ingest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, line := range lines {
+		_, lines[i], _ = strings.Cut(line, "] ")
+	}
+	return lines
 }
 
 func fixture(t testing.TB) string {
@@ -64,8 +96,8 @@ func TestSamplesOfARealVM(t *testing.T) {
 		t.Fatalf("%d samples, want %d; warnings %q, error %v", len(lines), count, warnings, err)
 	}
 	for _, want := range []string{
-		" 5000000 map[user_tag:shallow vm_tag:Dart]" + mix + strings.Repeat(descend, 3) + " work@/app/profile.dart:21 main@",
-		" 5000000 map[user_tag:deep vm_tag:Dart]" + mix + strings.Repeat(descend, 31) + " cut",
+		" map[isolate:main user_tag:shallow vm_tag:Dart]" + mix + strings.Repeat(descend, 3) + " work@/app/profile.dart:21 main@",
+		" map[isolate:main user_tag:deep vm_tag:Dart]" + mix + strings.Repeat(descend, 31) + " cut",
 		" _delayEntrypointInvocation.<anonymous closure>@org-dartlang-sdk:///",
 	} {
 		if !slices.ContainsFunc(lines, func(line string) bool { return strings.Contains(line, want) }) {
@@ -96,17 +128,17 @@ func TestEveryWayOfSavingGivesTheSame(t *testing.T) {
 
 func TestCutOffProfileKeepsItsWholeSamples(t *testing.T) {
 	clean := fixture(t)
-	want, _, _ := rows(clean, ingest.Options{})
+	want := stacks(t, clean)
 	last := strings.LastIndex(clean, `{"tid"`)
 	for _, size := range []int{last - 1, last, last + 9} {
 		got, warnings, err := rows(clean[:size], ingest.Options{})
-		if err != nil || !slices.Equal(got, want[:len(want)-1]) || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
+		if err != nil || !slices.Equal(stacks(t, clean[:size]), want[:len(want)-1]) || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
 			t.Errorf("%d bytes: %d of %d samples, warnings %q, error %v", size, len(got), len(want), warnings, err)
 		}
 	}
 }
 
-const timeline = `{"type": "_CpuProfileTimeline", "samplePeriod": 250, "stackDepth": 3,
+const timeline = `{"type": "_CpuProfileTimeline", "samplePeriod": 250, "stackDepth": 128,
 	"traceEvents": [
 		{"ph": "P", "pid": 7, "tid": 8, "ts": 10, "sf": "i-2", "args": {"userTag": "Default", "vmTag": "Dart"}},
 		{"ph": "P", "pid": 7, "tid": 9, "ts": 20, "sf": "i-3", "args": {"mode": "basic"}},
@@ -121,9 +153,9 @@ const timeline = `{"type": "_CpuProfileTimeline", "samplePeriod": 250, "stackDep
 func TestDevToolsExports(t *testing.T) {
 	const otherEvents = `"traceEvents": [{"ph": "B", "tid": "ui", "args": []}]`
 	want := []string{
-		"10000 7/8 250000 map[user_tag:Default vm_tag:Dart] A.f@/my app/a.dart:4 main@:0",
-		"20000 7/9 250000 map[] g@:0 A.f@/my app/a.dart:4 main@:0 cut",
-		"30000 7/9 250000 map[] g@:0 cut",
+		"10000 7/8 250000 map[isolate:i user_tag:Default vm_tag:Dart] A.f@/my app/a.dart:4 main",
+		"20000 7/9 250000 map[isolate:i] g A.f@/my app/a.dart:4 main",
+		"30000 7/9 250000 map[isolate:i] g cut",
 	}
 	for name, wrapper := range map[string]string{
 		"bare":                    `%s`,
@@ -138,12 +170,83 @@ func TestDevToolsExports(t *testing.T) {
 }
 
 func withSamples(list string) string {
-	return `{"type": "CpuSamples", "functions": [{"function": {"name": "f"}}], "samples": [{"stack": [0]}, ` + list + `]}`
+	return `{"type": "CpuSamples", "functions": [{"function": {"name": "f"}}], "samples": [{"stack": [0, 0]}, ` + list + `]}`
 }
 
-func TestEmptyStack(t *testing.T) {
-	got, _, err := rows(withSamples(`{"stack": []}`), ingest.Options{})
-	if want := []string{"0 0/0 1 map[] f@:0", "0 0/0 1 map[] [unknown]@:0 cut"}; err != nil || !slices.Equal(got, want) {
+func TestExportWithAFilterOn(t *testing.T) {
+	filtered := strings.Replace(timeline, "cpuProfileRoot", "i-0", 1)
+	got, warnings, err := rows(filtered, ingest.Options{})
+	if err != nil || !strings.HasSuffix(got[0], " A.f@/my app/a.dart:4 main cut") || len(warnings) != 1 {
+		t.Errorf("got %q, %q, %v", got, warnings, err)
+	}
+}
+
+// answer returns a CpuSamples object with functions of the given names, which have no script.
+func answer(samples string, names ...string) string {
+	var functions []string
+	for _, name := range names {
+		functions = append(functions, fmt.Sprintf(`{"function": {"name": %q}}`, name))
+	}
+	return `{"type": "CpuSamples", "samplePeriod": 1000, "functions": [` + strings.Join(functions, ",") + `], "samples": [` + samples + `]}`
+}
+
+func TestWalksThatTheVMGaveUp(t *testing.T) {
+	got := stacks(t, answer(`{"stack": [1, 0]}, {"stack": [0]}, {"stack": [1]}, {"stack": []},
+		{"stack": [2]}, {"stack": [3]}, {"stack": [4]}, {"stack": [5]}, {"stack": [6, 0]}`,
+		"main", "leaf", "[Native] /lib/libc.so.6+0x85b34", "[Native] memcpy+0x2b", "[Native] 7f3c19a2b040", "bssl::",
+		"<unknown Dart function>"))
+	want := []string{
+		"leaf main", "main", "leaf cut", "[unknown] cut",
+		"[libc.so.6] cut", "memcpy cut", "[unknown] cut", "bssl::[unknown] cut", "[unknown] main",
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got  %q\nwant %q", got, want)
+	}
+}
+
+func TestAnOffsetInALibraryIsNoName(t *testing.T) {
+	rec, err := open(answer(`{"stack": [0]}`, "[Native] libc.so.6+0x85b34"), ingest.Options{})
+	if err != nil || slices.ContainsFunc(rec.Log.Frames, func(f samples.Frame) bool { return len(f.Lines) > 0 }) {
+		t.Errorf("got %+v, %v", rec, err)
+	}
+}
+
+func TestWeightIsTheMedianGapOfEachThread(t *testing.T) {
+	// Two threads are sampled every 18 ms, and both are idle for a minute halfway.
+	sampled := func(rounds int) string {
+		var list []string
+		for round := range rounds {
+			micros := round*18_000 + 2*round/rounds*60_000_000
+			list = append(list, fmt.Sprintf(`{"tid": 1, "timestamp": %d}, {"tid": 2, "timestamp": %d}`, micros, micros+5))
+		}
+		slices.Reverse(list)
+		return answer(strings.Join(list, ","))
+	}
+	for rounds, want := range map[int]int64{50: 18e6, 3: 1e6} {
+		rec, err := open(sampled(rounds), ingest.Options{})
+		if err != nil || rec.Source.Events[0] != (samples.Event{Name: "cpu", Unit: "nanoseconds", Period: want}) {
+			t.Errorf("%d rounds: got %+v, %v, want a period of %d", rounds, rec.Source.Events, err, want)
+		}
+	}
+}
+
+func TestAllocationTraceCountsObjects(t *testing.T) {
+	const trace = `{"type": "CpuSamples", "samplePeriod": 1000,
+		"functions": [{"function": {"name": "Box", "owner": {"type": "@Class", "id": "classes/7", "name": "Box"}}}, {"function": {"name": "main"}}],
+		"samples": [{"stack": [0, 1], "classId": 7, "identityHashCode": 1}]}`
+	rec, err := open(trace, ingest.Options{})
+	if err != nil || rec.Source.Events[0] != (samples.Event{Name: "allocations", Unit: "count", Period: 1}) {
+		t.Fatalf("got %+v, %v", rec, err)
+	}
+	if got, _, _ := rows(trace, ingest.Options{}); got[0] != "0 0/0 1 map[class:Box isolate:main] new Box main" {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAnEventNamesItsIsolate(t *testing.T) {
+	event := `{"type": "Event", "kind": "CpuSamples", "isolate": {"id": "isolates/4", "name": "main"}, "cpuSamples": ` + answer(`{}`) + `}`
+	got, _, err := rows(`{"jsonrpc": "2.0", "method": "streamNotify", "params": {"event": `+event+`}}`, ingest.Options{})
+	if err != nil || !strings.Contains(got[0], "map[isolate:isolates/4]") {
 		t.Errorf("got %q, %v", got, err)
 	}
 }
@@ -159,7 +262,7 @@ func TestRefusals(t *testing.T) {
 		"holds no CPU profile":            {content: `{"devToolsSnapshot": true, "memory": {}}`},
 		"impossible samplePeriod":         {content: strings.Replace(timeline, "250", "-1", 1)},
 		"more follows the profile":        {timeline + timeline, 3},
-		"offset 0x5e: invalid":            {withSamples(`?`), 1},
+		"offset 0x61: invalid":            {withSamples(`?`), 1},
 		`"Stack" cannot be of type`:       {withSamples(`{"stack": "0"}`), 1},
 		"negative index":                  {withSamples(`{"stack": [-1]}`), 1},
 		"sample 2: its stack has a frame": {withSamples(`{"stack": [0, 1]}`), 1},

@@ -2,6 +2,7 @@ package dartprofile
 
 import (
 	"cmp"
+	"encoding/base64"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -17,10 +18,34 @@ type parser struct {
 	in        *json.Decoder
 	keepGoing bool
 	// found is the first object with a profile's fields.
-	found *profile
+	found *candidate
+	// isolate is the id of one that the document names beside the profile.
+	isolate string
 	// refusal is the message of a JSON-RPC error.
 	refusal  string
 	warnings []string
+}
+
+// candidate is an object that may turn out to be a profile.
+type candidate struct {
+	*profile
+	hasFunctions bool
+	// trace is the Perfetto trace that the object carries, or nil.
+	trace []byte
+	// isAnswer is set if the object answers a request for the samples of one isolate.
+	isAnswer bool
+}
+
+// explainTraceError says that offsets are not the file's, and fits the advice to what was asked for.
+func (c *candidate) explainTraceError(err error) error {
+	switch {
+	case !errors.Is(err, errNoSamplesInTrace):
+		return fmt.Errorf("in the trace that it carries: %w", err)
+	case c.isAnswer:
+		return errors.New("the VM had no samples of this isolate; it keeps only the latest, so ask while the isolate is busy or soon after")
+	}
+	return errors.New("this timeline holds no CPU samples; run with --profiler, and save the VM service's answer to " +
+		"getPerfettoCpuSamples or export from DevTools' CPU Profiler screen")
 }
 
 func (p *parser) document() error {
@@ -38,38 +63,72 @@ func (p *parser) value(depth int) error {
 	if depth > maxWrappers {
 		return p.skip()
 	}
-	candidate := newProfile()
-	err := p.each(func(key string) error { return p.field(candidate, key, depth) })
-	if p.found == nil && candidate.hasFunctions {
-		p.found = candidate
+	object := &candidate{profile: newProfile()}
+	err := p.each(func(key string) error { return p.field(object, key, depth) })
+	// An export can hold a profile beside a timeline, which need not have samples.
+	if object.hasFunctions && (p.found == nil || !p.found.hasFunctions) {
+		object.trace = nil
+		p.found = object
+	} else if object.trace != nil && p.found == nil {
+		p.found = object
 	}
 	return err
 }
 
-func (p *parser) field(into *profile, key string, depth int) error {
+func (p *parser) field(into *candidate, key string, depth int) error {
 	switch key {
 	case "pid":
 		return p.in.Decode(&into.pid)
 	case "samplePeriod":
 		return p.in.Decode(&into.periodMicros)
-	case "stackDepth":
+	case "stackDepth", "maxStackDepth":
 		return p.in.Decode(&into.depthLimit)
 	case "functions":
 		into.hasFunctions = true
-		return eachOf(p, into.addServiceFunction)
+		return p.each(decoding(p, into.addServiceFunction))
 	case "samples":
-		return eachOf(p, into.addServiceSample)
+		into.isAnswer = true
+		return p.samples(into)
+	case "trace", "traceBinary":
+		// The service writes base64, and DevTools an array of numbers.
+		return p.in.Decode(&into.trace)
+	case "isolate", "isolateId":
+		return p.isolateID()
 	case "stackFrames":
 		into.hasFunctions = true
-		return eachOf(p, into.addDevToolsFrame)
+		return p.each(decoding(p, into.addDevToolsFrame))
 	case "traceEvents":
-		return eachOf(p, into.addDevToolsEvent)
+		return p.each(decoding(p, into.addDevToolsEvent))
 	case "error":
 		return p.rpcError()
 	case "":
 		return p.skip()
 	}
 	return p.value(depth + 1)
+}
+
+// samples reads an array of samples, or the Perfetto trace that stands in its place.
+func (p *parser) samples(into *candidate) error {
+	opening, err := p.in.Token()
+	if encoded, isTrace := opening.(string); isTrace {
+		into.trace, err = base64.StdEncoding.AppendDecode([]byte{}, []byte(encoded))
+		return err
+	}
+	if err != nil {
+		return err
+	}
+	return p.members(opening, decoding(p, into.addServiceSample))
+}
+
+// isolateID reads an id, or an @Isolate such as the service's events have.
+func (p *parser) isolateID() error {
+	var value any
+	err := p.in.Decode(&value)
+	if isolate, isObject := value.(map[string]any); isObject {
+		value = isolate["id"]
+	}
+	p.isolate, _ = value.(string)
+	return err
 }
 
 func (p *parser) rpcError() error {
@@ -88,29 +147,38 @@ func (p *parser) skip() error { return p.in.Decode(new(json.RawMessage)) }
 // and those of an array with an empty one.
 func (p *parser) each(member func(key string) error) error {
 	opening, err := p.in.Token()
-	if _, isNested := opening.(json.Delim); !isNested {
+	if err != nil {
 		return err
 	}
+	return p.members(opening, member)
+}
+
+// members is each for a value whose first token has been read.
+func (p *parser) members(opening json.Token, member func(key string) error) error {
+	if _, isNested := opening.(json.Delim); !isNested {
+		return nil
+	}
 	for p.in.More() {
-		var token json.Token
+		key := ""
 		if opening == json.Delim('{') {
-			if token, err = p.in.Token(); err != nil {
+			token, err := p.in.Token()
+			if err != nil {
 				return err
 			}
+			key, _ = token.(string)
 		}
-		key, _ := token.(string)
 		if err := member(key); err != nil {
 			return err
 		}
 	}
-	_, err = p.in.Token()
+	_, err := p.in.Token()
 	return err
 }
 
-// eachOf decodes each member of an array or object, and hands it to add. A member with a field of
-// the wrong type goes to add too, with the error, since it may be one that does not matter.
-func eachOf[T any](p *parser, add func(key string, member *T, mistyped error) error) error {
-	return p.each(func(key string) error {
+// decoding returns a reader of members that decodes each, and hands it to add. A member with a field
+// of the wrong type goes to add too, with the error, since it may be one that does not matter.
+func decoding[T any](p *parser, add func(key string, member *T, mistyped error) error) func(key string) error {
+	return func(key string) error {
 		var member T
 		err := p.in.Decode(&member)
 		if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
@@ -118,12 +186,13 @@ func eachOf[T any](p *parser, add func(key string, member *T, mistyped error) er
 		} else if err != nil {
 			return err
 		}
-		if err = add(key, &member, err); err != nil && p.keepGoing {
-			if len(p.warnings) == 0 {
-				p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; left out all damaged records", p.in.InputOffset(), err))
-			}
-			return nil
+		err = add(key, &member, err)
+		if err == nil || !p.keepGoing {
+			return err
 		}
-		return err
-	})
+		if len(p.warnings) == 0 {
+			p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; left out all damaged records", p.in.InputOffset(), err))
+		}
+		return nil
+	}
 }

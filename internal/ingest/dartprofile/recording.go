@@ -1,170 +1,153 @@
 package dartprofile
 
 import (
-	"errors"
+	"cmp"
 	"fmt"
-	"math"
+	"maps"
 	"slices"
-	"time"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 )
 
-const (
-	// codeSize is the size of each made-up code object, and the first one's address.
-	codeSize = 16
-	// truncatedName is the outermost function of a cut stack in the profiles of older VMs.
-	truncatedName = "[Truncated]"
-	// A chunk ends when it has this many samples or frames.
-	chunkSamples, chunkFrames = 4096, 1 << 20
-	// maxMicros is the greatest time that fits in nanoseconds.
-	maxMicros = math.MaxInt64/1000 - 1
-)
+// A chunk ends when it has this many samples or frames.
+const chunkSamples, chunkFrames = 4096, 1 << 20
 
-// stacks turns the nodes of a profile into chains.
-type stacks struct {
-	*profile
-	// addresses has one for each function, and last that of the stand-in for an empty stack.
-	addresses []uint64
-	// depths has one for each node. It is negative where the way to the root is broken.
-	depths []int
-	weight int64
+// chains hands out the samples of a tree.
+type chains struct {
+	*tree
+	// addresses has one for each sampled frame, and labels one set for each set of tags.
+	addresses []samples.Address
+	labels    []samples.Labels
+	// unknown stands in for an empty stack.
+	unknown samples.Address
+	event   samples.Event
 }
 
 func (p *profile) recording(keepGoing bool) (*ingest.Recording, error) {
 	if p.periodMicros < 0 || p.periodMicros > maxMicros {
 		return nil, fmt.Errorf("impossible samplePeriod %d", p.periodMicros)
 	}
-	event := samples.Event{Name: "cpu", Unit: "nanoseconds", Period: p.periodMicros * int64(time.Microsecond)}
-	if p.periodMicros == 0 {
-		event.Unit, event.Period = "count", 1
-	}
-	rec := &ingest.Recording{Source: samples.Source{Events: []samples.Event{event}}, HasJITCode: true}
-	s := &stacks{profile: p, depths: p.depths(), weight: event.Period}
-	var err error
-	if rec.Log.Code, err = s.makeUpCode(); err != nil {
+	p.markHiddenCallers()
+	t, err := p.check(keepGoing)
+	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(p.samples, s.isDamaged); i >= 0 {
-		err := fmt.Errorf("sample %d: %w", i+1, s.damage(p.samples[i]))
-		if !keepGoing {
-			return nil, err
-		}
-		all := len(p.samples)
-		p.samples = slices.DeleteFunc(p.samples, s.isDamaged)
-		rec.Warnings = append(rec.Warnings, fmt.Sprintf("%v; left out %d damaged samples", err, all-len(p.samples)))
+	t.markCuts()
+	c := &chains{tree: t, labels: p.labelSets(), event: p.event()}
+	if err := c.assignAddresses(); err != nil {
+		return nil, err
 	}
 	p.children, p.nodeByID = nil, nil
-	rec.SampleCount, rec.Chunks = int64(len(p.samples)), s.chunks
-	return rec, nil
+	return &ingest.Recording{
+		Source: samples.Source{Events: []samples.Event{c.event}, Clock: p.clock},
+		Log:    p.log, HasJITCode: true, Warnings: p.warnings,
+		SampleCount: int64(len(p.samples)), Chunks: c.chunks,
+	}, nil
 }
 
-// depths walks each node's way to the root once.
-func (p *profile) depths() []int {
-	const broken = math.MinInt32
-	depths := make([]int, len(p.nodes))
-	var way []int32
-	for start := range p.nodes {
-		n := int32(start)
-		// A node counts as broken while it is on the way, which makes a cycle so.
-		for way = way[:0]; n != noNode && depths[n] == 0; n = p.nodes[n].parent {
-			way, depths[n] = append(way, n), broken
-		}
-		depth := 0
-		if n != noNode {
-			depth = depths[n]
-		}
-		for _, n := range slices.Backward(way) {
-			if depth++; depth < 0 || int(p.nodes[n].function) >= len(p.functions) {
-				depth = broken
-			}
-			depths[n] = depth
-		}
+func (p *profile) event() samples.Event {
+	// An allocation trace has the form of CPU samples, and even their period, but a sample for each object.
+	if slices.ContainsFunc(p.tagSets, func(t tags) bool { return t.allocatedClass != "" }) {
+		return samples.Event{Name: "allocations", Unit: "count", Period: 1}
 	}
-	return depths
-}
-
-func (s *stacks) depth(sample sample) int {
-	if sample.leaf == noNode {
-		return 0
+	if period := p.period(); period > 0 {
+		return samples.Event{Name: "cpu", Unit: "nanoseconds", Period: period}
 	}
-	return s.depths[sample.leaf]
+	return samples.Event{Name: "cpu", Unit: "count", Period: 1}
 }
 
-func (s *stacks) isDamaged(sample sample) bool { return s.damage(sample) != nil }
+func (p *profile) labelSets() []samples.Labels {
+	sets := make([]samples.Labels, len(p.tagSets))
+	for i, t := range p.tagSets {
+		pairs := map[string]string{
+			"vm_tag":   t.vm,
+			"user_tag": t.user,
+			"isolate":  cmp.Or(t.isolate, p.isolate),
+			"class":    cmp.Or(p.classNames[t.allocatedClass], t.allocatedClass),
+		}
+		maps.DeleteFunc(pairs, func(_, value string) bool { return value == "" })
+		sets[i] = samples.NewLabels(pairs)
+	}
+	return sets
+}
 
-func (s *stacks) damage(sample sample) error {
-	switch depth := s.depth(sample); {
-	case depth < 0:
-		return errors.New("its stack has a frame that is not in the file, or is its own caller")
-	case depth > ingest.MaxStackDepth:
-		return fmt.Errorf("its stack is deeper than the limit of %d frames", ingest.MaxStackDepth)
-	case math.Abs(sample.micros) > maxMicros:
-		return fmt.Errorf("impossible time %g", sample.micros)
+// assignAddresses puts each distinct function that is on a stack into the log, once.
+func (c *chains) assignAddresses() error {
+	known := map[frame]samples.Address{}
+	addressOf := func(f frame) samples.Address {
+		if f.kind == snapshotPC {
+			return samples.Address{Raw: f.pc + 1, Kind: samples.Return}
+		}
+		if _, ok := known[f]; !ok {
+			known[f] = samples.Address{Raw: uint64(len(c.log.Frames)), Kind: samples.Named}
+			c.log.Frames = append(c.log.Frames, f.named())
+		}
+		return known[f]
+	}
+	c.unknown = addressOf(frame{})
+	c.addresses = make([]samples.Address, len(c.frames))
+	for i, n := range c.nodes {
+		if c.ways[i] == brokenWay {
+			continue
+		}
+		f := c.frames[n.frame]
+		if max(len(f.line.Function), len(f.line.SystemName), len(f.line.File), len(f.library)) > ingest.MaxStringBytes {
+			return fmt.Errorf("a function's name or file is longer than the limit of %d bytes", ingest.MaxStringBytes)
+		}
+		if c.addresses[n.frame] == (samples.Address{}) {
+			c.addresses[n.frame] = addressOf(f)
+		}
 	}
 	return nil
 }
 
-// makeUpCode gives each distinct function an address.
-func (s *stacks) makeUpCode() ([]codeindex.Code, error) {
-	var code []codeindex.Code
-	starts := map[function]uint64{}
-	for _, f := range append(s.functions, function{name: unknownName}) {
-		if max(len(f.name), len(f.file)) > ingest.MaxStringBytes {
-			return nil, fmt.Errorf("a function's name or file is longer than the limit of %d bytes", ingest.MaxStringBytes)
-		}
-		if starts[f] == 0 {
-			starts[f] = uint64(len(code)+1) * codeSize
-			code = append(code, codeindex.Code{
-				Name: f.name, File: f.file, Line: f.line, Start: starts[f], Size: codeSize,
-				PID: codeindex.EveryProcess, Life: codeindex.Always,
-			})
-		}
-		s.addresses = append(s.addresses, starts[f])
-	}
-	return code, nil
-}
-
-func (s *stacks) chunks(yield func(ingest.Chunk) bool) {
-	for rest := s.samples; len(rest) > 0; {
+func (c *chains) chunks(yield func(ingest.Chunk) bool) {
+	for rest := c.samples; len(rest) > 0; {
 		count := 0
 		for frames := 0; count < min(len(rest), chunkSamples) && frames < chunkFrames; count++ {
-			frames += s.depth(rest[count])
+			frames += c.way(rest[count]).depth
 		}
 		part := rest[:count]
 		rest = rest[count:]
-		if !yield(func(batch *samples.Batch) (func(), error) { s.fill(batch, part); return nil, nil }) {
+		chunk := func(batch *samples.Batch) (release func(), err error) {
+			c.fill(batch, part)
+			return nil, nil
+		}
+		if !yield(chunk) {
 			return
 		}
 	}
 }
 
-func (s *stacks) fill(batch *samples.Batch, part []sample) {
-	out := samples.Sample{Weight: s.weight, PID: s.pid}
-	for _, sample := range part {
-		out.Time = int64(sample.micros) * int64(time.Microsecond)
-		out.TID, out.Labels, out.Has = sample.tid, sample.labels, samples.HasTID
-		if s.pid != 0 {
+func (c *chains) fill(batch *samples.Batch, part []sample) {
+	out := samples.Sample{Weight: c.event.Period}
+	for _, s := range part {
+		out.Time, out.PID, out.TID = s.time, cmp.Or(s.pid, c.pid), s.tid
+		out.Labels, out.Has = c.labels[s.tags], samples.HasTID
+		if out.PID != 0 {
 			out.Has |= samples.HasPID
 		}
-		out.Chain, out.ChainIsCut = s.appendChain(out.Chain[:0], sample)
+		out.Chain, out.ChainIsCut = c.appendChain(out.Chain[:0], s)
 		batch.Append(&out)
 	}
 }
 
-func (s *stacks) appendChain(chain []samples.Address, sample sample) (_ []samples.Address, isCut bool) {
-	isCut = sample.isCut || s.depthLimit > 0 && s.depth(sample) >= s.depthLimit
-	for n := sample.leaf; n != noNode; n = s.nodes[n].parent {
-		if function := s.nodes[n].function; s.functions[function].name == truncatedName {
+func (c *chains) appendChain(chain []samples.Address, s sample) (_ []samples.Address, isCut bool) {
+	isCut = s.isCut
+	for n := s.leaf; n != noNode; n = c.nodes[n].parent {
+		if frame := c.nodes[n].frame; c.frames[frame].kind == cutMark {
 			isCut = true
 		} else {
-			chain = append(chain, samples.Address{Raw: s.addresses[function], Kind: samples.InCall})
+			chain = append(chain, c.addresses[frame])
 		}
 	}
 	if len(chain) == 0 {
-		return append(chain, samples.Address{Raw: s.addresses[len(s.functions)], Kind: samples.InCall}), true
+		return append(chain, c.unknown), true
+	}
+	if chain[0].Kind == samples.Return {
+		// The VM moved only the callers' pcs back into their calls.
+		chain[0] = samples.Address{Raw: chain[0].Raw - 1, Kind: samples.Exact}
 	}
 	return chain, isCut
 }

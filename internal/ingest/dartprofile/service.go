@@ -4,54 +4,78 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/dartname"
 )
 
 // The types here follow runtime/vm/service/service.md in the Dart SDK.
 
 // serviceFunction is a ProfileFunction.
 type serviceFunction struct {
-	ResolvedURL string
-	Function    reference
+	Kind, ResolvedURL string
+	Function          reference
 }
 
 // reference is a @Function or a NativeFunction or, as an owner, a @Class or a @Library.
 type reference struct {
-	Type, Name string
-	Owner      *reference
-	Location   struct{ Line int }
+	Type, ID, Name string
+	// Kind is the VM's own, which it adds to what the protocol promises.
+	Kind     string `json:"_kind"`
+	Owner    *reference
+	Location struct{ Line int }
 }
 
 // serviceSample is a CpuSample.
 type serviceSample struct {
-	tags
-	TID       int64
-	Timestamp float64
-	Truncated bool
+	VMTag, UserTag string
+	TID            int64
+	Timestamp      float64
+	Truncated      bool
 	// Stack indexes the functions, innermost first.
 	Stack []int32
+	// ClassID is present in an allocation trace.
+	ClassID *int64
 }
 
 func (p *profile) addServiceFunction(_ string, f *serviceFunction, mistyped error) error {
 	// A damaged function keeps its place, which the samples count on.
-	p.functions = append(p.functions, newFunction(f.Function.qualifiedName(), f.ResolvedURL, f.Function.Location.Line))
+	p.addFrame(f.frame())
+	if owner := f.Function.Owner; owner != nil && owner.Type == "@Class" {
+		p.classNames[owner.ID] = owner.Name
+	}
 	return mistyped
+}
+
+func (f *serviceFunction) frame() frame {
+	function := &f.Function
+	if function.Owner != nil || f.ResolvedURL != "" {
+		name := function.qualifiedName()
+		return dartFrame(name, name, f.ResolvedURL, function.Location.Line)
+	}
+	frame := frameWithoutScript(function.Name)
+	if f.Kind == "Native" && frame.kind == dartFunction {
+		return nativeFrame(function.Name)
+	}
+	return frame
 }
 
 // qualifiedName joins a function's name to those of the functions and the class around it.
 func (r *reference) qualifiedName() string {
-	names := []string{r.Name}
-	for owner := r.Owner; owner != nil && owner.Type != "@Library"; owner = owner.Owner {
-		// A constructor's name begins with its class's.
-		class, _, _ := strings.Cut(names[len(names)-1], ".")
-		if owner.Name != "::" && owner.Name != class {
-			names = append(names, owner.Name)
+	var class string
+	var functions []string
+	for ; r != nil && r.Type != "@Library"; r = r.Owner {
+		switch {
+		case r.Type == "@Class":
+			class = r.Name
+		case r.Kind == "ImplicitClosureFunction" && r.Owner != nil && r.Owner.Name == r.Name:
+			// A tear-off is a closure inside its function, and has that function's name.
+		default:
+			functions = append(functions, r.Name)
 		}
 	}
-	slices.Reverse(names)
-	return strings.Join(names, ".")
+	slices.Reverse(functions)
+	return dartname.Member(class, functions...)
 }
 
 func (p *profile) addServiceSample(_ string, s *serviceSample, mistyped error) error {
@@ -67,17 +91,11 @@ func (p *profile) addServiceSample(_ string, s *serviceSample, mistyped error) e
 	for _, function := range slices.Backward(s.Stack) {
 		leaf = p.child(leaf, function)
 	}
-	p.samples = append(p.samples, sample{micros: s.Timestamp, tid: s.TID, leaf: leaf, isCut: s.Truncated, labels: p.labelsOf(s.tags)})
-	return nil
-}
-
-// child returns the node of a function under a caller's, making it if need be.
-func (p *profile) child(parent, function int32) int32 {
-	key := node{parent, function}
-	index, ok := p.children[key]
-	if !ok {
-		index = int32(len(p.nodes))
-		p.nodes, p.children[key] = append(p.nodes, key), index
+	noted := tags{vm: s.VMTag, user: s.UserTag}
+	if s.ClassID != nil {
+		noted.allocatedClass = fmt.Sprintf("classes/%d", *s.ClassID)
 	}
-	return index
+	p.marksCuts = true
+	p.samples = append(p.samples, sample{time: fromMicros(s.Timestamp), tid: s.TID, leaf: leaf, isCut: s.Truncated, tags: p.tagSet(noted)})
+	return nil
 }
