@@ -64,7 +64,14 @@ func newSummary(report *stackmend.Report) summary {
 
 // lines returns at most room lines, joining the visitors' lines if they do not fit.
 func (s summary) lines(room int) []string {
-	head := append([]string{s.headline()}, s.Summary.Advice...)
+	var skipped []string
+	if s.Skipped > 0 {
+		skipped = []string{"skipped " + words.Count(int64(s.Skipped), "input") + " whose result is up to date"}
+		if len(s.Inputs) == 0 {
+			return skipped
+		}
+	}
+	head := slices.Concat([]string{s.headline()}, s.Summary.Advice, skipped)
 	tail := append(slices.Clone(s.Notes), "next: "+s.nextStep())
 	var work []string
 	for _, v := range s.Visitors {
@@ -121,6 +128,9 @@ func (s summary) nextStep() string {
 		return "there are no samples; record for longer, or at a higher frequency"
 	case s.out == 0:
 		return "the chain dropped every sample; loosen its conditions"
+	}
+	if len(s.Outputs) > 1 && len(s.Outputs) == len(s.Inputs)-len(s.Failed()) || s.Skipped > 0 {
+		return "`stackmend view` and `stackmend top` take the directory of results"
 	}
 	for _, output := range s.Outputs {
 		switch format, _ := export.FormatOf(output, ""); format.Name {

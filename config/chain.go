@@ -8,6 +8,9 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
+// defaultChain stands in a list of visitors for those of [visitors.Default].
+const defaultChain = "default"
+
 func (d *decoder) chain(n *yaml.Node, f field, chain *visitors.Chain) error {
 	const maxVisitors = 1000
 	if n.Kind != yaml.SequenceNode {
@@ -16,16 +19,23 @@ func (d *decoder) chain(n *yaml.Node, f field, chain *visitors.Chain) error {
 	if len(n.Content) > maxVisitors {
 		return d.errorf(n, "a chain may have at most %d visitors", maxVisitors)
 	}
-	*chain = make(visitors.Chain, len(n.Content))
-	for i, item := range n.Content {
-		var err error
-		if (*chain)[i], err = d.item(resolved(item)); err != nil {
-			return err
+	*chain = visitors.Chain{}
+	var places []*yaml.Node
+	for _, node := range n.Content {
+		items := visitors.Default()
+		if resolved(node).Value != defaultChain {
+			item, err := d.item(resolved(node))
+			if err != nil {
+				return err
+			}
+			items = visitors.Chain{item}
 		}
+		*chain = append(*chain, items...)
+		places = append(places, slices.Repeat([]*yaml.Node{node}, len(items))...)
 	}
-	for i, item := range n.Content {
+	for i, place := range places {
 		if err := chain.Check(i); err != nil {
-			return d.errorf(item, "%v", err)
+			return d.errorf(place, "%v", err)
 		}
 	}
 	return nil
@@ -49,8 +59,11 @@ func (d *decoder) item(n *yaml.Node) (visitors.Item, error) {
 		names = append(names, definition.Name)
 	}
 	i := slices.Index(names, name.Value)
+	if name.Value == defaultChain {
+		return visitors.Item{}, d.errorf(name, "default takes no options; to change one, list the visitors that `stackmend config` prints")
+	}
 	if i < 0 {
-		return visitors.Item{}, d.unknown(name, "visitor", names)
+		return visitors.Item{}, d.unknown(name, "visitor", append(names, defaultChain))
 	}
 	item := visitors.Item{Definition: d.definitions[i], Visitor: d.definitions[i].New()}
 	if options == nil {

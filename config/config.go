@@ -8,10 +8,10 @@ import (
 
 // Config is a chain with the settings around it. Start from [Default], [Parse] or [Load].
 type Config struct {
-	Visitors visitors.Chain `yaml:"visitors" doc:"the chain; a list here replaces the default one"`
+	Visitors visitors.Chain `yaml:"visitors" doc:"the chain; in a list here, the word default stands for the default one"`
 
 	Outputs   []string          `yaml:"outputs" flag:"output,o" doc:"write to this file, in the format of its extension, or to - with --format"`
-	OutputDir string            `yaml:"output-dir" flag:"output-dir" doc:"write one result for each input into this directory"`
+	OutputDir string            `yaml:"output-dir" flag:"output-dir" doc:"write one result for each input into this directory, unless it is up to date"`
 	Format    string            `yaml:"format" flag:"format" doc:"the format where no extension names it: pprof, arrow, parquet or folded"`
 	Event     string            `yaml:"event" flag:"event" doc:"the event for an output with room for one (default: the first with samples)"`
 	GroupBy   []string          `yaml:"group-by" flag:"group-by" split:"," doc:"write a row for each distinct stack and these columns, not for each sample"`

@@ -101,7 +101,8 @@ func (d *decoder) structure(n *yaml.Node, f field, what string) error {
 }
 
 func (d *decoder) value(n *yaml.Node, f field) error {
-	if d.values++; d.values > maxValues {
+	d.values++
+	if d.values > maxValues {
 		return d.errorf(n, "aliases expand to more than %d values", maxValues)
 	}
 	switch target := f.value.Addr().Interface().(type) {

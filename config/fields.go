@@ -14,7 +14,8 @@ type field struct {
 
 // fieldsOf lists the tagged fields of a struct, or of the struct that v points to.
 func fieldsOf(v reflect.Value) (fields []field) {
-	if v = reflect.Indirect(v); v.Kind() != reflect.Struct {
+	v = reflect.Indirect(v)
+	if v.Kind() != reflect.Struct {
 		return nil
 	}
 	for f, value := range v.Fields() {

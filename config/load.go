@@ -115,14 +115,16 @@ func (f field) set(found any) error {
 		return f.setList(strings.Split(text, ","))
 	case reflect.Bool:
 		on, err := strconv.ParseBool(text)
-		if f.value.SetBool(on); err != nil {
+		if err != nil {
 			return fmt.Errorf("%q is not true or false", text)
 		}
+		f.value.SetBool(on)
 	case reflect.Uint:
 		n, err := strconv.ParseUint(text, 10, 32)
-		if f.value.SetUint(n); err != nil {
+		if err != nil {
 			return fmt.Errorf("%q is not a whole number from 0 up", text)
 		}
+		f.value.SetUint(n)
 	default:
 		f.value.SetString(text)
 	}

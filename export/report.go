@@ -2,8 +2,11 @@ package export
 
 // Report says what a run read, what each visitor did, and what is still wrong.
 type Report struct {
-	Summary  Summary          `json:"summary"`
-	Inputs   []InputReport    `json:"inputs"`
+	Summary Summary       `json:"summary"`
+	Inputs  []InputReport `json:"inputs"`
+	// Skipped counts the inputs whose results in the output directory were up to date. Nothing else
+	// here includes them.
+	Skipped  int              `json:"skipped,omitempty"`
 	Outputs  []string         `json:"outputs"`
 	Events   []*EventReport   `json:"events"`
 	Visitors []*VisitorReport `json:"visitors"`

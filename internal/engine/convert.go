@@ -3,22 +3,17 @@ package engine
 import (
 	"context"
 	"encoding/json"
-	"os"
-	"path/filepath"
-	"slices"
+	"errors"
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/internal/codeindex/objfile"
-	"github.com/stackmend/stackmend/internal/engine/report"
-	"github.com/stackmend/stackmend/internal/parallel"
 )
 
 // Convert runs the chain over the inputs, and writes the outputs and the report that cfg names.
 // Each file appears whole or not at all. A request that cannot be met is a [UsageError].
 func Convert(ctx context.Context, inputs []ingest.Input, cfg *config.Config) (*export.Report, error) {
-	deliveries, err := plan(inputs, cfg)
+	write, err := plan(inputs, cfg)
 	if err != nil {
 		return nil, UsageError{err}
 	}
@@ -27,19 +22,12 @@ func Convert(ctx context.Context, inputs []ingest.Input, cfg *config.Config) (*e
 		return nil, err
 	}
 	defer reportFile.abort()
-	library := newLibrary(cfg)
-	defer library.Close()
-
-	sums, progress := report.NewSums(cfg), progressOf(ctx)
-	if len(deliveries) == 1 {
-		err = deliveries[0].write(ctx, cfg, library, sums, progress)
-	} else {
-		err = writeEach(ctx, deliveries, cfg, library, sums, progress)
-	}
-	if err != nil {
+	p := newPipeline(ctx, cfg)
+	defer p.library.Close()
+	if err := write(ctx, p); err != nil {
 		return nil, err
 	}
-	result := sums.Report()
+	result := p.sums.Report()
 	encoder := json.NewEncoder(reportFile)
 	encoder.SetIndent("", "  ")
 	encoder.SetEscapeHTML(false)
@@ -49,55 +37,46 @@ func Convert(ctx context.Context, inputs []ingest.Input, cfg *config.Config) (*e
 	return result, commit(reportFile)
 }
 
-// writeEach makes several deliveries at once, as one small input cannot keep the cores busy.
-func writeEach(ctx context.Context, all []delivery, cfg *config.Config, library *objfile.Library, sums *report.Sums, progress func(float64)) error {
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	write := func(d delivery) func() error {
-		part := report.NewSums(cfg)
-		err := d.write(ctx, cfg, library, part, func(float64) {})
-		return func() error {
-			sums.Merge(part)
-			return err
-		}
+// plan works out what goes where, refuses what cannot be, and returns the work.
+func plan(inputs []ingest.Input, cfg *config.Config) (write func(context.Context, *pipeline) error, err error) {
+	switch {
+	case cfg.OutputDir != "" && len(cfg.Outputs) > 0:
+		return nil, errors.New("give either -o or --output-dir")
+	case cfg.OutputDir != "":
+		each, err := planEach(inputs, cfg)
+		return each.write, err
+	case len(cfg.Outputs) == 0 && cfg.Report == "":
+		return nil, errors.New("nothing to write: give an output, such as -o profile.pb.gz")
 	}
-	finished := 0
-	for finish := range parallel.Map(cfg.Workers(), slices.Values(all), write, nil) {
-		if err := finish(); err != nil {
-			cancel()
-			return err
-		}
-		finished++
-		progress(float64(finished) / float64(len(all)))
+	outputs, err := outputsOf(cfg)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	write = func(ctx context.Context, p *pipeline) error { return p.write(ctx, inputs, outputs) }
+	return write, checkExports(cfg.Outputs, inputs, cfg)
 }
 
-func (d delivery) write(ctx context.Context, cfg *config.Config, library *objfile.Library, sums *report.Sums, progress func(float64)) error {
-	p := &pipeline{cfg: cfg, library: library, sums: sums, progress: progress}
+// write runs the chain over the inputs, all into the same files.
+func (p *pipeline) write(ctx context.Context, inputs []ingest.Input, outputs []output) error {
 	var files []destination
-	for _, o := range d.outputs {
-		if cfg.OutputDir != "" {
-			if err := os.MkdirAll(filepath.Dir(o.path), 0o777); err != nil {
-				return err
-			}
-		}
+	for _, o := range outputs {
 		file, err := create(o.path, publicMode)
 		if err != nil {
 			return err
 		}
 		defer file.abort()
-		files, p.writers = append(files, file), append(p.writers, o.format.New(file, exportOptions(cfg)))
+		files = append(files, file)
+		p.writers = append(p.writers, o.format.New(file, exportOptions(p.cfg)))
 	}
-	if err := p.process(ctx, d.inputs); err != nil {
+	if err := p.process(ctx, inputs); err != nil {
 		return err
 	}
 	// An empty result must not replace an earlier one only because nothing could be read.
-	if len(d.inputs) > 0 && len(sums.Report().Failed()) == len(d.inputs) {
+	if len(inputs) > 0 && len(p.sums.Report().Failed()) == len(inputs) {
 		return nil
 	}
-	for _, o := range d.outputs {
-		sums.AddOutput(o.path)
+	for _, o := range outputs {
+		p.sums.AddOutput(o.path)
 	}
 	return commit(files...)
 }

@@ -42,7 +42,7 @@ func newLibrary(cfg *config.Config) *objfile.Library {
 // startJob makes the passes that come before the samples are visited: the reader's over the code
 // events, and the one for the visitors' evidence.
 func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library *objfile.Library) *job {
-	j := &job{name: in.Name, labels: samples.NewLabels(cfg.Labels), cores: cfg.Workers()}
+	j := &job{name: in.Name, labels: pathLabels(in).With(samples.NewLabels(cfg.Labels)), cores: cfg.Workers()}
 	j.rec, j.err = in.Open(ctx)
 	if j.err != nil {
 		return j
@@ -111,21 +111,5 @@ func (j *job) readAll(ctx context.Context, visit func(*samples.Batch)) {
 		if err != nil || ctx.Err() != nil {
 			return
 		}
-	}
-}
-
-func (j *job) attachLabels(b *samples.Batch) {
-	if j.labels == (samples.Labels{}) {
-		return
-	}
-	joined := map[samples.Labels]samples.Labels{}
-	for row := range b.Len() {
-		own := b.Labels.At(row)
-		labels, ok := joined[own]
-		if !ok {
-			labels = own.With(j.labels)
-			joined[own] = labels
-		}
-		b.Labels.Set(row, labels)
 	}
 }

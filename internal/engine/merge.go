@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -78,7 +79,7 @@ func checkMerge(paths []string, output string) error {
 	case len(slices.Compact(slices.Sorted(slices.Values(paths)))) < len(paths):
 		return errors.New("a profile is named twice, and would count twice")
 	}
-	return CheckOutputs([]string{output}, paths)
+	return cmp.Or(CheckOutputs([]string{output}, paths), sparesRecordings(output))
 }
 
 func addProfile(merger *export.Merger, path string) error {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -13,6 +12,7 @@ import (
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/input"
 )
 
 // UsageError marks a request that was refused before any work, as opposed to work that failed.
@@ -27,99 +27,51 @@ type output struct {
 	format export.Format
 }
 
-// delivery is a set of inputs that go into the same outputs.
-type delivery struct {
-	inputs  []ingest.Input
-	outputs []output
-}
-
 func exportOptions(cfg *config.Config) export.Options {
 	return export.Options{Event: cfg.Event, GroupBy: cfg.GroupBy, Cores: cfg.Workers()}
 }
 
-// plan works out what goes where, and refuses what cannot be.
-func plan(inputs []ingest.Input, cfg *config.Config) (deliveries []delivery, err error) {
-	switch {
-	case cfg.OutputDir != "" && len(cfg.Outputs) > 0:
-		return nil, errors.New("give either -o or --output-dir")
-	case cfg.OutputDir != "":
-		deliveries, err = oneEach(inputs, cfg)
-	case len(cfg.Outputs) == 0 && cfg.Report == "":
-		return nil, errors.New("nothing to write: give an output, such as -o profile.pb.gz")
-	default:
-		deliveries, err = allInOne(inputs, cfg)
-	}
-	if err != nil {
-		return nil, err
-	}
-	written := []string{cfg.Report}
-	for _, d := range deliveries {
-		for _, o := range d.outputs {
-			if err := o.format.Check(exportOptions(cfg)); err != nil {
-				return nil, err
-			}
-			written = append(written, o.path)
-		}
-	}
-	read := slices.Concat(cfg.Jitdumps, cfg.PerfMaps, []string{cfg.File, cfg.Kallsyms, cfg.Vmlinux})
-	for _, in := range inputs {
-		read = append(read, in.Path)
-	}
-	return deliveries, CheckOutputs(written, read)
-}
-
-func allInOne(inputs []ingest.Input, cfg *config.Config) ([]delivery, error) {
-	d, formatUsed := delivery{inputs: inputs}, false
+// outputsOf returns the files that cfg lists, each with its format.
+func outputsOf(cfg *config.Config) (outputs []output, err error) {
+	formatUsed := false
 	for _, path := range cfg.Outputs {
 		format, err := export.FormatOf(path, "")
 		if err != nil {
-			if format, err = export.FormatOf(path, cfg.Format); err != nil {
-				return nil, err
-			}
+			format, err = export.FormatOf(path, cfg.Format)
 		}
-		d.outputs, formatUsed = append(d.outputs, output{path, format}), formatUsed || strings.EqualFold(format.Name, cfg.Format)
+		if err != nil {
+			return nil, err
+		}
+		if err := format.Check(exportOptions(cfg)); err != nil {
+			return nil, err
+		}
+		outputs = append(outputs, output{path, format})
+		formatUsed = formatUsed || strings.EqualFold(format.Name, cfg.Format)
 	}
 	if cfg.Format != "" && !formatUsed {
 		return nil, fmt.Errorf("--format %s applies to no output: their extensions name other formats", cfg.Format)
 	}
-	return []delivery{d}, nil
+	return outputs, nil
 }
 
-// oneEach names each result after its input's path below the directory that all inputs share.
-func oneEach(inputs []ingest.Input, cfg *config.Config) ([]delivery, error) {
-	format, err := export.FormatOf("", cmp.Or(cfg.Format, "pprof"))
-	if err != nil {
-		return nil, err
+// checkExports refuses to write exports and the report over what the run reads, or over a recording.
+func checkExports(paths []string, inputs []ingest.Input, cfg *config.Config) error {
+	read := slices.Concat(cfg.Jitdumps, cfg.PerfMaps, []string{cfg.File, cfg.Kallsyms, cfg.Vmlinux})
+	for _, in := range inputs {
+		read = append(read, in.Path)
 	}
-	paths := make([]string, len(inputs))
-	for i, in := range inputs {
-		name := cmp.Or(in.Path, in.Name)
-		if name == Stream {
-			name = "stdin"
-		}
-		if paths[i], err = filepath.Abs(name); err != nil {
-			return nil, err
-		}
-	}
-	shared := sharedDirectory(paths)
-	deliveries := make([]delivery, len(inputs))
-	for i, path := range paths {
-		path = filepath.Join(cfg.OutputDir, strings.TrimPrefix(path, shared)+format.Extensions[0])
-		deliveries[i] = delivery{inputs[i : i+1], []output{{path, format}}}
-	}
-	return deliveries, nil
+	paths = append(slices.Clip(paths), cfg.Report)
+	return cmp.Or(CheckOutputs(paths, read), sparesRecordings(paths...))
 }
 
-func sharedDirectory(paths []string) (shared string) {
-	for i, path := range paths {
-		if i == 0 {
-			shared, _ = filepath.Split(path)
-		}
-		for !strings.HasPrefix(path, shared) {
-			shared, _ = filepath.Split(shared[:len(shared)-1])
+// sparesRecordings refuses a path that holds a recording, which unlike a result cannot be made again.
+func sparesRecordings(paths ...string) error {
+	for _, path := range paths {
+		if path != Stream && input.IsRecording(path, formats) {
+			return fmt.Errorf("%s is a recording, and may not be overwritten; give the result another name", path)
 		}
 	}
-	return shared
+	return nil
 }
 
 // CheckOutputs refuses to write a file twice, or over one that is read, under whatever name.

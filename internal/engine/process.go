@@ -21,9 +21,9 @@ import (
 // Process runs the chain over the inputs and hands the batches to the writers, in input order.
 // It closes the writers if all went well.
 func Process(ctx context.Context, inputs []ingest.Input, cfg *config.Config, writers ...export.Writer) (*export.Report, error) {
-	library := newLibrary(cfg)
-	defer library.Close()
-	p := &pipeline{cfg: cfg, library: library, writers: writers, sums: report.NewSums(cfg), progress: progressOf(ctx)}
+	p := newPipeline(ctx, cfg)
+	defer p.library.Close()
+	p.writers = writers
 	if err := p.process(ctx, inputs); err != nil {
 		return nil, err
 	}
@@ -41,6 +41,11 @@ type pipeline struct {
 
 	// open holds the jobs that an error would leave unclosed.
 	open sync.Map
+}
+
+// newPipeline returns a pipeline with no writers. The caller must close its library.
+func newPipeline(ctx context.Context, cfg *config.Config) *pipeline {
+	return &pipeline{cfg: cfg, library: newLibrary(cfg), sums: report.NewSums(cfg), progress: progressOf(ctx)}
 }
 
 // task is a chunk of a job. Each job ends in a task with no chunk.

@@ -54,7 +54,7 @@ func explainDoubt(c condition, rec *ingest.Recording, leftOut []string) (module,
 	}
 	for _, repair := range []string{"missing-caller", "root-truncation"} {
 		if slices.Contains(leftOut, repair) {
-			return "", "nothing was checked, as the chain has no " + repair, "begin its list with `default` to add to the default chain"
+			return "", "nothing was checked, as the chain has no " + repair, addToDefault
 		}
 	}
 	return "", "the input does not say whether the callers are right", ""

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"path"
 	"slices"
 
@@ -30,34 +31,39 @@ func Warnings(rec *ingest.Recording, sampled int64) []string {
 }
 
 func (s *Sums) summary() export.Summary {
-	r, event := s.report, s.mainEvent()
-	share := func(weight int64) float64 { return float64(weight) / float64(max(event.Out.Weight, 1)) }
+	r := s.report
 	summary := export.Summary{
-		Name:  words.Count(int64(len(r.Inputs)), "input"),
-		Whole: share(event.Whole.Weight), Marked: share(event.Marked.Weight), Unchecked: share(event.Unchecked.Weight),
-		Warnings: s.inputWarnings(), Advice: []string{},
+		Name:      words.Count(int64(len(r.Inputs)), "input"),
+		Whole:     s.shareOf(func(e *export.EventReport) int64 { return e.Whole.Weight }),
+		Marked:    s.shareOf(func(e *export.EventReport) int64 { return e.Marked.Weight }),
+		Unchecked: s.shareOf(func(e *export.EventReport) int64 { return e.Unchecked.Weight }),
+		Warnings:  s.inputWarnings(), Advice: []string{},
 	}
 	if len(r.Inputs) == 1 {
 		summary.Name = r.Inputs[0].Name
 	}
-	percent := func(weight int64) string { return words.Percent(weight, event.Out.Weight) }
-
-	if len(r.Doubts) > 0 && share(r.Doubts[0].Weights[event.Name]) >= worthAdvice {
+	if len(r.Doubts) > 0 && s.shareOfCause(r.Doubts[0]) >= worthAdvice {
 		cause := r.Doubts[0]
-		summary.Advice = append(summary.Advice, sentence("in "+percent(cause.Weights[event.Name])+" of the stacks, "+cause.Reason, cause.Advice))
+		summary.Advice = append(summary.Advice, sentence("in "+percent(s.shareOfCause(cause))+" of the stacks, "+cause.Reason, cause.Advice))
 	}
 	leaves := s.heaviestFirst(s.unnamedLeaves)
-	switch unnamed := event.UnnamedLeaf.Weight; {
-	case !s.names && share(unnamed) >= worthWarning:
-		summary.Warnings = append(summary.Warnings,
-			"the chain has no symbolize, so frames have no names; begin its list with `default` to add to the default chain")
-	case share(unnamed) >= worthWarning && len(leaves) > 0:
+	switch unnamed := s.shareOf(func(e *export.EventReport) int64 { return e.UnnamedLeaf.Weight }); {
+	case unnamed >= worthWarning && !s.names:
+		summary.Warnings = append(summary.Warnings, sentence("the chain has no symbolize, so frames have no names", addToDefault))
+	case unnamed >= worthWarning:
 		summary.Warnings = append(summary.Warnings, unnamedSentence(percent(unnamed)+" of the samples are in code with no name, most", leaves[0]))
-	case len(r.Unnamed) > 0 && share(r.Unnamed[0].Weights[event.Name]) >= worthAdvice:
+	case len(r.Unnamed) > 0 && s.shareOfCause(r.Unnamed[0]) >= worthAdvice:
 		cause := r.Unnamed[0]
-		summary.Advice = append(summary.Advice, unnamedSentence(percent(cause.Weights[event.Name])+" of the stacks have a frame with no name", cause))
+		summary.Advice = append(summary.Advice, unnamedSentence(percent(s.shareOfCause(cause))+" of the stacks have a frame with no name", cause))
 	}
 	return summary
+}
+
+const addToDefault = "begin its list with `default` to add to the default chain"
+
+func percent(share float64) string {
+	const whole = 1e12
+	return words.Percent(int64(math.Round(share*whole)), whole)
 }
 
 func unnamedSentence(howMany string, cause *export.Cause) string {

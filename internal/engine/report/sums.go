@@ -16,7 +16,7 @@ import (
 // Sums adds up the inputs of a run. It belongs to one goroutine.
 type Sums struct {
 	report *export.Report
-	// event is the one that the summary speaks of, or empty for the first with samples.
+	// event is the one that the summary speaks of, or empty for all.
 	event string
 	// names is set if the chain names frames, so that a frame with no name calls for a reason.
 	names           bool
@@ -112,6 +112,9 @@ func (s *Sums) AddFailed(name string, err error) {
 	s.report.Inputs = append(s.report.Inputs, export.InputReport{Name: name, Error: err.Error()})
 }
 
+// AddSkipped counts inputs whose results are up to date.
+func (s *Sums) AddSkipped(inputs int) { s.report.Skipped += inputs }
+
 // AddOutput lists a file that was written.
 func (s *Sums) AddOutput(path string) { s.report.Outputs = append(s.report.Outputs, path) }
 
@@ -162,27 +165,31 @@ func (s *Sums) Report() *export.Report {
 }
 
 func (s *Sums) heaviestFirst(c causes) []*export.Cause {
-	event := s.mainEvent().Name
 	sorted := slices.AppendSeq([]*export.Cause{}, maps.Values(c))
 	slices.SortFunc(sorted, func(a, b *export.Cause) int {
-		return cmp.Or(cmp.Compare(b.Weights[event], a.Weights[event]), cmp.Compare(a.Module, b.Module),
+		return cmp.Or(cmp.Compare(s.shareOfCause(b), s.shareOfCause(a)), cmp.Compare(a.Module, b.Module),
 			cmp.Compare(a.BuildID, b.BuildID), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Advice, b.Advice))
 	})
 	return sorted
 }
 
-// mainEvent returns the event that results show by default. It is empty if there is none.
-func (s *Sums) mainEvent() export.EventReport {
-	var first export.EventReport
+// shareOf returns how much of the results a part is, by weight. As weights of different events
+// cannot be added, each event counts by its number of samples, unless the user has picked one.
+func (s *Sums) shareOf(part func(*export.EventReport) (weight int64)) float64 {
+	var shares, sampled float64
+	isPicked := func(e *export.EventReport) bool { return e.Name == s.event }
+	anyPicked := slices.ContainsFunc(s.report.Events, isPicked)
 	for _, e := range s.report.Events {
-		if e.Name == s.event {
-			return *e
-		}
-		if first.Out.Samples == 0 {
-			first = *e
+		if e.Out.Weight > 0 && (isPicked(e) || !anyPicked) {
+			shares += float64(e.Out.Samples) * (float64(part(e)) / float64(e.Out.Weight))
+			sampled += float64(e.Out.Samples)
 		}
 	}
-	return first
+	return shares / max(sampled, 1)
+}
+
+func (s *Sums) shareOfCause(c *export.Cause) float64 {
+	return s.shareOf(func(e *export.EventReport) int64 { return c.Weights[e.Name] })
 }
 
 func (s *Sums) eventReport(e samples.Event) *export.EventReport {

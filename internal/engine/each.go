@@ -1,0 +1,126 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/engine/outdir"
+	"github.com/stackmend/stackmend/internal/engine/report"
+	"github.com/stackmend/stackmend/internal/ingest/jit"
+	"github.com/stackmend/stackmend/internal/parallel"
+)
+
+// oneEach writes a result for each input into the output directory.
+type oneEach struct {
+	dir     *outdir.Dir
+	format  export.Format
+	due     []dueInput
+	skipped int
+}
+
+// dueInput is an input whose result is missing or out of date.
+type dueInput struct {
+	ingest.Input
+	// result and origin are empty for a stream, of which nothing is known before it is read.
+	result, origin string
+}
+
+func planEach(inputs []ingest.Input, cfg *config.Config) (e oneEach, err error) {
+	e.format, err = export.FormatOf("", cmp.Or(cfg.Format, "pprof"))
+	if err == nil {
+		err = e.format.Check(exportOptions(cfg))
+	}
+	if err == nil {
+		e.dir, err = outdir.New(cfg, e.format.Extensions[0])
+	}
+	if err != nil {
+		return e, err
+	}
+	var results []string
+	for _, in := range inputs {
+		if isStream(in) {
+			e.due = append(e.due, dueInput{Input: in})
+			continue
+		}
+		result, err := e.dir.ResultOf(in.Path)
+		if err != nil {
+			return e, err
+		}
+		origin := e.dir.Origin(in)
+		if e.dir.IsUpToDate(result, origin) {
+			e.skipped++
+			continue
+		}
+		e.due = append(e.due, dueInput{in, result, origin})
+		results = append(results, result)
+	}
+	return e, checkExports(results, inputs, cfg)
+}
+
+func isStream(in ingest.Input) bool {
+	info, err := os.Stat(in.Path)
+	return in.Path == "" || in.Path == Stream || err == nil && !info.Mode().IsRegular() && !info.IsDir()
+}
+
+// write makes several results at once, as one small input cannot keep the cores busy.
+func (e oneEach) write(ctx context.Context, all *pipeline) error {
+	if err := os.MkdirAll(all.cfg.OutputDir, 0o777); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	type made struct {
+		sums *report.Sums
+		err  error
+	}
+	makeResult := func(in dueInput) made {
+		p := &pipeline{cfg: all.cfg, library: all.library, sums: report.NewSums(all.cfg), progress: func(float64) {}}
+		if len(e.due) == 1 {
+			p.progress = all.progress
+		}
+		return made{p.sums, e.writeOne(ctx, p, in)}
+	}
+	all.sums.AddSkipped(e.skipped)
+	finished := 0
+	for m := range parallel.Map(all.cfg.Workers(), slices.Values(e.due), makeResult, nil) {
+		if m.err != nil {
+			cancel()
+			return m.err
+		}
+		all.sums.Merge(m.sums)
+		finished++
+		all.progress(float64(finished) / float64(len(e.due)))
+	}
+	return nil
+}
+
+func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
+	rec, openErr := in.Open(ctx)
+	in.Open = func(context.Context) (*ingest.Recording, error) { return rec, openErr }
+	if openErr != nil {
+		return p.process(ctx, []ingest.Input{in.Input}) // fails, or lists the input as left out
+	}
+	if rec.Close != nil {
+		rec.Close = sync.OnceValue(rec.Close)
+		defer rec.Close() // also if no job gets to do it
+	}
+	if in.result == "" {
+		return p.write(ctx, []ingest.Input{in.Input}, []output{{e.dir.ResultOfStream(rec), e.format}})
+	}
+	var sideFiles []string
+	for _, name := range jit.WantedNames(rec) {
+		sideFile, _ := filepath.Abs(filepath.Join(filepath.Dir(in.Path), name))
+		sideFiles = append(sideFiles, sideFile)
+	}
+	if err := p.write(ctx, []ingest.Input{in.Input}, []output{{in.result, e.format}}); err != nil {
+		return err
+	}
+	return e.dir.Stamp(in.result, in.origin, p.sums.Report(), sideFiles)
+}
