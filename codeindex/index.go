@@ -48,11 +48,9 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 		x.modules[i] = samples.Module{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset}
 	}
 	x.markExecutable(x.processes.shared)
-	for _, history := range x.processes.byPID {
-		for _, p := range history {
-			if p.parent == nil {
-				x.markExecutable(p)
-			}
+	for _, p := range x.processes.all {
+		if p.parent == nil {
+			x.markExecutable(p)
 		}
 	}
 	return x

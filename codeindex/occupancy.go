@@ -1,6 +1,6 @@
 package codeindex
 
-import "iter"
+import "slices"
 
 // occupancy says who held an address at a time, among the code objects or among the mappings.
 type occupancy struct {
@@ -16,7 +16,7 @@ type occupancy struct {
 // neighbours are the tenants of an address on either side of a time.
 type neighbours struct {
 	previous, next *tenant
-	// home is where previous lives, and homeUntil the last time that counts of it.
+	// home is the timeline of previous. If that is an ancestor's, homeUntil is the time of the fork.
 	home      *timeline
 	homeUntil int64
 }
@@ -60,39 +60,46 @@ func (p *Process) codeAt(address uint64, time int64) occupancy {
 		return n.nearest(time, Always.From)
 	}
 	found := occupancy{holds: Span{n.previous.life.From, Always.Until}}
-	for candidate, life := range p.lives(n, address) {
-		switch {
-		case !life.Contains(time):
-			if life.Until > found.holds.From {
-				n.previous, found.holds.From = candidate, life.Until
-			}
-			continue
-		case found.live:
-			found.rivals = append(found.rivals, candidate)
-		default:
-			found.tenant, found.live = candidate, true
+	// isLive also narrows the span in which the answer holds.
+	isLive := func(end int64) bool {
+		if (Span{Always.From, end}).Contains(time) {
+			found.holds.Until = min(found.holds.Until, end)
+			return true
 		}
-		found.holds.Until = min(found.holds.Until, life.Until)
+		found.holds.From = max(found.holds.From, end)
+		return false
 	}
-	if found.live {
-		return found
+	lastEnd := n.previous.life.From
+	for _, code := range n.home.bornAt(address, n.previous.life.From, p.log.Code) {
+		// What another layer overwrites stays a rival, as it may stand for some that bornAt left out.
+		end := unlessAfter(n.home.end(code), n.homeUntil)
+		if isLive(end) {
+			found.rivals = append(found.rivals, code)
+		}
+		end = min(end, p.overwrittenElsewhere(code, n.home))
+		if isLive(end) && !found.live {
+			found.tenant, found.live = code, true
+		}
+		if end > lastEnd {
+			n.previous, lastEnd = code, end
+		}
 	}
-	return n.nearest(time, found.holds.From)
+	if !found.live {
+		return n.nearest(time, lastEnd)
+	}
+	found.rivals = slices.DeleteFunc(found.rivals, func(rival *tenant) bool { return rival == found.tenant })
+	return found
 }
 
-// lives yields n.previous and the code of address that was born with it, each with its real life.
-func (p *Process) lives(n neighbours, address uint64) iter.Seq2[*tenant, Span] {
-	return func(yield func(*tenant, Span) bool) {
-		for code := range n.home.bornAt(address, n.previous.life.From) {
-			end := unlessAfter(code.life.Until, n.homeUntil)
-			for layer, until := range p.layers() {
-				end = min(end, unlessAfter(layer.code.overwritten(code), until))
-			}
-			if !yield(code, Span{code.life.From, end}) {
-				return
-			}
+// overwrittenElsewhere returns when a layer other than its home overwrote a code object.
+func (p *Process) overwrittenElsewhere(code *tenant, home *timeline) int64 {
+	when := Always.Until
+	for layer, until := range p.layers() {
+		if &layer.code != home {
+			when = min(when, unlessAfter(layer.code.overwritten(code), until))
 		}
 	}
+	return when
 }
 
 // unlessAfter leaves an end open if it came after the fork: the child keeps its copy.

@@ -20,7 +20,8 @@ func newThreadNames(log *Log) threadNames {
 	renames := slices.SortedStableFunc(slices.Values(log.Names), func(a, b ThreadName) int {
 		return cmp.Compare(a.Time, b.Time)
 	})
-	for _, fork := range forksByTime(log) {
+	forks := slices.SortedStableFunc(slices.Values(log.Forks), func(a, b Fork) int { return cmp.Compare(a.Time, b.Time) })
+	for _, fork := range forks {
 		for ; len(renames) > 0 && renames[0].Time <= fork.Time; renames = renames[1:] {
 			add(renames[0])
 		}

@@ -2,13 +2,14 @@ package codeindex
 
 import (
 	"cmp"
-	"iter"
-	"math"
 	"slices"
 	"sort"
+	"sync"
+
+	"github.com/stackmend/stackmend/internal/codeindex/overlap"
 )
 
-// tenant is a code object or a mapping, as a range of addresses and of times.
+// tenant is a code object or a mapping: something that held a range of addresses for a time.
 type tenant struct {
 	first, last uint64
 	life        Span
@@ -17,124 +18,105 @@ type tenant struct {
 }
 
 func newTenant(start, size uint64, life Span, index int) tenant {
-	return tenant{start, start + min(size-1, math.MaxUint64-start), life, index}
+	r := overlap.Of(start, size)
+	return tenant{r.First, r.Last, life, index}
 }
+
+func (t *tenant) addresses() overlap.Range { return overlap.Range{First: t.first, Last: t.last} }
 
 // timeline finds the tenants of an address in logarithmic time, however often it was reused.
 type timeline struct {
 	// tenants is sorted by birth, so positions in it compare as births do.
-	tenants []tenant
-	// edges cuts the addresses into stretches that each tenant covers wholly or not at all.
-	edges []uint64
-	// nodes is a segment tree over the stretches. Each node lists the positions of the tenants
-	// that cover it, ascending.
-	nodes [][]int32
-	// byFirst holds all positions, sorted by first address and then by birth.
-	byFirst []int32
+	tenants  []tenant
+	overlaps *overlap.Index
+	// shortlists remembers the results of [timeline.shortlist], by the first element of its list.
+	shortlists sync.Map
 }
 
 func (t *timeline) build() {
 	slices.SortFunc(t.tenants, func(a, b tenant) int {
 		return cmp.Or(cmp.Compare(a.life.From, b.life.From), cmp.Compare(a.index, b.index))
 	})
-	t.edges, t.byFirst = make([]uint64, 0, 2*len(t.tenants)), make([]int32, 0, len(t.tenants))
-	for i, tenant := range t.tenants {
-		t.edges = append(t.edges, tenant.first, tenant.last+1)
-		t.byFirst = append(t.byFirst, int32(i))
-	}
-	slices.Sort(t.edges)
-	t.edges = slices.Compact(t.edges)
-	slices.SortFunc(t.byFirst, func(a, b int32) int {
-		return cmp.Or(cmp.Compare(t.tenants[a].first, t.tenants[b].first), cmp.Compare(a, b))
-	})
-
-	t.nodes = make([][]int32, 2*len(t.edges))
-	for i, tenant := range t.tenants {
-		for lo, hi := t.leaf(tenant.first), t.leaf(tenant.last)+1; lo < hi; lo, hi = (lo+1)/2, hi/2 {
-			if lo%2 == 1 {
-				t.nodes[lo] = append(t.nodes[lo], int32(i))
-			}
-			if hi%2 == 1 {
-				t.nodes[hi-1] = append(t.nodes[hi-1], int32(i))
-			}
-		}
-	}
+	t.overlaps = overlap.New(len(t.tenants), func(i int) overlap.Range { return t.tenants[i].addresses() })
 }
 
-// leaf returns the node of the stretch that holds address, or 0 if it lies below them all.
-func (t *timeline) leaf(address uint64) int {
-	i, onEdge := slices.BinarySearch(t.edges, address)
-	switch {
-	case onEdge:
-		return len(t.edges) + i
-	case i == 0:
-		return 0
-	}
-	return len(t.edges) + i - 1
+// bornBy returns how many tenants were born up to and at a time.
+func (t *timeline) bornBy(time int64) int {
+	return sort.Search(len(t.tenants), func(i int) bool { return t.tenants[i].life.From > time })
 }
 
-// split cuts positions, which ascend, into those born by time and those born after it.
-func (t *timeline) split(positions []int32, time int64) (by, after []int32) {
-	n := sort.Search(len(positions), func(i int) bool { return t.tenants[positions[i]].life.From > time })
-	return positions[:n], positions[n:]
-}
-
-// around returns the last tenant of address that was born by time, and the first born after it.
-// Either may be nil.
+// around returns the last tenant of an address that was born by a time, and the first that was born
+// after it. Either may be nil.
 func (t *timeline) around(address uint64, time int64) (previous, next *tenant) {
-	last, first := int32(-1), int32(len(t.tenants))
-	for node := t.leaf(address); node > 0; node /= 2 {
-		by, after := t.split(t.nodes[node], time)
-		if len(by) > 0 {
-			last = max(last, by[len(by)-1])
-		}
-		if len(after) > 0 {
-			first = min(first, after[0])
-		}
+	before, after := t.overlaps.Around(address, t.bornBy(time))
+	if before >= 0 {
+		previous = &t.tenants[before]
 	}
-	if last >= 0 {
-		previous = &t.tenants[last]
-	}
-	if int(first) < len(t.tenants) {
-		next = &t.tenants[first]
+	if after != overlap.None {
+		next = &t.tenants[after]
 	}
 	return previous, next
 }
 
-// bornAt yields the tenants of address that were born at the given time.
-func (t *timeline) bornAt(address uint64, time int64) iter.Seq[*tenant] {
-	return func(yield func(*tenant) bool) {
-		for node := t.leaf(address); node > 0; node /= 2 {
-			by, _ := t.split(t.nodes[node], time)
-			for _, position := range slices.Backward(by) {
-				tenant := &t.tenants[position]
-				if tenant.life.From != time {
-					break
-				}
-				if !yield(tenant) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // overwritten returns when the first tenant was born that is younger than old and overlaps it.
 func (t *timeline) overwritten(old *tenant) int64 {
-	when := Always.Until
-	if _, next := t.around(old.first, old.life.From); next != nil {
-		when = next.life.From
+	if next := t.overlaps.Next(old.addresses(), t.bornBy(old.life.From)); next != overlap.None {
+		return t.tenants[next].life.From
 	}
-	above := func(positions []int32, address uint64) int {
-		return sort.Search(len(positions), func(i int) bool { return t.tenants[positions[i]].first > address })
-	}
-	inside := t.byFirst[above(t.byFirst, old.first):above(t.byFirst, old.last)]
-	for len(inside) > 0 {
-		sameFirst := above(inside, t.tenants[inside[0]].first)
-		if _, after := t.split(inside[:sameFirst], old.life.From); len(after) > 0 {
-			when = min(when, t.tenants[after[0]].life.From)
+	return Always.Until
+}
+
+// end returns when one of the timeline's code objects was freed or overwritten.
+func (t *timeline) end(code *tenant) int64 { return min(code.life.Until, t.overwritten(code)) }
+
+// bornAt returns code objects that hold an address and were born at a time. A perf map can have
+// thousands. Of those it returns enough to tell, at any time, which names to show as ambiguous.
+func (t *timeline) bornAt(address uint64, time int64, code []Code) (found []*tenant) {
+	for list := range t.overlaps.Holders(address) {
+		birth := func(i int) int64 { return t.tenants[list[i]].life.From }
+		from := sort.Search(len(list), func(i int) bool { return birth(i) >= time })
+		until := sort.Search(len(list), func(i int) bool { return birth(i) > time })
+		for _, position := range slices.Backward(t.shortlist(list[from:until], code)) {
+			found = append(found, &t.tenants[position])
 		}
-		inside = inside[sameFirst:]
 	}
-	return when
+	return found
+}
+
+// ambiguousNames is the most names that are shown for one address. One more tells of the rest.
+const ambiguousNames = 3
+
+// shortlist picks, of code objects that were born together, those that live longest and have
+// different names. While any other is alive, so is one of its name, or all of these.
+func (t *timeline) shortlist(positions []int32, code []Code) []int32 {
+	const length = ambiguousNames + 1
+	if len(positions) <= length {
+		return positions
+	}
+	if known, ok := t.shortlists.Load(&positions[0]); ok {
+		return known.([]int32)
+	}
+	type candidate struct {
+		position int32
+		end      int64
+		name     string
+	}
+	var best []candidate
+	for _, position := range slices.Backward(positions) {
+		tenant := &t.tenants[position]
+		c := candidate{position, t.end(tenant), code[tenant.index].Name}
+		if namesake := slices.IndexFunc(best, func(b candidate) bool { return b.name == c.name }); namesake < 0 {
+			best = append(best, c)
+		} else if best[namesake].end < c.end {
+			best[namesake] = c
+		}
+		slices.SortFunc(best, func(a, b candidate) int { return cmp.Or(cmp.Compare(b.end, a.end), cmp.Compare(a.name, b.name)) })
+		best = best[:min(len(best), length)]
+	}
+	picked := make([]int32, len(best))
+	for i, c := range best {
+		picked[i] = c.position
+	}
+	t.shortlists.Store(&positions[0], picked)
+	return picked
 }

@@ -42,7 +42,7 @@ func Open(ctx context.Context, path string, cfg *config.Config) (*ingest.Recordi
 	if path == Stream {
 		path = ""
 	}
-	err = jit.Attach(rec, path, jit.Options{Jitdumps: cfg.Jitdumps, PerfMaps: cfg.PerfMaps, KeepGoing: cfg.KeepGoing})
+	err = jit.Attach(ctx, rec, path, jit.Options{Jitdumps: cfg.Jitdumps, PerfMaps: cfg.PerfMaps, KeepGoing: cfg.KeepGoing})
 	if err != nil {
 		return nil, errors.Join(err, rec.Close())
 	}

@@ -195,7 +195,7 @@ func (c *collector) generatedCode(options jit.Options, seen addresses) []codeind
 	rec := &ingest.Recording{Source: c.source, Log: c.history, Chunks: func(func(ingest.Chunk) bool) {}}
 	options.Locate = c.containers.locate
 	options.KeepGoing = true // the samples are worth having, whatever a runtime wrote
-	if err := jit.Attach(rec, "", options); err != nil {
+	if err := jit.Attach(context.Background(), rec, "", options); err != nil {
 		c.warn("%v", err)
 	}
 	c.result.Warnings = append(c.result.Warnings, rec.Warnings...)

@@ -82,9 +82,22 @@ func TestWhichFileIsUsed(t *testing.T) {
 			d.Truncate(d.Len() - 1)
 			r.announce(d)
 		}},
-		"damaged, and told to keep going": {want: "it", warnings: []string{"offset 0xa3: record ends"}, arrange: func(r *run, o *Options) {
-			o.KeepGoing = true
+		"damaged": {want: "it", warnings: []string{"offset 0xa3: record ends"}, arrange: func(r *run, _ *Options) {
 			r.announce(dumpOf("it").record(0, 1150*ms))
+		}},
+		"given, damaged, and told to keep going": {want: "it", warnings: []string{"offset 0xa3: record ends"}, arrange: func(r *run, o *Options) {
+			o.KeepGoing, o.Jitdumps = true, []string{r.announce(dumpOf("it").record(0, 1150*ms))}
+		}},
+		"a map stands in for what is no jitdump": {want: "map", warnings: []string{"is not used: offset 0x0: not a jitdump"}, arrange: func(r *run, _ *Options) {
+			r.must(os.WriteFile(r.announce(newDump(pid)), []byte("junk"), 0o600))
+			r.write(r.inputDir, mapName, mapOf("map"))
+		}},
+		"and for a jitdump that was never flushed": {want: "map", arrange: func(r *run, _ *Options) {
+			r.announce(newDump(pid))
+			r.write(r.inputDir, mapName, mapOf("map"))
+		}},
+		"what is no map": {warnings: []string{"is not used: line 1: not a perf map"}, arrange: func(r *run, _ *Options) {
+			r.write(r.inputDir, mapName, "some\nother text\n")
 		}},
 		"the input has its code": {warnings: []string{"are not used"}, arrange: func(r *run, o *Options) {
 			r.HasJITCode, o.Jitdumps = true, []string{r.announce(dumpOf("it"))}
@@ -107,10 +120,10 @@ func TestWhichFileIsUsed(t *testing.T) {
 func TestErrorsNameTheFile(t *testing.T) {
 	r := newRun(t)
 	path := r.announce(dumpOf("f").record(0, 1150*ms))
-	if err := Attach(&r.Recording, "", Options{}); err == nil || !strings.HasPrefix(err.Error(), path+": offset 0xa2: ") {
+	if err := Attach(r.Context(), &r.Recording, "", Options{Jitdumps: []string{path}}); err == nil || !strings.HasPrefix(err.Error(), path+": offset 0xa2: ") {
 		t.Errorf("damaged: got %v", err)
 	}
-	if err := Attach(&r.Recording, "", Options{PerfMaps: []string{path + ".absent"}}); !errors.Is(err, fs.ErrNotExist) {
+	if err := Attach(r.Context(), &r.Recording, "", Options{PerfMaps: []string{path + ".absent"}}); !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("given but absent: got %v", err)
 	}
 }

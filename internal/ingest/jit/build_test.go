@@ -2,6 +2,7 @@ package jit
 
 import (
 	"bytes"
+	"context"
 	"encoding/binary"
 	"errors"
 	"os"
@@ -74,9 +75,9 @@ func (d *dump) lines(start uint64, lines ...codeindex.CodeLine) *dump {
 	return d.record(2, 1, values...)
 }
 
-func parse(read reader, content []byte) (*sideFile, error) {
-	file := new(sideFile)
-	return file, read(file, bytes.NewReader(content), int64(len(content)))
+func parse(kind kind, content []byte) (*sideFile, error) {
+	file := &sideFile{kind: kind}
+	return file, file.parse(context.Background(), content)
 }
 
 // run is a recording in the making, with a directory for the input and another for the runtime.
@@ -151,7 +152,7 @@ func (r *run) input() string { return filepath.Join(r.inputDir, "perf.data") }
 
 func (r *run) attach(options Options) {
 	r.Helper()
-	r.must(Attach(&r.Recording, r.input(), options))
+	r.must(Attach(r.Context(), &r.Recording, r.input(), options))
 	r.view = codeindex.New(&r.Log, &r.Source, nil).View()
 }
 

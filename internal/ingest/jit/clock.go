@@ -1,12 +1,15 @@
 package jit
 
 import (
+	"cmp"
+	"context"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/overlap"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -39,24 +42,24 @@ type window struct{ earliest, latest float64 }
 //   - A runtime maps its jitdump before it writes to it.
 //   - A sample at an address comes after the first load there.
 //   - A load comes after its memory was mapped, unless that was made executable later.
-func alignClocks(timelines []*timeline, rec *ingest.Recording) error {
+func alignClocks(ctx context.Context, timelines []*timeline, rec *ingest.Recording) error {
 	byPID := map[int64][]*timeline{}
 	for _, t := range timelines {
 		if t.windows != nil {
 			t.boundByStart()
-			byPID[t.space.pid] = append(byPID[t.space.pid], t)
+			byPID[t.space.PID] = append(byPID[t.space.PID], t)
 		}
 	}
 	if len(byPID) == 0 {
 		return nil
 	}
 	var chain []samples.Address
-	err := eachBatch(rec, func(batch *samples.Batch) {
+	err := eachBatch(ctx, rec, func(batch *samples.Batch) {
 		for row := range batch.Len() {
 			chain, _ = batch.AppendChain(chain[:0], row)
 			pc := slices.IndexFunc(chain, func(a samples.Address) bool { return a.Mode == samples.User })
 			for _, t := range byPID[batch.PID[row]] {
-				if pc >= 0 && t.space.life.Contains(batch.Time[row]) {
+				if pc >= 0 && t.space.existsAt(batch.Time[row]) {
 					t.boundBySample(chain[pc].Attribution(), batch.Time[row])
 				}
 			}
@@ -72,7 +75,7 @@ func alignClocks(timelines []*timeline, rec *ingest.Recording) error {
 }
 
 func (t *timeline) boundByStart() {
-	start := t.space.life.From
+	start := t.space.start()
 	if m := t.space.dumpMapping(t.sideFile); m != nil {
 		start = max(start, m.Life.From)
 	}
@@ -85,8 +88,8 @@ func (t *timeline) boundByStart() {
 // boundBySample ignores a sample that comes too early to be in announced code, and those in mapped
 // files, whose code runs long before it is announced.
 func (t *timeline) boundBySample(pc uint64, time int64) {
-	i, ok := t.cover.firstAt(pc)
-	if !ok {
+	_, i := t.overlaps.Around(pc, 0)
+	if i == overlap.None {
 		return
 	}
 	w, latest := &t.windows[i], float64(time)
@@ -122,11 +125,8 @@ func (t *timeline) spread() {
 	}
 }
 
-// doubt tells the user how well the clocks could be aligned, if they had to be.
-func (t *timeline) doubt() string {
-	if t.windows == nil {
-		return ""
-	}
+// clockWarning tells the user how well the clocks could be aligned.
+func (t *timeline) clockWarning() string {
 	widths := make([]float64, len(t.windows))
 	for i, w := range t.windows {
 		widths[i] = w.latest - w.earliest
@@ -141,10 +141,11 @@ func (t *timeline) doubt() string {
 }
 
 // eachBatch makes a pass over a recording's samples.
-func eachBatch(rec *ingest.Recording, use func(*samples.Batch)) error {
+func eachBatch(ctx context.Context, rec *ingest.Recording, use func(*samples.Batch)) error {
 	for chunk := range rec.Chunks {
 		free, err := chunk.Read(use)
-		if free(); err != nil {
+		free()
+		if err := cmp.Or(err, ctx.Err()); err != nil {
 			return err
 		}
 	}

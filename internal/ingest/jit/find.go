@@ -12,7 +12,7 @@ import (
 
 // lead is a side file that a recording points to, and the places where it may be.
 type lead struct {
-	read reader
+	kind kind
 	// spaces are those that the file may describe: the one that mapped it, or all of a pid.
 	spaces []*space
 	// isMapped is set for a jitdump that the process is known to have written, at the recorded path.
@@ -30,13 +30,15 @@ type place struct {
 	isGuess bool
 }
 
-// isCovered reports whether a better file was taken. A process can map several jitdumps.
+// isCovered reports whether another file stands in for the lead's. A process can map several
+// jitdumps, and a perf map is of use beside a jitdump.
 func (l lead) isCovered() bool {
-	enough := foundMap
-	if l.isMapped {
-		enough = givenMap
-	}
-	return slices.ContainsFunc(l.spaces, func(s *space) bool { return s.source >= enough })
+	return slices.ContainsFunc(l.spaces, func(s *space) bool {
+		if l.kind == perfMap {
+			return s.hasMap
+		}
+		return s.hasGivenFile
+	})
 }
 
 // finder knows where side files lie, and which may be used unasked.
@@ -63,14 +65,15 @@ func (f *finder) leads(ss *spaces) []lead {
 		for _, m := range s.dumps {
 			if path := livePath(m); !seen[path] {
 				seen[path] = true
-				mapped = append(mapped, lead{readJitdump, []*space{s}, true, path, f.places(s.pid, path)})
+				mapped = append(mapped, lead{kind: jitdump, spaces: []*space{s}, isMapped: true, recorded: path, places: f.places(s.PID, path)})
 			}
 		}
-		if all := ss.byPID[s.pid]; all[0] == s {
+		if isFirstOfPID := ss.tree.History(s.PID)[0].Number == s.Number; isFirstOfPID {
+			all := ss.ofPID(s.PID)
 			if !slices.ContainsFunc(all, func(s *space) bool { return len(s.dumps) > 0 }) {
-				byPID = append(byPID, lead{read: readJitdump, spaces: all, places: f.beside(fmt.Sprintf("jit-%d.dump", s.pid))})
+				byPID = append(byPID, lead{kind: jitdump, spaces: all, places: f.beside(fmt.Sprintf("jit-%d.dump", s.PID))})
 			}
-			byPID = append(byPID, lead{read: readPerfMap, spaces: all, places: f.mapPlaces(all)})
+			byPID = append(byPID, lead{kind: perfMap, spaces: all, places: f.mapPlaces(all)})
 		}
 	}
 	return append(mapped, byPID...)
@@ -79,7 +82,7 @@ func (f *finder) leads(ss *spaces) []lead {
 // mapPlaces lists where the perf map of a pid may be. A process in a container names it after its
 // pid there, which the name of its jitdump gives away, as does the kernel while it runs.
 func (f *finder) mapPlaces(all []*space) []place {
-	pid := all[0].pid
+	pid := all[0].PID
 	pids := []int64{pid}
 	for _, s := range all {
 		for _, m := range s.dumps {

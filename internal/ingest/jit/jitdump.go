@@ -1,18 +1,17 @@
 package jit
 
 import (
-	"bufio"
 	"bytes"
 	"cmp"
-	"encoding/binary"
+	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // The format is that of tools/perf/Documentation/jitdump-specification.txt in Linux.
@@ -27,187 +26,191 @@ const (
 	recordDebugInfo = 2
 	recordUnwinding = 4
 
-	// maxRecordBytes is far above the size of any function.
+	// maxRecordBytes and maxCodeBytes are far above the size of any function.
 	maxRecordBytes = 256 << 20
+	maxCodeBytes   = 1 << 32
 )
 
-var errCutOff = errors.New(ingest.CutOff)
+var (
+	errCutOff      = errors.New("cut off")
+	errShortRecord = errors.New("record ends inside a field")
+)
 
 // dumpReader keeps of a jitdump only names, code bytes, line tables and unwind information.
 type dumpReader struct {
 	file  *sideFile
-	in    *bufio.Reader
-	order binary.ByteOrder
-	// offset is where the current record begins.
-	offset, size int64
-	body         []byte
-	// loads finds a code object, for a move, by the index that its load gave it.
+	data  []byte
+	order cursor.Order
+	// loads finds a code object by the index that its load gave it.
 	loads     map[uint64]int
 	lines     lineTables
 	unwinding unwindTables
+	// stamp is that of the last load or move.
+	stamp int64
 }
 
-func readJitdump(file *sideFile, r io.Reader, size int64) error {
-	d := &dumpReader{file: file, in: bufio.NewReaderSize(r, int(min(size, 256<<10))), size: size, loads: map[uint64]int{}}
+// readJitdump reads every record that is whole. Its error is the first damage that it met.
+func readJitdump(ctx context.Context, file *sideFile, data []byte) error {
 	const usualBytesPerLoad, mostExpected = 2000, 1 << 16
-	file.code, file.clock = make([]codeindex.Code, 0, min(size/usualBytesPerLoad, mostExpected)), monotonic
-	err := d.readHeader()
-	for err == nil && d.offset < size {
-		err = d.readRecord()
-	}
-	d.finish()
+	d := &dumpReader{file: file, data: data, loads: map[uint64]int{}, lines: newLineTables()}
+	file.code, file.clock = make([]codeindex.Code, 0, min(len(data)/usualBytesPerLoad, mostExpected)), monotonic
+	defer d.finish()
+
+	offset, err := d.readHeader()
 	if errors.Is(err, errCutOff) {
-		file.flaw = fmt.Sprintf("offset %#x: %v; code from then on is unknown", d.offset, err)
+		d.noteLoss(0, err)
+		return nil
 	} else if err != nil {
-		return fmt.Errorf("offset %#x: %w", d.offset, err)
+		return fmt.Errorf("offset 0x0: %w", err)
 	}
-	return nil
+	var firstDamage error
+	for offset < len(data) && ctx.Err() == nil {
+		size, err := d.readRecord(offset)
+		if err == nil {
+			offset += size
+			continue
+		}
+		resumeAt := d.findRecord(ctx, offset+1)
+		if resumeAt == len(data) && d.endsEarly(offset) {
+			d.noteLoss(offset, errCutOff)
+			break
+		}
+		d.noteLoss(offset, err)
+		firstDamage = cmp.Or(firstDamage, fmt.Errorf("offset %#x: %w", offset, err))
+		offset = resumeAt
+	}
+	return firstDamage
 }
 
-// read returns the next bytes, which are valid until the next call.
-func (d *dumpReader) read(count int) ([]byte, error) {
-	d.body = slices.Grow(d.body[:0], count)[:count]
-	n, err := io.ReadFull(d.in, d.body)
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errCutOff
+// noteLoss records that records are missing from an offset on.
+func (d *dumpReader) noteLoss(offset int, cause error) {
+	d.lines.waiting, d.unwinding.isWaiting = map[uint64][]codeindex.CodeLine{}, false
+	if d.file.flaw == "" {
+		d.file.flaw, d.file.wholeUntil = fmt.Sprintf("offset %#x: %v", offset, cause), d.stamp
 	}
-	return d.body[:n], err
 }
 
-func (d *dumpReader) readHeader() error {
-	header, err := d.read(dumpHeaderSize)
+// readHeader returns the offset of the first record.
+func (d *dumpReader) readHeader() (int, error) {
+	if len(d.data) < 4 {
+		return 0, errCutOff
+	}
+	d.order.Big = d.order.U32(d.data) != dumpMagic
+	c := d.order.Cursor(d.data)
+	magic, version, size, _, _, pid, _, flags := c.U32(), c.U32(), c.U32(), c.U32(), c.U32(), c.U32(), c.U64(), c.U64()
 	switch {
-	case len(header) < 4:
-	case binary.LittleEndian.Uint32(header) == dumpMagic:
-		d.order = binary.LittleEndian
-	case binary.BigEndian.Uint32(header) == dumpMagic:
-		d.order = binary.BigEndian
-	default:
-		return errors.New("not a jitdump")
+	case magic != dumpMagic:
+		return 0, errors.New("not a jitdump")
+	case c.Failed():
+		return 0, errCutOff
+	case version > 2: // the specification calls itself version 2, though writers say 1
+		return 0, fmt.Errorf("jitdump version %d is newer than those known", version)
+	case size < dumpHeaderSize || int64(size) > int64(len(d.data)):
+		return 0, fmt.Errorf("impossible header size %d", size)
 	}
-	if err != nil {
-		return err
-	}
-	// The specification calls itself version 2, though writers say 1.
-	if version := d.order.Uint32(header[4:]); version > 2 {
-		return fmt.Errorf("jitdump version %d is newer than those known", version)
-	}
-	size := int64(d.order.Uint32(header[8:]))
-	if size < dumpHeaderSize || size > d.size {
-		return fmt.Errorf("impossible header size %d", size)
-	}
-	d.file.pid = int64(d.order.Uint32(header[20:]))
-	if d.order.Uint64(header[32:])&flagArchTimestamp != 0 {
+	d.file.pid = int64(pid)
+	if flags&flagArchTimestamp != 0 {
 		d.file.clock = ticks
 	}
-	d.offset = size
-	_, err = d.in.Discard(int(size - dumpHeaderSize))
-	return err
+	return int(size), nil
 }
 
-func (d *dumpReader) readRecord() error {
-	header, err := d.read(recordHeaderSize)
-	if err != nil {
-		return err
-	}
-	kind, size, stamp := d.order.Uint32(header), int64(d.order.Uint32(header[4:])), int64(d.order.Uint64(header[8:]))
+// record is a record's header and its body.
+type record struct {
+	kind, size uint32
+	stamp      int64
+	body       cursor.Cursor
+}
+
+// recordAt returns a record, whose body has failed if the file ends within it.
+func (d *dumpReader) recordAt(offset int) record {
+	c := d.order.Cursor(d.data[offset:])
+	r := record{kind: c.U32(), size: c.U32(), stamp: int64(c.U64())}
+	r.body = c.Part(uint64(r.size) - recordHeaderSize)
+	return r
+}
+
+func (d *dumpReader) readRecord(offset int) (size int, err error) {
+	r := d.recordAt(offset)
 	switch {
-	case kind == 0 && size == 0 && d.restIsZero():
-		return errCutOff
-	case size < recordHeaderSize || size > maxRecordBytes:
-		return fmt.Errorf("impossible record size %d", size)
-	case size > d.size-d.offset:
-		return d.judgeLongRecord(kind)
+	case r.size < recordHeaderSize || r.size > maxRecordBytes:
+		return 0, fmt.Errorf("impossible record size %d", r.size)
+	case r.stamp < 0:
+		return 0, fmt.Errorf("impossible time stamp %#x", uint64(r.stamp))
+	case r.body.Failed():
+		return 0, fmt.Errorf("a record of type %d claims more bytes than the file has, but is not the last", r.kind)
 	}
-	body, err := d.read(int(size - recordHeaderSize))
-	if err != nil {
-		return err
-	}
-	f := &fields{rest: body, order: d.order}
-	switch kind {
+	switch r.kind {
 	case recordLoad:
-		d.load(f, stamp)
+		err = d.load(r, offset)
 	case recordMove:
-		d.move(f, stamp)
+		err = d.move(r)
 	case recordDebugInfo:
-		d.lines.read(f)
+		err = d.lines.read(&r.body)
 	case recordUnwinding:
-		d.unwinding.read(f)
+		err = d.unwinding.read(&r.body)
+	default:
+		err = d.checkEnd(r, offset)
 	}
-	if f.err == nil {
-		d.offset += size
-	}
-	return f.err
-}
-
-// restIsZero recognizes space that was reserved but never written, as a crash leaves it.
-func (d *dumpReader) restIsZero() bool {
-	for {
-		if b, err := d.in.ReadByte(); err != nil || b != 0 {
-			return err != nil
-		}
-	}
-}
-
-// judgeLongRecord tells the last record of a cut-off file from a damaged size: after the latter,
-// what remains of the file still holds whole loads.
-func (d *dumpReader) judgeLongRecord(kind uint32) error {
-	rest, _ := d.read(int(d.size - d.offset - recordHeaderSize))
-	for i := 0; i+recordHeaderSize+4 <= len(rest); i++ {
-		size, pid := int64(d.order.Uint32(rest[i+4:])), int64(d.order.Uint32(rest[i+recordHeaderSize:]))
-		if d.order.Uint32(rest[i:]) == recordLoad && pid == d.file.pid && holdsLoad(rest[i:], size, d.order) {
-			return fmt.Errorf("a record of type %d claims more bytes than the file has, but is not the last", kind)
-		}
-	}
-	return errCutOff
-}
-
-// holdsLoad reports whether a load of the given size has just the room for its name and code.
-func holdsLoad(record []byte, size int64, order binary.ByteOrder) bool {
-	const codeSizeAt, nameAt, longestName, mostPadding = 40, 56, 1024, 8
-	if size <= nameAt || size > int64(len(record)) {
-		return false
-	}
-	name := bytes.IndexByte(record[nameAt:min(size, nameAt+longestName)], 0) + 1
-	return name > 1 && uint64(size-nameAt-int64(name))-order.Uint64(record[codeSizeAt:]) < mostPadding
+	return int(r.size), err
 }
 
 // load reads u32 pid, tid; u64 vma, code address, size, index; the name; the code, or none.
-func (d *dumpReader) load(f *fields, stamp int64) {
-	pid, _, _, start, size, index := f.u32(), f.u32(), f.u64(), f.u64(), f.u64(), f.u64()
-	code := codeindex.Code{Name: string(f.text()), Start: start, Size: size, PID: int64(pid), Lines: d.lines.take(start)}
-	if size <= uint64(len(f.rest)) {
-		code.Bytes = bytes.Clone(f.rest[:size])
+func (d *dumpReader) load(r record, offset int) error {
+	c := r.body
+	pid, _, _, start, size, index := c.U32(), c.U32(), c.U64(), c.U64(), c.U64(), c.U64()
+	if c.Failed() {
+		return errShortRecord
 	}
+	name, err := readName(&c)
+	if err == nil && !fillsRecord(size, &c) {
+		err = d.checkEnd(r, offset)
+	}
+	if err != nil {
+		return err
+	}
+	code := codeindex.Code{Name: string(name), Start: start, Size: size, PID: int64(pid), Bytes: bytes.Clone(c.Bytes(size))}
+	code.Lines = d.lines.take(start)
 	d.unwinding.giveTo(&code)
-	d.add(f, code, stamp, index)
+	// A child that flushes its copy of the parent's buffer writes records a second time.
+	if i, ok := d.loads[index]; ok && d.file.code[i].Life.From == r.stamp && isSameCode(&d.file.code[i], &code) {
+		return nil
+	}
+	return d.add(code, r.stamp, index)
+}
+
+func isSameCode(a, b *codeindex.Code) bool {
+	return a.Start == b.Start && a.Size == b.Size && a.PID == b.PID && a.Name == b.Name
 }
 
 // move reads u32 pid, tid; u64 vma, old address, new address, size, index of the load.
-func (d *dumpReader) move(f *fields, stamp int64) {
-	_, _, _, from, to, size, index := f.u32(), f.u32(), f.u64(), f.u64(), f.u64(), f.u64(), f.u64()
+func (d *dumpReader) move(r record) error {
+	c := r.body
+	_, _, _, from, to, size, index := c.U32(), c.U32(), c.U64(), c.U64(), c.U64(), c.U64(), c.U64()
+	if c.Failed() {
+		return errShortRecord
+	}
 	// What overwrites other code must end it, even if its own name is not known.
 	code := codeindex.Code{Name: "[unknown]", PID: d.file.pid}
-	if i, ok := d.loads[index]; ok && f.err == nil && d.file.code[i].Start == from {
-		d.file.code[i].Life.Until = stamp
+	if i, ok := d.loads[index]; ok && d.file.code[i].Start == from {
+		d.file.code[i].Life.Until = r.stamp
 		code = d.file.code[i]
 	}
 	code.Start, code.Size, code.Bytes = to, size, code.Bytes[:min(size, uint64(len(code.Bytes)))]
-	d.add(f, code, stamp, index)
+	return d.add(code, r.stamp, index)
 }
 
-func (d *dumpReader) add(f *fields, code codeindex.Code, stamp int64, index uint64) {
+func (d *dumpReader) add(code codeindex.Code, stamp int64, index uint64) error {
 	switch {
-	case f.err != nil:
 	case code.Size > math.MaxUint64-code.Start:
-		f.err = fmt.Errorf("code of %d bytes at %#x passes the end of memory", code.Size, code.Start)
-	case stamp < 0:
-		f.err = fmt.Errorf("impossible time stamp %#x", uint64(stamp))
-	default:
-		code.Life = codeindex.Span{From: stamp, Until: math.MaxInt64}
-		d.loads[index] = len(d.file.code)
-		d.file.code = append(d.file.code, code)
+		return fmt.Errorf("code of %d bytes at %#x passes the end of memory", code.Size, code.Start)
+	case code.Size > maxCodeBytes:
+		return fmt.Errorf("impossible code size %d", code.Size)
 	}
+	code.Life = codeindex.Span{From: stamp, Until: math.MaxInt64}
+	d.loads[index], d.stamp = len(d.file.code), stamp
+	d.file.code = append(d.file.code, code)
+	return nil
 }
 
 // finish puts the code in order of time, which threads need not have kept, and names its clock.
@@ -229,39 +232,14 @@ func (d *dumpReader) finish() {
 	}
 }
 
-// fields takes a record's body apart. After the first error, it returns zeros.
-type fields struct {
-	rest  []byte
-	order binary.ByteOrder
-	err   error
-}
-
-func (f *fields) take(count int) []byte {
-	if f.err == nil && len(f.rest) < count {
-		f.err = fmt.Errorf("record ends inside a field: %d bytes needed, %d remain", count, len(f.rest))
-	}
-	if f.err != nil {
-		return make([]byte, count)
-	}
-	field := f.rest[:count]
-	f.rest = f.rest[count:]
-	return field
-}
-
-func (f *fields) u32() uint32 { return f.order.Uint32(f.take(4)) }
-func (f *fields) u64() uint64 { return f.order.Uint64(f.take(8)) }
-
-// text takes a string and the NUL after it.
-func (f *fields) text() []byte {
-	end := bytes.IndexByte(f.rest, 0)
-	switch {
-	case f.err != nil:
-	case end < 0:
-		f.err = errors.New("record ends inside a name")
-	case end > ingest.MaxStringBytes:
-		f.err = fmt.Errorf("name is longer than the limit of %d bytes", ingest.MaxStringBytes)
+// readName reads a string and the NUL after it.
+func readName(c *cursor.Cursor) ([]byte, error) {
+	switch name := c.CString(); {
+	case c.Failed():
+		return nil, errors.New("record ends inside a name")
+	case len(name) > ingest.MaxStringBytes:
+		return nil, fmt.Errorf("name is longer than the limit of %d bytes", ingest.MaxStringBytes)
 	default:
-		return f.take(end + 1)[:end]
+		return name, nil
 	}
-	return nil
 }

@@ -36,7 +36,7 @@ func TestJitdumpRecords(t *testing.T) {
 		{Name: "f", Start: 0x2000, Size: 4, PID: 7, Life: codeindex.Span{From: 20, Until: open}, Bytes: nops, EHFrame: []byte("eh_frame"), EHFrameOffset: 8, Lines: lines},
 	}
 	for _, order := range []binary.ByteOrder{binary.LittleEndian, binary.BigEndian} {
-		file, err := parse(readJitdump, everyRecord(order).Bytes())
+		file, err := parse(jitdump, everyRecord(order).Bytes())
 		if err != nil || file.flaw != "" || !reflect.DeepEqual(file.code, want) {
 			t.Errorf("%v: got %+v, %v\nwant %+v", order, file, err, want)
 		}
@@ -46,7 +46,7 @@ func TestJitdumpRecords(t *testing.T) {
 func TestUnwindingHeaderMayComeFirstOrAlone(t *testing.T) {
 	for data, want := range map[string]string{"\x01hdreh_frame": "eh_frame", "\x01hdr": ""} {
 		d := newDump(7).record(4, 1, []uint64{uint64(len(data)), 4, 0}, data).load(2, 0x1000, 9, "f")
-		if file, err := parse(readJitdump, d.Bytes()); err != nil || string(file.code[0].EHFrame) != want {
+		if file, err := parse(jitdump, d.Bytes()); err != nil || string(file.code[0].EHFrame) != want {
 			t.Errorf("%q: got %+v, %v", data, file.code, err)
 		}
 	}
@@ -62,7 +62,7 @@ func TestLineAddresses(t *testing.T) {
 			lines(0x1000, line{Offset: test.first, Line: 1}).
 			lines(0x2000, line{Offset: test.second, Line: 2}).
 			load(1, 0x1000, 0x80, "f").load(2, 0x2000, 0x80, "g").load(3, 0x2000, 0x80, "h")
-		file, _ := parse(readJitdump, d.Bytes())
+		file, _ := parse(jitdump, d.Bytes())
 		if g, h := file.code[1].Lines, file.code[2].Lines; len(g) != 1 || g[0].Offset != test.want || h != nil {
 			t.Errorf("%s: g has %v, want offset %#x; h has %v, want none", name, g, test.want, h)
 		}
@@ -77,12 +77,12 @@ func TestCutOffJitdumpKeepsWhatCameBefore(t *testing.T) {
 		if !isClean {
 			whole = max(whole-1, 0)
 		}
-		file, err := parse(readJitdump, d.Bytes()[:size])
-		if err != nil || len(file.code) != whole || strings.Contains(file.flaw, ingest.CutOff) == isClean {
+		file, err := parse(jitdump, d.Bytes()[:size])
+		if err != nil || len(file.code) != whole || strings.Contains(file.flaw, "cut off") == isClean {
 			t.Errorf("%d bytes: %d loads, flaw %q, error %v; want %d loads", size, len(file.code), file.flaw, err, whole)
 		}
 	}
-	if file, err := parse(readJitdump, append(d.Bytes(), make([]byte, 4096)...)); err != nil || len(file.code) != 2 {
+	if file, err := parse(jitdump, append(d.Bytes(), make([]byte, 4096)...)); err != nil || len(file.code) != 2 {
 		t.Errorf("with a tail of zeros: %d loads, error %v", len(file.code), err)
 	}
 }
@@ -108,7 +108,7 @@ func TestDamagedJitdump(t *testing.T) {
 		"passes the end of memory":                  newDump(7).load(1, 1<<64-2, 4, "f").Bytes(),
 		"longer than the limit":                     newDump(7).load(1, 0x1000, 4, strings.Repeat("x", ingest.MaxStringBytes+1)).Bytes(),
 	} {
-		if _, err := parse(readJitdump, content); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse(jitdump, content); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -121,15 +121,15 @@ func TestPublicFilesGiveTheirManifestsCounts(t *testing.T) {
 	}
 	for row := range strings.Lines(string(manifest)) {
 		columns := strings.Split(row, "\t")
-		read := map[string]reader{"jitdump": readJitdump, "perf-map": readPerfMap}[columns[1]]
-		if read == nil {
+		kind, ok := map[string]kind{"jitdump": jitdump, "perf-map": perfMap}[columns[1]]
+		if !ok {
 			continue
 		}
 		content, err := os.ReadFile(testenv.Public(t, columns[0]))
 		if err != nil {
 			t.Fatal(err)
 		}
-		file, err := parse(read, content)
+		file, err := parse(kind, content)
 		if err != nil || strconv.Itoa(len(file.code)) != columns[2] || (file.flaw != "") != strings.Contains(columns[4], "truncated") {
 			t.Errorf("%s: %d code objects, flaw %q, error %v; want %s", columns[0], len(file.code), file.flaw, err, columns[2])
 		}
@@ -137,17 +137,17 @@ func TestPublicFilesGiveTheirManifestsCounts(t *testing.T) {
 }
 
 // fuzzAttach takes any content through all steps, on the recording's clock and on another.
-func fuzzAttach(f *testing.F, read reader) {
+func fuzzAttach(f *testing.F, kind kind) {
 	f.Fuzz(func(t *testing.T, content []byte) {
 		for _, clock := range []string{"monotonic", "perf"} {
-			file, _ := parse(read, content)
+			file, _ := parse(kind, content)
 			file.undecorate()
 			r := newRunInMemory(t)
 			r.Source.Clock = clock
 			r.sample(1002*ms, 0x1000)
 			a := &attacher{rec: &r.Recording, spaces: spacesOf(&r.Log)}
-			a.take(file, a.spaces.all[0], foundMap, foundDump)
-			if err := a.date(); err != nil {
+			a.take(file, a.spaces.all[0])
+			if err := a.date(t.Context()); err != nil {
 				t.Fatal(err)
 			}
 			r.view = codeindex.New(&r.Log, &r.Source, nil).View()
@@ -164,5 +164,5 @@ func fuzzAttach(f *testing.F, read reader) {
 func FuzzJitdump(f *testing.F) {
 	f.Add(everyRecord(binary.LittleEndian).Bytes())
 	f.Add(newDumpWith(binary.BigEndian, 7, 1).load(5, 0x1000, 8, "JS:*f /a.js:1:2").load(9, 0x1004, 8, "::_g").Bytes())
-	fuzzAttach(f, readJitdump)
+	fuzzAttach(f, jitdump)
 }

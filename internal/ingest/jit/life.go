@@ -1,13 +1,15 @@
 package jit
 
 import (
-	"cmp"
+	"fmt"
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/overlap"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -21,21 +23,26 @@ const preemption = 10 * time.Millisecond
 // timeline turns the stamps of a claim's code into lives on the recording's clock.
 type timeline struct {
 	claim
-	// cover is nil if the file or the recording has no times.
-	cover *cover
+	// overlaps indexes the code. It is nil if the file or the recording has no times.
+	overlaps *overlap.Index
 	// windows has one entry per code object, or is nil if the stamps are times already.
 	windows []window
 	// lateness has one entry per code object, or is nil.
 	lateness []time.Duration
+	// wholeLoads counts the loads before the file's flaw.
+	wholeLoads int
+	// filler is the code that only the perf map at fillerPath has.
+	filler     []codeindex.Code
+	fillerPath string
 }
 
 func newTimeline(c claim, rec *ingest.Recording) *timeline {
 	t := &timeline{claim: c}
-	t.code = slices.DeleteFunc(t.code, func(code codeindex.Code) bool { return code.Size == 0 })
 	if t.clock == untimed || rec.Source.Clock == samples.FileOrder || len(t.code) == 0 {
 		return t
 	}
-	t.cover = newCover(len(t.code), func(i int) (uint64, uint64) { return t.code[i].Start, t.code[i].Size })
+	t.overlaps = overlap.New(len(t.code), t.addresses)
+	t.wholeLoads = sort.Search(len(t.code), func(i int) bool { return t.code[i].Life.From > t.wholeUntil })
 	if t.runtime.lateness != nil {
 		t.lateness = t.runtime.lateness(t.code)
 	}
@@ -56,50 +63,74 @@ func newTimeline(c claim, rec *ingest.Recording) *timeline {
 	return t
 }
 
-// appendCode appends the code, and placeholders for the times when an address is in doubt.
-func (t *timeline) appendCode(log []codeindex.Code) []codeindex.Code {
-	if t.cover == nil {
-		return t.appendUntimed(log)
+func (t *timeline) addresses(i int) overlap.Range { return overlap.Of(t.code[i].Start, t.code[i].Size) }
+
+// warnings says what the user should know of the file.
+func (t *timeline) warnings() (warnings []string) {
+	switch {
+	case t.flaw == "":
+	case t.kind == perfMap:
+		warnings = append(warnings, t.flaw)
+	case t.fillerPath != "":
+		warnings = append(warnings, fmt.Sprintf("%s; its whole records are used, and %s names the rest", t.flaw, t.fillerPath))
+	default:
+		warnings = append(warnings, t.flaw+"; its whole records are used")
 	}
-	log = slices.Grow(log, len(t.code))
+	if t.windows != nil {
+		warnings = append(warnings, t.clockWarning())
+	}
+	return warnings
+}
+
+// appendCode appends the code with its process and its life.
+func (t *timeline) appendCode(log []codeindex.Code) []codeindex.Code {
+	var code []codeindex.Code
+	if t.overlaps != nil {
+		code = t.dateUntimed(t.dateLoads(), t.filler)
+	} else {
+		for i := range t.code {
+			t.code[i].Life = codeindex.Always
+		}
+		code = t.dateUntimed(nil, append(t.code, t.filler...))
+	}
+	if len(log) == 0 {
+		return code
+	}
+	return append(log, code...)
+}
+
+// dateLoads returns the loads, and placeholders for the times when an address is in doubt.
+func (t *timeline) dateLoads() []codeindex.Code {
+	dated := make([]codeindex.Code, 0, len(t.code))
 	for i, code := range t.code {
-		code.PID = t.space.pid
+		code.PID = t.space.PID
 		possible, certain := t.arrival(i)
 		if possible < certain {
 			life := codeindex.Span{From: possible, Until: certain}
-			log = append(log, codeindex.Code{Name: ambiguous, Start: code.Start, Size: code.Size, PID: code.PID, Life: life})
+			dated = append(dated, codeindex.Code{Name: ambiguous, Start: code.Start, Size: code.Size, PID: code.PID, Life: life})
 		}
 		code.Life.From = certain
 		if t.windows != nil {
 			code.Life.Until = math.MaxInt64
 		}
 		// Code that may be overwritten before it has surely arrived is never certain.
-		if next := t.cover.next[i]; next != none {
-			if overwritten, _ := t.arrival(int(next)); overwritten <= certain {
-				continue
-			}
+		if next := t.overlaps.Next(t.addresses(i), i+1); next != overlap.None {
+			overwritten, _ := t.arrival(next)
+			code.Life.Until = min(code.Life.Until, overwritten)
 		}
-		if code.Life.From < code.Life.Until && t.space.life.Contains(certain) {
-			log = append(log, code)
+		if code.Life.From < code.Life.Until && t.space.existsAt(certain) {
+			dated = append(dated, code)
 		}
 	}
-	return log
+	return dated
 }
 
-// appendUntimed begins code when its memory was mapped, so that it does not name a library that
-// has the address before or after. Code that overlaps begins together, which makes it ambiguous.
-func (t *timeline) appendUntimed(log []codeindex.Code) []codeindex.Code {
-	slices.SortStableFunc(t.code, func(a, b codeindex.Code) int { return cmp.Compare(a.Start, b.Start) })
-	for i := 0; i < len(t.code); {
-		first, end, life := i, t.code[i].Start+1, codeindex.Span{From: math.MaxInt64, Until: math.MaxInt64}
-		for ; i < len(t.code) && t.code[i].Start < end; i++ {
-			end, life.From = max(end, t.code[i].Start+t.code[i].Size), min(life.From, t.origin(i))
-		}
-		for j := first; j < i; j++ {
-			t.code[j].PID, t.code[j].Life = t.space.pid, life
-		}
+// stamped returns the earliest and the latest time at which a load can have been stamped.
+func (t *timeline) stamped(i int) (earliest, latest int64) {
+	if t.windows != nil {
+		return toTime(t.windows[i].earliest), toTime(t.windows[i].latest)
 	}
-	return append(log, t.code...)
+	return t.code[i].Life.From, t.code[i].Life.From
 }
 
 // arrival returns from when a load's code may be at its address, and from when a sample there can
@@ -109,16 +140,13 @@ func (t *timeline) arrival(i int) (possible, certain int64) {
 	if t.lateness != nil {
 		lateness = t.lateness[i]
 	}
-	possible, certain = t.code[i].Life.From, t.code[i].Life.From
-	if t.windows != nil {
-		possible, certain = toTime(t.windows[i].earliest), toTime(t.windows[i].latest)
-	}
-	switch {
-	case !t.cover.isFirst[i]:
+	possible, certain = t.stamped(i)
+	switch isReuse := t.overlaps.Next(t.addresses(i), 0) < i; {
+	case isReuse:
 		possible = t.before(possible, lateness)
 		return possible, max(possible, certain)
 	case t.fileMapping(i) != nil:
-		possible = t.origin(i)
+		possible = t.origin(t.code[i].Start)
 	default:
 		possible = t.before(possible, max(lateness, preemption))
 	}
@@ -127,15 +155,15 @@ func (t *timeline) arrival(i int) (possible, certain int64) {
 
 // before goes back in time, but not beyond the start of the address space.
 func (t *timeline) before(from int64, by time.Duration) int64 {
-	return max(max(from, math.MinInt64+int64(by))-int64(by), t.space.life.From)
+	return max(max(from, math.MinInt64+int64(by))-int64(by), t.space.start())
 }
 
-// origin returns since when the memory of a code object was there.
-func (t *timeline) origin(i int) int64 {
-	if m := t.space.firstMapping(t.code[i].Start); m != nil {
-		return max(m.Life.From, t.space.life.From)
+// origin returns since when the memory at an address was there.
+func (t *timeline) origin(address uint64) int64 {
+	if m := t.space.firstMapping(address); m != nil {
+		return max(m.Life.From, t.space.start())
 	}
-	return t.space.life.From
+	return t.space.start()
 }
 
 // fileMapping returns the mapping of the file that code is part of, as V8's builtins are, or nil.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // elfHeaderSize is what V8, LLVM and Dart add to the addresses in their line tables, to suit the
@@ -19,17 +20,25 @@ type lineTables struct {
 	files   map[string]string
 }
 
+func newLineTables() lineTables {
+	return lineTables{waiting: map[uint64][]codeindex.CodeLine{}, files: map[string]string{}}
+}
+
 // read takes u64 code address, count; and entries of u64 address, u32 line, u32 column, file.
-func (t *lineTables) read(f *fields) {
+func (t *lineTables) read(c *cursor.Cursor) error {
 	const smallestEntry, sameFile = 17, "\xff"
-	if t.waiting == nil {
-		t.waiting, t.files = map[uint64][]codeindex.CodeLine{}, map[string]string{}
-	}
-	start, count := f.u64(), f.u64()
-	lines := make([]codeindex.CodeLine, 0, min(count, uint64(len(f.rest)/smallestEntry)))
+	start, count := c.U64(), c.U64()
+	lines := make([]codeindex.CodeLine, 0, min(count, uint64(len(c.Unread())/smallestEntry)))
 	var file string
-	for ; count > 0 && f.err == nil; count-- {
-		address, line, _, name := f.u64(), int32(f.u32()), f.u32(), f.text()
+	for ; count > 0; count-- {
+		address, line, _ := c.U64(), int32(c.U32()), c.U32()
+		if c.Failed() {
+			break
+		}
+		name, err := readName(c)
+		if err != nil {
+			return err
+		}
 		if string(name) != file && string(name) != sameFile {
 			file = t.intern(name)
 		}
@@ -37,12 +46,16 @@ func (t *lineTables) read(f *fields) {
 			lines = append(lines, codeindex.CodeLine{Offset: uint32(offset), Line: max(line, 0), File: file})
 		}
 	}
-	if len(lines) == 0 || f.err != nil {
-		return
+	if c.Failed() {
+		return errShortRecord
+	}
+	if len(lines) == 0 {
+		return nil
 	}
 	slices.SortStableFunc(lines, func(a, b codeindex.CodeLine) int { return cmp.Compare(a.Offset, b.Offset) })
 	lines = slices.CompactFunc(lines, func(a, b codeindex.CodeLine) bool { return a.Line == b.Line && a.File == b.File })
 	t.waiting[start], t.all = lines, append(t.all, lines)
+	return nil
 }
 
 func (t *lineTables) intern(name []byte) string {

@@ -1,11 +1,14 @@
 package jit
 
 import (
+	"context"
+	"math"
 	"path/filepath"
 	"slices"
 	"time"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/forktree"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -48,14 +51,14 @@ func bestFit(file *sideFile, candidates []*space) (best *space, most fit) {
 
 // ownerOf returns the address space that a given file describes, or nil. The file may have been
 // renamed, and in a container its pid is not the recorded one.
-func (a *attacher) ownerOf(file *sideFile) (*space, error) {
+func (a *attacher) ownerOf(ctx context.Context, file *sideFile) (*space, error) {
 	var mappers []*space
 	for _, s := range a.spaces.all {
-		if file.clock != untimed && s.dumpMapping(file) != nil {
+		if file.kind == jitdump && s.dumpMapping(file) != nil {
 			mappers = append(mappers, s)
 		}
 	}
-	for _, named := range [...][]*space{mappers, a.spaces.byPID[file.pid]} {
+	for _, named := range [...][]*space{mappers, a.spaces.ofPID(file.pid)} {
 		if owner, fit := bestFit(file, named); fit != conflicts {
 			return owner, nil
 		}
@@ -69,10 +72,10 @@ func (a *attacher) ownerOf(file *sideFile) (*space, error) {
 		return nil, nil
 	}
 	// The input says nothing of generated code, as is usual for a buffer.
-	owner := &space{pid: codeindex.EveryProcess, life: codeindex.Always}
-	err := eachBatch(a.rec, func(batch *samples.Batch) {
+	owner := &space{Space: forktree.Space{PID: codeindex.EveryProcess, From: math.MinInt64, Until: math.MaxInt64}}
+	err := eachBatch(ctx, a.rec, func(batch *samples.Batch) {
 		if file.pid != 0 && slices.Contains(batch.PID, file.pid) {
-			owner.pid = file.pid
+			owner.PID = file.pid
 		}
 	})
 	return owner, err
@@ -84,7 +87,7 @@ func (a *attacher) predates(file *sideFile, s *space) bool {
 	if len(file.code) == 0 || string(file.clock) != a.rec.Source.Clock || file.clock == untimed {
 		return false
 	}
-	begin := s.life.From
+	begin := s.start()
 	if m := s.dumpMapping(file); m != nil {
 		begin = max(begin, m.Life.From)
 	}
@@ -95,8 +98,8 @@ func (a *attacher) predates(file *sideFile, s *space) bool {
 func (a *attacher) isOlder(file openFile, s *space) bool {
 	const coarsestFileTime = 2 * time.Second
 	offset := a.rec.Source.WallOffset
-	return offset != nil && wasObserved(s.life.From) &&
-		file.modified.Add(coarsestFileTime).Before(time.Unix(0, s.life.From+*offset))
+	return offset != nil && wasObserved(s.start()) &&
+		file.modified.Add(coarsestFileTime).Before(time.Unix(0, s.start()+*offset))
 }
 
 // dumpMapping returns the space's first mapping of a jitdump, known by its name or its pid.

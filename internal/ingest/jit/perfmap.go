@@ -1,10 +1,10 @@
 package jit
 
 import (
-	"bufio"
-	"errors"
+	"bytes"
+	"cmp"
+	"context"
 	"fmt"
-	"io"
 	"math"
 	"strconv"
 	"strings"
@@ -14,37 +14,37 @@ import (
 	"github.com/stackmend/stackmend/ingest"
 )
 
-// reader parses the size bytes of a side file. After an error, the file has what came before it.
-type reader func(file *sideFile, r io.Reader, size int64) error
-
 // readPerfMap reads lines of "START SIZE name". It skips others, since a name can hold a line break
 // and a writer can be interrupted.
-func readPerfMap(file *sideFile, r io.Reader, size int64) error {
-	lines := bufio.NewScanner(io.LimitReader(r, size))
-	lines.Buffer(make([]byte, min(size, 64<<10)), ingest.MaxStringBytes)
+func readPerfMap(ctx context.Context, file *sideFile, data []byte) error {
 	var number, skipped, firstSkipped int
-	for lines.Scan() {
-		number++
-		line := strings.TrimSpace(strings.TrimPrefix(lines.Text(), "\ufeff"))
-		if code, ok := parseMapLine(line); ok {
-			file.code = append(file.code, code)
-		} else if line != "" {
-			if skipped++; skipped == 1 {
-				firstSkipped = number
-			}
+	var damage error
+	for line := range bytes.Lines(data) {
+		if err := ctx.Err(); err != nil {
+			return err
 		}
+		number++
+		// A crash leaves zeros where the file was extended and never written.
+		line = bytes.Trim(line, "\ufeff\x00 \t\r\n")
+		if len(line) == 0 {
+			continue
+		}
+		if len(line) > ingest.MaxStringBytes {
+			damage = cmp.Or(damage, fmt.Errorf("line %d: longer than the limit of %d bytes", number, ingest.MaxStringBytes))
+		} else if code, ok := parseMapLine(string(line)); ok {
+			file.code = append(file.code, code)
+			continue
+		}
+		skipped++
+		firstSkipped = cmp.Or(firstSkipped, number)
 	}
-	switch err := lines.Err(); {
-	case errors.Is(err, bufio.ErrTooLong):
-		return fmt.Errorf("line %d: longer than the limit of %d bytes", number+1, ingest.MaxStringBytes)
-	case err != nil:
-		return err
-	case skipped > 1 && len(file.code) == 0:
+	if skipped > 1 && len(file.code) == 0 {
 		return fmt.Errorf("line %d: not a perf map, whose lines are START SIZE name", firstSkipped)
-	case skipped > 0:
+	}
+	if skipped > 0 {
 		file.flaw = fmt.Sprintf("line %d: skipped, as are all lines that are not START SIZE name (%d in all)", firstSkipped, skipped)
 	}
-	return nil
+	return damage
 }
 
 func parseMapLine(line string) (code codeindex.Code, ok bool) {

@@ -19,7 +19,7 @@ func TestPerfMapAsPeopleSaveIt(t *testing.T) {
 		"cut in a number":      {"1a00 2f int f(a, b)\n2000 10 g\n3000 1", "line 3: skipped"},
 		"past all memory":      {"ffffffffffffffff 2 h\n1a00 2f int f(a, b)\n2000 10 g\n", "line 1: skipped"},
 	} {
-		file, err := parse(readPerfMap, []byte(test.content))
+		file, err := parse(perfMap, []byte(test.content))
 		var got strings.Builder
 		for _, code := range file.code {
 			fmt.Fprintf(&got, "%x %x %s;", code.Start, code.Size, code.Name)
@@ -35,7 +35,7 @@ func TestRefusedPerfMap(t *testing.T) {
 		"line 1: not a perf map":        "some\nother text\n",
 		"line 2: longer than the limit": "1 1 f\n2 1 " + strings.Repeat("x", ingest.MaxStringBytes),
 	} {
-		if _, err := parse(readPerfMap, []byte(content)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := parse(perfMap, []byte(content)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
@@ -45,5 +45,5 @@ func FuzzPerfMap(f *testing.F) {
 	for _, test := range decoratedNames {
 		f.Add([]byte("1000 20 " + test.giveaway + "\n0x1010 0x20 " + test.announced + "\r\n"))
 	}
-	fuzzAttach(f, readPerfMap)
+	fuzzAttach(f, perfMap)
 }

@@ -4,110 +4,91 @@ import (
 	"cmp"
 	"math"
 	"slices"
-	"sort"
 	"strings"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/forktree"
+	"github.com/stackmend/stackmend/internal/codeindex/overlap"
 )
 
-// space is an address space: a process from its fork or exec to the next one of that pid.
+// space is an address space, with what it mapped and the side files that describe it.
 type space struct {
-	pid  int64
-	life codeindex.Span
-	// parent is the space that this one began as a copy of, or nil.
+	forktree.Space
 	parent *space
 	// mappings are the space's own: the anonymous ones and then the files, each in order of time.
 	// dumps are those of jitdumps.
 	mappings, dumps []*codeindex.Mapping
 	mapsAnonymous   bool
-	// source is the best side file that was taken for the space.
-	source source
+	// layout indexes mappings, once an address is looked up.
+	layout *overlap.Index
 
-	layout *cover
+	// hasGivenFile is set if the user named a side file of the space, hasDump and hasMap if one of
+	// that kind was taken.
+	hasGivenFile, hasDump, hasMap bool
 }
-
-// source ranks side files, worst first.
-type source int
-
-const (
-	noSource source = iota
-	foundMap
-	foundDump
-	givenMap
-	givenDump
-)
 
 // spaces are the address spaces of a recording.
 type spaces struct {
-	// all and each list in byPID are in order of time.
-	all   []*space
-	byPID map[int64][]*space
+	tree *forktree.Tree
+	// byNumber is in the order of the tree's spaces, and all in order of time.
+	byNumber, all []*space
 }
 
 func spacesOf(log *codeindex.Log) *spaces {
-	ss := &spaces{byPID: map[int64][]*space{}}
-	forks := slices.DeleteFunc(slices.Clone(log.Forks), func(f codeindex.Fork) bool { return f.PID == f.ParentPID && !f.Exec })
-	slices.SortStableFunc(forks, func(a, b codeindex.Fork) int { return cmp.Compare(a.Time, b.Time) })
-	for _, fork := range forks {
-		s := &space{pid: fork.PID, life: codeindex.Span{From: fork.Time, Until: math.MaxInt64}}
-		if !fork.Exec {
-			s.parent = ss.at(fork.ParentPID, fork.Time)
-		}
-		if earlier := ss.byPID[s.pid]; len(earlier) > 0 {
-			earlier[len(earlier)-1].life.Until = fork.Time
-		}
-		ss.all, ss.byPID[s.pid] = append(ss.all, s), append(ss.byPID[s.pid], s)
-	}
+	tree := forktree.New(len(log.Forks), func(i int) forktree.Fork {
+		f := &log.Forks[i]
+		return forktree.Fork{Time: f.Time, PID: f.PID, ParentPID: f.ParentPID, Exec: f.Exec}
+	})
+	mappings := map[*forktree.Space][]*codeindex.Mapping{}
 	for i := range log.Mappings {
-		if m := &log.Mappings[i]; !m.Kernel && m.PID != codeindex.EveryProcess {
-			s := ss.at(m.PID, m.Life.From)
-			s.mappings = append(s.mappings, m)
+		if m := &log.Mappings[i]; !m.Kernel && m.PID != codeindex.EveryProcess && m.Size > 0 {
+			owner := tree.At(m.PID, m.Life.From)
+			mappings[owner] = append(mappings[owner], m)
 		}
 	}
-	slices.SortStableFunc(ss.all, func(a, b *space) int { return cmp.Compare(a.life.From, b.life.From) })
-	for _, s := range ss.all {
-		s.arrangeMappings()
+	ss := &spaces{tree: tree}
+	for _, node := range tree.Spaces {
+		s := &space{Space: *node}
+		if node.Parent != nil {
+			s.parent = ss.byNumber[node.Parent.Number]
+		}
+		s.setMappings(mappings[node])
+		ss.byNumber = append(ss.byNumber, s)
 	}
+	ss.all = slices.SortedStableFunc(slices.Values(ss.byNumber), func(a, b *space) int { return cmp.Compare(a.From, b.From) })
 	return ss
 }
 
-func (s *space) arrangeMappings() {
-	slices.SortStableFunc(s.mappings, func(a, b *codeindex.Mapping) int { return cmp.Compare(a.Life.From, b.Life.From) })
+func (s *space) setMappings(mappings []*codeindex.Mapping) {
+	slices.SortStableFunc(mappings, func(a, b *codeindex.Mapping) int { return cmp.Compare(a.Life.From, b.Life.From) })
 	var anonymous, files []*codeindex.Mapping
-	for _, m := range s.mappings {
+	for _, m := range mappings {
 		if !m.HasFile() {
 			anonymous = append(anonymous, m)
 			continue
 		}
-		if files = append(files, m); IsDump(livePath(m)) {
+		files = append(files, m)
+		if IsDump(livePath(m)) {
 			s.dumps = append(s.dumps, m)
 		}
 	}
 	s.mappings, s.mapsAnonymous = append(anonymous, files...), len(anonymous) > 0
 }
 
-// at returns the space that a pid had at a time. One that began before the recording is made here.
-func (ss *spaces) at(pid, time int64) *space {
-	// Code with no beginning at all would belong to the later spaces of the pid too.
-	const longAgo = math.MinInt64 + 1
-	list, time := ss.byPID[pid], max(time, longAgo)
-	if n := sort.Search(len(list), func(i int) bool { return list[i].life.From > time }); n > 0 {
-		return list[n-1]
+// ofPID returns the spaces of a pid in order of time.
+func (ss *spaces) ofPID(pid int64) (history []*space) {
+	for _, node := range ss.tree.History(pid) {
+		history = append(history, ss.byNumber[node.Number])
 	}
-	first := &space{pid: pid, life: codeindex.Span{From: longAgo, Until: math.MaxInt64}}
-	if len(list) > 0 {
-		first.life.Until = list[0].life.From
-	}
-	ss.all, ss.byPID[pid] = append(ss.all, first), slices.Insert(list, 0, first)
-	return first
+	return history
 }
 
 // childOf returns the space of a pid that was forked from parent, or nil.
 func (ss *spaces) childOf(parent *space, pid int64) *space {
-	if pid == parent.pid {
+	if pid == parent.PID {
 		return nil
 	}
-	for _, s := range ss.byPID[pid] {
+	for _, s := range ss.ofPID(pid) {
 		for ancestor := range s.lineage {
 			if ancestor == parent {
 				return s
@@ -115,6 +96,14 @@ func (ss *spaces) childOf(parent *space, pid int64) *space {
 		}
 	}
 	return nil
+}
+
+// start returns the earliest time for code of the space. Code with no beginning at all would belong
+// to the later spaces of its pid too.
+func (s *space) start() int64 { return max(s.From, math.MinInt64+1) }
+
+func (s *space) existsAt(time int64) bool {
+	return codeindex.Span{From: s.From, Until: s.Until}.Contains(time)
 }
 
 // lineage yields the space and then those whose memory it inherited, as far as is worth a look.
@@ -130,10 +119,10 @@ func (s *space) lineage(yield func(*space) bool) {
 func (s *space) firstMapping(address uint64) *codeindex.Mapping {
 	for s := range s.lineage {
 		if s.layout == nil {
-			s.layout = newCover(len(s.mappings), func(i int) (uint64, uint64) { return s.mappings[i].Start, s.mappings[i].Size })
+			s.layout = overlap.New(len(s.mappings), func(i int) overlap.Range { return overlap.Of(s.mappings[i].Start, s.mappings[i].Size) })
 		}
-		if i, ok := s.layout.firstAt(address); ok {
-			return s.mappings[i]
+		if _, first := s.layout.Around(address, 0); first != overlap.None {
+			return s.mappings[first]
 		}
 	}
 	return nil

@@ -2,9 +2,9 @@ package jit
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // unwindTables holds a jitdump's unwinding records, each of which describes the next load.
@@ -15,25 +15,24 @@ type unwindTables struct {
 }
 
 // read takes u64 size of the data, size of its .eh_frame_hdr, mapped size; and the data.
-func (t *unwindTables) read(f *fields) {
-	size, headerSize, _ := f.u64(), f.u64(), f.u64()
-	if f.err == nil && (size > uint64(len(f.rest)) || headerSize > size) {
-		f.err = fmt.Errorf("%d bytes of unwinding data, with a header of %d, do not fit the record", size, headerSize)
-	}
-	if f.err != nil {
-		return
+func (t *unwindTables) read(c *cursor.Cursor) error {
+	size, headerSize, _ := c.U64(), c.U64(), c.U64()
+	data := c.Bytes(size)
+	if c.Failed() || headerSize > size {
+		return errShortRecord
 	}
 	// The specification puts the header first, as LLVM does. perf, V8 and CPython put it last. A
 	// header begins with its version, 1, and .eh_frame with a length that is a multiple of 4.
-	ehFrame := f.rest[:size-headerSize]
-	if size > 0 && f.rest[0] == 1 {
-		ehFrame = f.rest[headerSize:size]
+	ehFrame := data[:size-headerSize]
+	if size > 0 && data[0] == 1 {
+		ehFrame = data[headerSize:]
 	}
 	// All of CPython's trampolines have the same one.
 	if !bytes.Equal(ehFrame, t.latest) {
 		t.latest = bytes.Clone(ehFrame)
 	}
 	t.isWaiting = len(ehFrame) > 0
+	return nil
 }
 
 // giveTo hands the waiting .eh_frame to its code. Writers lay it out for the place that perf inject
