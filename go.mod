@@ -6,6 +6,7 @@ ignore ./node_modules
 
 require (
 	github.com/apache/arrow/go/v15 v15.0.2
+	github.com/cli/browser v1.3.0
 	github.com/go-faster/jx v1.2.0
 	github.com/google/flatbuffers v23.5.26+incompatible
 	github.com/google/pprof v0.0.0-20261207092506-5fc685c84086

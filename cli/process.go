@@ -17,13 +17,14 @@ func processCommand() *cobra.Command {
 		Long: `Runs the chain of visitors over perf recordings, sample buffers and Dart profiles.
 
 An input is a file, a directory of them, or - for standard input. An output's extension picks its
-format: .pb.gz (pprof), .arrow, .parquet or .folded.`,
+format: .pb.gz (pprof), .arrow, .parquet, .folded, .html (a page that needs no server) or
+.json.gz (Firefox Profiler).`,
 		Example: `  stackmend process perf.data -o profile.pb.gz
   stackmend process recordings/ --label service=api -o samples.parquet
   stackmend process perf.data -o - --format folded | flamegraph.pl > flame.svg`,
 		Args: needsInputs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			inputs, cfg, err := loadInputs(cmd, args)
+			inputs, cfg, err := loadSelectedInputs(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -31,6 +32,7 @@ format: .pb.gz (pprof), .arrow, .parquet or .folded.`,
 		},
 	}
 	config.AddFlags(cmd.Flags())
+	addSelectionFlags(cmd.Flags())
 	return cmd
 }
 

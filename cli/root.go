@@ -106,7 +106,7 @@ func usage(err error) error {
 }
 
 // outputSettings are the settings that a command with no export has no use for.
-var outputSettings = []string{"outputs", "output-dir", "format", "group-by", "report"}
+var outputSettings = []string{"outputs", "output-dir", "format", "group-by", "report", "with-source"}
 
 // loadConfig returns the configuration of a command whose flags came from config.AddFlags.
 func loadConfig(cmd *cobra.Command) (*config.Config, error) {

@@ -127,7 +127,7 @@ func (s summary) nextStep() string {
 	case s.in == 0:
 		return "there are no samples; record for longer, or at a higher frequency"
 	case s.out == 0:
-		return "the chain dropped every sample; loosen its conditions"
+		return "loosen the selection's conditions"
 	}
 	if len(s.Outputs) > 1 && len(s.Outputs) == len(s.Inputs)-len(s.Failed()) || s.Skipped > 0 {
 		return "`stackmend view` and `stackmend top` take the directory of results"
@@ -136,6 +136,10 @@ func (s summary) nextStep() string {
 		switch format, _ := export.FormatOf(output, ""); format.Name {
 		case "pprof":
 			return "go tool pprof -http=localhost: " + output
+		case "html":
+			return "open " + output + " in a browser"
+		case "firefox":
+			return "load " + output + " at profiler.firefox.com or ui.perfetto.dev"
 		case "parquet":
 			return fmt.Sprintf(`duckdb -c "SELECT leaf, sum(weight) FROM '%s' GROUP BY 1 ORDER BY 2 DESC LIMIT 10"`, output)
 		}

@@ -4,16 +4,18 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"os"
 	"slices"
 	"strconv"
 
+	"github.com/cli/browser"
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
-	"github.com/stackmend/stackmend/export"
-	"github.com/stackmend/stackmend/internal/pprofweb"
+	"github.com/stackmend/stackmend/internal/export/page"
+	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/visitors"
 )
 
@@ -24,15 +26,15 @@ func viewCommand() *cobra.Command {
 	)
 	cmd := &cobra.Command{
 		Use:   "view INPUT...",
-		Short: "Show a flame graph in the browser",
-		Long: `Mends recordings and serves pprof's web interface to this machine alone, until interrupted.
-Only its graph page needs Graphviz.`,
+		Short: "Show the flame graph, time line, functions and source in the browser",
+		Long: `Mends recordings and serves their page to this machine alone, until interrupted.
+'stackmend process -o profile.html' writes the same page as a file.`,
 		Example: `  stackmend view perf.data
   stackmend view perf.data --diff
   stackmend view perf.data --port 8080 --no-browser`,
 		Args: needsInputs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			inputs, cfg, err := loadInputs(cmd, args)
+			inputs, cfg, err := loadSelectedInputs(cmd, args)
 			if err != nil {
 				return err
 			}
@@ -44,21 +46,32 @@ Only its graph page needs Graphviz.`,
 				return err
 			}
 			defer listener.Close()
-			page, err := pageOf(cmd, inputs, cfg, diff)
+			html, err := pageOf(cmd, inputs, cfg, diff)
 			if err != nil {
 				return err
 			}
-			page.OpenBrowser = !noBrowser && isTerminal(cmd.OutOrStdout())
-			page.Log = func(message string) { printLines(cmd.ErrOrStderr(), message) }
-			page.Ready = func(url string) { fmt.Fprintf(cmd.OutOrStdout(), "Serving %s until Ctrl-C\n", url) }
-			return page.Serve(cmd.Context(), listener)
+			url := "http://" + listener.Addr().String() + "/"
+			fmt.Fprintf(cmd.OutOrStdout(), "Serving %s until Ctrl-C\n", url)
+			if !noBrowser && isTerminal(cmd.OutOrStdout()) {
+				go openBrowser(cmd.ErrOrStderr(), url)
+			}
+			return page.Serve(cmd.Context(), listener, html)
 		},
 	}
 	cmd.Flags().Uint16Var(&port, "port", 0, "listen on this port of 127.0.0.1 (default: any free one)")
 	cmd.Flags().BoolVar(&diff, "diff", false, "show what the repairs changed: the mended stacks less the sampled ones")
 	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "print the address without opening it")
 	config.AddFlags(cmd.Flags(), outputSettings...)
+	addSelectionFlags(cmd.Flags())
 	return cmd
+}
+
+// openBrowser may last as long as the browser does.
+func openBrowser(stderr io.Writer, url string) {
+	browser.Stdout, browser.Stderr = io.Discard, io.Discard
+	if browser.OpenURL(url) != nil {
+		printLines(stderr, "No browser could be started; open the address yourself.")
+	}
 }
 
 func isReadOnce(in stackmend.Input) bool {
@@ -66,32 +79,40 @@ func isReadOnce(in stackmend.Input) bool {
 	return in.Path == stackmend.Stream || err == nil && !info.Mode().IsRegular()
 }
 
-func pageOf(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config, diff bool) (page pprofweb.Page, err error) {
-	var report *stackmend.Report
-	if page.Profile, report, err = pprofOf(cmd, inputs, cfg); err != nil {
-		return page, err
+var repairsCompared = page.Comparison{
+	Names: [2]string{"as sampled", "mended"},
+	Runs:  [2]int{1, 1},
+	Explanation: "The same samples, as sampled and mended. Red (+) paths have gained samples from the repairs, " +
+		"and green (−) ones have lost them. A box is as wide as both together.",
+	SameSamples: true,
+}
+
+func pageOf(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config, diff bool) ([]byte, error) {
+	p := page.New(tally.Options{Event: cfg.Event, Cores: cfg.Workers(), WithSource: true, Sysroot: cfg.Sysroot})
+	if diff {
+		if _, err := process(cmd, inputs, withoutRepairs(cfg), p); err != nil {
+			return nil, err
+		}
+		p.Compare(&repairsCompared)
+	}
+	report, err := process(cmd, inputs, cfg, p)
+	if err != nil {
+		return nil, err
 	}
 	// Inputs that were left out are listed, and no reason to withhold the others.
 	if err := warn(cmd.ErrOrStderr(), report, cfg); err != nil && len(report.Failed()) == len(inputs) {
-		return page, err
+		return nil, err
 	}
-	if diff {
-		sampled := *cfg
-		repairs := visitors.Default()
-		sampled.Visitors = slices.DeleteFunc(slices.Clone(cfg.Visitors), func(v visitors.Item) bool {
-			return repairs.Has(v.Name) && v.Name != "symbolize"
-		})
-		page.Base, _, err = pprofOf(cmd, inputs, &sampled)
-	}
-	return page, err
+	p.Summary = page.Summary(report.Summary)
+	var html bytes.Buffer
+	err = p.Write(&html)
+	return html.Bytes(), err
 }
 
-func pprofOf(cmd *cobra.Command, inputs []stackmend.Input, cfg *config.Config) ([]byte, *stackmend.Report, error) {
-	format, err := export.FormatOf("", "pprof")
-	if err != nil {
-		return nil, nil, err
-	}
-	var encoded bytes.Buffer
-	report, err := process(cmd, inputs, cfg, format.New(&encoded, export.Options{Event: cfg.Event, Cores: cfg.Workers()}))
-	return encoded.Bytes(), report, err
+func withoutRepairs(cfg *config.Config) *config.Config {
+	sampled, defaults := *cfg, visitors.Default()
+	sampled.Visitors = slices.DeleteFunc(slices.Clone(cfg.Visitors), func(v visitors.Item) bool {
+		return defaults.Has(v.Name) && v.Name != "symbolize"
+	})
+	return &sampled
 }

@@ -5,13 +5,8 @@ import (
 	"context"
 	"io"
 	"net/http"
-	"os"
-	"slices"
 	"strings"
 	"testing"
-
-	"github.com/google/pprof/profile"
-	"github.com/stackmend/stackmend/internal/testenv"
 )
 
 // startView serves the demo's recording until the test ends, and returns its address.
@@ -61,45 +56,20 @@ func TestViewAnswersOnlyToLoopbackNames(t *testing.T) {
 		"": http.StatusOK, "localhost:8080": http.StatusOK, "[::1]:8080": http.StatusOK,
 		"example.com": http.StatusForbidden, "localhost.example.com:80": http.StatusForbidden,
 	} {
-		if status, _ := fetch(t, url+"top", host); status != want {
+		if status, _ := fetch(t, url, host); status != want {
 			t.Errorf("Host %q: status %d, want %d", host, status, want)
 		}
 	}
 }
 
-func TestViewDiffMovesWeightFromWrongStacksToRightOnes(t *testing.T) {
-	_, body := fetch(t, startView(t, "--diff")+"download", "")
-	p, err := profile.ParseData(body)
-	if err != nil {
-		t.Fatal(err)
+func TestViewServesNothingButThePage(t *testing.T) {
+	url := startView(t)
+	if _, body := fetch(t, url, ""); !strings.HasPrefix(string(body), "<!doctype html>") {
+		t.Errorf("the page begins %.40q", body)
 	}
-	var total int64
-	change := map[string]int64{}
-	for _, s := range p.Sample {
-		total += s.Value[0]
-		if len(s.Location) > 1 && s.Location[0].Line[0].Function.Name == "allocate_stub" {
-			change[s.Location[1].Line[0].Function.Name] += s.Value[0]
-		}
-	}
-	// In the demo's program, handle_request calls parse_json, which calls the stub.
-	if total != 0 || change["parse_json"] <= 0 || change["handle_request"] != -change["parse_json"] {
-		t.Errorf("samples changed by %d in all, and the stub's callers by %v", total, change)
-	}
-}
-
-func TestViewDrawsAFlameGraphInABrowser(t *testing.T) {
-	flags := []string{
-		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
-		"--disable-component-update", "--disable-sync", "--user-data-dir=" + t.TempDir(), "--window-size=1400,600",
-	}
-	if os.Geteuid() == 0 {
-		flags = append(flags, "--no-sandbox")
-	}
-	page := testenv.Run(t, "chromium", slices.Concat(flags, []string{"--dump-dom", startView(t)})...)
-	// The boxes exist only once the page's script has run.
-	for _, function := range []string{"thread_start", "parse_json", "allocate_stub"} {
-		if !strings.Contains(page, ">"+function+"</div>") {
-			t.Errorf("no box for %s", function)
+	for _, path := range []string{"demo.jsonl", "view.go", "web/main.js"} {
+		if status, _ := fetch(t, url+path, ""); status != http.StatusNotFound {
+			t.Errorf("%s: status %d", path, status)
 		}
 	}
 }

@@ -12,11 +12,13 @@ type Config struct {
 
 	Outputs   []string          `yaml:"outputs" flag:"output,o" doc:"write to this file, in the format of its extension, or to - with --format"`
 	OutputDir string            `yaml:"output-dir" flag:"output-dir" doc:"write one result for each input into this directory, unless it is up to date"`
-	Format    string            `yaml:"format" flag:"format" doc:"the format where no extension names it: pprof, arrow, parquet or folded"`
+	Format    string            `yaml:"format" flag:"format" doc:"the format where no extension names it: pprof, arrow, parquet, folded, html or firefox"`
 	Event     string            `yaml:"event" flag:"event" doc:"the event for an output with room for one (default: the first with samples)"`
 	GroupBy   []string          `yaml:"group-by" flag:"group-by" split:"," doc:"write a row for each distinct stack and these columns, not for each sample"`
 	Labels    map[string]string `yaml:"labels" flag:"label" doc:"attach this key=value to every sample"`
 	Report    string            `yaml:"report" flag:"report" doc:"write all counts to this JSON file"`
+
+	WithSource bool `yaml:"with-source" flag:"with-source" doc:"put the source text around each sampled line into an HTML page"`
 
 	SourceNames map[string]string `yaml:"source-names" flag:"source-name" doc:"path=name: call this input by another name in the results"`
 

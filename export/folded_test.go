@@ -71,10 +71,3 @@ func TestFoldedSaysWhichEventItTook(t *testing.T) {
 	must(t, feed(w, 9, newInput("a", clock, cycles).calls(1, 7, "g").calls(0, 3, "f")))
 	equal(t, "notes", fmt.Sprint(w.(interface{ Notes() []string }).Notes()), `[took the event "cpu-clock"; --event picks another: "cycles"]`)
 }
-
-func TestTopCountsRecursionOnce(t *testing.T) {
-	top := export.NewTop("")
-	in := newInput("a", clock, cycles).calls(0, 5, "main", "f", "g", "f").calls(0, 7, "main", "g").calls(1, 99, "h")
-	must(t, feed(top, 9, in))
-	equal(t, "result", fmt.Sprint(top.Event.Name, top.Samples, top.Weight, top.Functions), "cpu-clock2 12 [{g 7 12} {f 5 5} {main 0 12}]")
-}

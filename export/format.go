@@ -30,6 +30,8 @@ func Formats() []Format {
 		{"arrow", []string{".arrow", ".feather"}, false, writerOf(table.NewArrow)},
 		{"parquet", []string{".parquet"}, false, writerOf(table.NewParquet)},
 		{"folded", []string{".folded"}, true, writerOf(folded.New)},
+		{"html", []string{".html", ".htm"}, false, newPage},
+		{"firefox", []string{".json.gz"}, false, newFirefox},
 	}
 }
 
@@ -72,6 +74,10 @@ type Options struct {
 	GroupBy []string
 	// Cores limits the goroutines that compress. Zero means one for each core.
 	Cores int
+	// WithSource puts the source text around each sampled line into a page. Files are looked for
+	// below Sysroot first, if that is set.
+	WithSource bool
+	Sysroot    string
 }
 
 // Check reports what is wrong with the options, before any work is done.

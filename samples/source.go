@@ -14,6 +14,9 @@ type Source struct {
 	Clock string
 	// WallOffset, if known, is what turns a time into Unix nanoseconds when added to it.
 	WallOffset *int64
+	// FirstTime is the time of the earliest sample, even of one that the chain dropped. A writer may
+	// read it once the input's last batch is committed. It is nil if there was no sample.
+	FirstTime *int64
 	// KernelWalked is set if the chains come from perf events, whose walk stops wherever the frame
 	// pointers do. A VM that walks its own stacks knows where they end, and is taken at its word.
 	KernelWalked bool

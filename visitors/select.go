@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math"
 	"slices"
+	"strconv"
 	"sync"
 	"time"
 
@@ -12,29 +13,46 @@ import (
 
 var selectDefinition = Definition{
 	Name: "select",
-	Doc:  "Keeps only the samples that meet all of the given conditions.",
+	Doc:  "Keeps only the samples that meet all of the given conditions, or only the others.",
 	New:  func() Visitor { return &selection{} },
 }
 
-type selection struct {
-	From      *time.Duration    `yaml:"from" doc:"from this long after the input's first sample, such as 1.5s"`
-	To        *time.Duration    `yaml:"to" doc:"up to, not including, this long after it"`
-	FromNS    *int64            `yaml:"from-ns" doc:"from this time_ns on"`
-	ToNS      *int64            `yaml:"to-ns" doc:"up to, not including, this time_ns"`
-	PIDs      []int64           `yaml:"pids" doc:"in one of these processes"`
-	TIDs      []int64           `yaml:"tids" doc:"in one of these threads"`
-	Processes []string          `yaml:"processes" doc:"in a process with one of these names"`
-	Threads   []string          `yaml:"threads" doc:"in a thread with one of these names"`
-	Events    []string          `yaml:"events" doc:"of one of these events"`
-	Labels    map[string]string `yaml:"labels" doc:"with all of these labels"`
-	Functions patterns          `yaml:"functions" doc:"with a function on the stack that matches one of these regular expressions"`
+// Selection holds the options of the visitor select. A condition that is not set holds for all samples.
+type Selection struct {
+	From          *time.Duration    `yaml:"from" doc:"from this long after the input's first sample, such as 1.5s"`
+	To            *time.Duration    `yaml:"to" doc:"up to, not including, this long after it"`
+	FromNS        *int64            `yaml:"from-ns" doc:"from this time_ns on"`
+	ToNS          *int64            `yaml:"to-ns" doc:"up to, not including, this time_ns"`
+	PIDs          []int64           `yaml:"pids" doc:"in one of these processes"`
+	TIDs          []int64           `yaml:"tids" doc:"in one of these threads"`
+	Processes     []string          `yaml:"processes" doc:"in a process with one of these names"`
+	Threads       []string          `yaml:"threads" doc:"in a thread with one of these names"`
+	ThreadsOrTIDs []string          `yaml:"threads-or-tids" doc:"in a thread with one of these as its name or its tid, as for --thread"`
+	Events        []string          `yaml:"events" doc:"of one of these events"`
+	Labels        map[string]string `yaml:"labels" doc:"with all of these labels"`
+	Functions     patterns          `yaml:"functions" doc:"with a function on the stack that matches one of these regular expressions"`
+	Exclude       bool              `yaml:"exclude" doc:"drop the samples that meet all conditions, and keep the others"`
 }
 
+// Item returns a select with these options, to put into a chain.
+func (s Selection) Item() Item { return Item{selectDefinition, (*selection)(&s)} }
+
+type selection Selection
+
 func (v *selection) Validate() error {
-	if v.From != nil && v.To != nil && *v.From >= *v.To || v.FromNS != nil && v.ToNS != nil && *v.FromNS >= *v.ToNS {
+	switch {
+	case v.From != nil && v.To != nil && *v.From >= *v.To, v.FromNS != nil && v.ToNS != nil && *v.FromNS >= *v.ToNS:
 		return errors.New("the time range is empty")
+	case v.Exclude && len(v.Functions) == 0 && !v.readsColumns():
+		return errors.New("exclude needs a condition, or it would drop every sample")
 	}
 	return nil
+}
+
+// readsColumns reports whether there is a condition on more than the stack.
+func (v *selection) readsColumns() bool {
+	return v.From != nil || v.To != nil || v.FromNS != nil || v.ToNS != nil ||
+		len(v.PIDs)+len(v.TIDs)+len(v.Processes)+len(v.Threads)+len(v.ThreadsOrTIDs)+len(v.Events)+len(v.Labels) > 0
 }
 
 func (v *selection) Needs() []string {
@@ -44,27 +62,43 @@ func (v *selection) Needs() []string {
 	return nil
 }
 
-func (v *selection) Steps(*Input) []Step {
+func (v *selection) Steps(*Input) (steps []Step) {
 	start := firstTime{time: math.MaxInt64}
-	steps := []Step{{Sample: func(s *Sample) {
-		if why := v.refusal(s, start.time); why != "" {
-			s.Drop(why)
-		}
-	}}}
 	if v.From != nil || v.To != nil {
 		steps = append(steps, Step{Evidence: start.see})
-	}
-	if len(v.Functions) == 0 {
-		return steps
 	}
 	matches := samples.NewPredicate(func(f *samples.Frame) bool {
 		return slices.ContainsFunc(f.Shown(), func(l samples.Line) bool { return v.Functions.match(l.Function) })
 	})
-	return append(steps, Step{Stack: func(s *Stack) {
-		if matches.Index(s.Frames) < 0 {
-			s.Drop("none of the functions is on the stack")
+	unmetByStack := func(frames []*samples.Frame) string {
+		if matches.Index(frames) < 0 {
+			return "with none of the functions on the stack"
 		}
-	}})
+		return ""
+	}
+	if v.readsColumns() {
+		return append(steps, Step{Sample: func(s *Sample) {
+			unmet := v.unmetByColumns(s, start.time)
+			if unmet == "" && len(v.Functions) > 0 {
+				unmet = unmetByStack(s.Frames())
+			}
+			v.decide(s.Journal, unmet)
+		}})
+	}
+	if len(v.Functions) > 0 {
+		steps = append(steps, Step{Stack: func(s *Stack) { v.decide(s.Journal, unmetByStack(s.Frames)) }})
+	}
+	return steps
+}
+
+// decide keeps or drops a sample, given the first condition that it does not meet, or "".
+func (v *selection) decide(journal Journal, unmet string) {
+	switch {
+	case v.Exclude && unmet == "":
+		journal.Drop("excluded")
+	case !v.Exclude && unmet != "":
+		journal.Drop(unmet)
+	}
 }
 
 // firstTime finds the time of an input's earliest sample.
@@ -81,8 +115,8 @@ func (f *firstTime) see(b *samples.Batch) {
 	}
 }
 
-// refusal says why a sample is not selected, or returns "".
-func (v *selection) refusal(s *Sample, start int64) string {
+// unmetByColumns words the first condition that a sample does not meet, or returns "".
+func (v *selection) unmetByColumns(s *Sample, start int64) string {
 	b, row := s.Batch, s.Row
 	now := b.Time[row]
 	switch {
@@ -91,7 +125,7 @@ func (v *selection) refusal(s *Sample, start int64) string {
 		return "outside the time range"
 	case !allows(v.PIDs, b.PID[row]), !allows(v.Processes, b.Names[row].Process):
 		return "in another process"
-	case !allows(v.TIDs, b.TID[row]), !allows(v.Threads, b.Names[row].Thread):
+	case !allows(v.TIDs, b.TID[row]), !allows(v.Threads, b.Names[row].Thread), !v.allowsThread(b.Names[row].Thread, b.TID[row]):
 		return "in another thread"
 	case !allows(v.Events, b.Source.Events[b.Event[row]].Name):
 		return "of another event"
@@ -102,6 +136,10 @@ func (v *selection) refusal(s *Sample, start int64) string {
 		}
 	}
 	return ""
+}
+
+func (v *selection) allowsThread(name string, tid int64) bool {
+	return allows(v.ThreadsOrTIDs, name) || slices.Contains(v.ThreadsOrTIDs, strconv.FormatInt(tid, 10))
 }
 
 func allows[T comparable](list []T, value T) bool {

@@ -28,7 +28,7 @@ type output struct {
 }
 
 func exportOptions(cfg *config.Config) export.Options {
-	return export.Options{Event: cfg.Event, GroupBy: cfg.GroupBy, Cores: cfg.Workers()}
+	return export.Options{Event: cfg.Event, GroupBy: cfg.GroupBy, Cores: cfg.Workers(), WithSource: cfg.WithSource, Sysroot: cfg.Sysroot}
 }
 
 // outputsOf returns the files that cfg lists, each with its format.

@@ -58,10 +58,11 @@ type task struct {
 type encoded struct {
 	task
 	// sampled counts its rows before the chain.
-	sampled int
-	commits []func() error
-	free    func()
-	err     error
+	sampled   int
+	firstTime int64
+	commits   []func() error
+	free      func()
+	err       error
 }
 
 func (p *pipeline) process(ctx context.Context, inputs []ingest.Input) error {
@@ -116,6 +117,9 @@ func (p *pipeline) encode(t task) encoded {
 	}
 	e.free, e.err = t.job.read(t.chunk, func(b *samples.Batch) {
 		e.sampled = b.Len()
+		if e.sampled > 0 {
+			e.firstTime = slices.Min(b.Time)
+		}
 		t.job.visit(b)
 		for _, w := range p.writers {
 			e.commits = append(e.commits, w.Encode(b))
@@ -134,6 +138,9 @@ func (p *pipeline) commit(e encoded) error {
 		return e.job.err
 	}
 	e.job.committed += int64(e.sampled)
+	if source := &e.job.rec.Source; e.sampled > 0 && (source.FirstTime == nil || e.firstTime < *source.FirstTime) {
+		source.FirstTime = new(e.firstTime)
+	}
 	var err error
 	fault := mapped.Guard(func() { // the batch may point into the input
 		for i := 0; i < len(e.commits) && err == nil; i++ {

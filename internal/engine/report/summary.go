@@ -5,10 +5,12 @@ import (
 	"math"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/words"
+	"github.com/stackmend/stackmend/visitors"
 )
 
 // Below these shares of the weight, a flaw is not worth a line of advice, or a warning.
@@ -42,6 +44,9 @@ func (s *Sums) summary() export.Summary {
 	if len(r.Inputs) == 1 {
 		summary.Name = r.Inputs[0].Name
 	}
+	if s.droppedAll() {
+		summary.Warnings = append(summary.Warnings, s.nothingSelected())
+	}
 	if len(r.Doubts) > 0 && s.shareOfCause(r.Doubts[0]) >= worthAdvice {
 		cause := r.Doubts[0]
 		summary.Advice = append(summary.Advice, sentence("in "+percent(s.shareOfCause(cause))+" of the stacks, "+cause.Reason, cause.Advice))
@@ -64,6 +69,29 @@ const addToDefault = "begin its list with `default` to add to the default chain"
 func percent(share float64) string {
 	const whole = 1e12
 	return words.Percent(int64(math.Round(share*whole)), whole)
+}
+
+func (s *Sums) droppedAll() bool {
+	var in, out int64
+	for _, e := range s.report.Events {
+		in += e.In.Samples
+		out += e.Out.Samples
+	}
+	return in > 0 && out == 0
+}
+
+// nothingSelected says why the chain dropped every sample.
+func (s *Sums) nothingSelected() string {
+	var reasons []string
+	for _, v := range s.report.Visitors {
+		for _, o := range v.Outcomes {
+			if o.Verdict == string(visitors.Dropped) {
+				reasons = append(reasons, words.Grouped(o.Samples)+" "+o.Text)
+			}
+		}
+	}
+	return "no sample matches the selection (" + strings.Join(reasons, ", ") + "); " +
+		"times count from the first sample, and `stackmend top --by thread` lists the threads and processes"
 }
 
 func unnamedSentence(howMany string, cause *export.Cause) string {

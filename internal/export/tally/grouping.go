@@ -117,17 +117,26 @@ func (g *Grouping) Same(b *samples.Batch, i, j int) bool {
 		(g.IDs == 0 || b.Has[i] == b.Has[j] && b.PID[i] == b.PID[j] && b.TID[i] == b.TID[j] && b.CPU[i] == b.CPU[j])
 }
 
+// IDText returns one of [AllIDs] as text, or "" if the group does not have it.
+func (g *Group) IDText(field samples.Field) string {
+	if g.Has&field == 0 {
+		return ""
+	}
+	id := g.CPU
+	switch field {
+	case samples.HasPID:
+		id = g.PID
+	case samples.HasTID:
+		id = g.TID
+	}
+	return strconv.FormatInt(id, 10)
+}
+
 // Pairs yields the group's values as text, widest first. A label hides a column of its name.
 func (g *Group) Pairs() iter.Seq2[string, string] {
-	id := func(field samples.Field, value int64) string {
-		if g.Has&field == 0 {
-			return ""
-		}
-		return strconv.FormatInt(value, 10)
-	}
 	columns := [...]struct{ key, value string }{
-		{"host", g.Host}, {"source", g.Source}, {"process", g.Process}, {"pid", id(samples.HasPID, g.PID)},
-		{"thread", g.Thread}, {"tid", id(samples.HasTID, g.TID)}, {"cpu", id(samples.HasCPU, g.CPU)},
+		{"host", g.Host}, {"source", g.Source}, {"process", g.Process}, {"pid", g.IDText(samples.HasPID)},
+		{"thread", g.Thread}, {"tid", g.IDText(samples.HasTID)}, {"cpu", g.IDText(samples.HasCPU)},
 	}
 	return func(yield func(key, value string) bool) {
 		for _, column := range columns {

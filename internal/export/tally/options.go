@@ -7,6 +7,9 @@ type Options struct {
 	Event   string
 	GroupBy []string
 	Cores   int
+
+	WithSource bool
+	Sysroot    string
 }
 
 // Workers returns the number of goroutines that a writer may keep busy.
