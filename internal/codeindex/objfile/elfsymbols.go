@@ -26,6 +26,8 @@ func (im *image) symbols(kind elf.SectionType) elfSymbols {
 	return elfSymbols{im, im.contents(s), im.linked(s)}
 }
 
+func (im *image) symtab() elfSymbols { return im.symbols(elf.SHT_SYMTAB) }
+
 func (t elfSymbols) len() int {
 	if t.Class == elf.ELFCLASS32 {
 		return len(t.entries) / elf.Sym32Size

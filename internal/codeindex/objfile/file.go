@@ -33,6 +33,7 @@ type File struct {
 	dwarf           func() *debuginfo.Data
 	goTable         func() *pclntab.Table
 	stubs, exported func() *symbolTable
+	startsByName    func() map[string]uint64
 	// kernel is nil unless the file is the kernel's image or a module.
 	kernel func() kernelCode
 
@@ -40,6 +41,7 @@ type File struct {
 	// These serve all the processes and inputs that map the file.
 	goSymbolAt memo.Once[uint64, Symbol]
 	linesAt    memo.Once[uint64, []samples.Line]
+	callsAt    memo.Once[uint64, debuginfo.Calls]
 	sections   memo.Once[string, []byte]
 	routines   routines
 }

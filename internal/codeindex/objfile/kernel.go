@@ -3,7 +3,6 @@ package objfile
 import (
 	"bytes"
 	"cmp"
-	"debug/elf"
 	"encoding/binary"
 	"os"
 	"path"
@@ -91,7 +90,7 @@ func (l *Library) findKernelImage(ref *Ref) kernelCode {
 			return kernelCode{problem: problem}
 		}
 		if im != nil && (ref.Offset != 0 || l.search.Vmlinux != "") {
-			if shift, ok := shiftFrom(im.symbols(elf.SHT_SYMTAB).addressOf); ok {
+			if shift, ok := shiftFrom(im.symtab().addressOf); ok {
 				vmlinux := l.fileOf(im, nil)
 				return kernelCode{find: vmlinux.symbol, vmlinux: vmlinux, shift: shift}
 			}

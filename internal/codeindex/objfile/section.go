@@ -28,8 +28,13 @@ func (im *image) section(name string) debuginfo.Section {
 		}
 		return newInflating(elf.COMPRESS_ZLIB, data[12:], binary.BigEndian.Uint64(data[4:]))
 	}
+	return im.uncompressed(s)
+}
+
+// uncompressed returns the contents of a section, which may be nil.
+func (im *image) uncompressed(s *elf.Section) debuginfo.Section {
 	data, headerSize := im.contents(s), 3*im.wordSize()
-	if s.Flags&elf.SHF_COMPRESSED == 0 {
+	if s == nil || s.Flags&elf.SHF_COMPRESSED == 0 {
 		return plain(data)
 	}
 	if len(data) < headerSize {

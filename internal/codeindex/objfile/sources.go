@@ -22,10 +22,12 @@ func lazily(read func() *symbolTable) finder {
 func nothing[T any]() *T { return nil }
 
 func newBareFile() *File {
-	return &File{
+	f := &File{
 		headers: new(elf.File), debugFile: nothing[image], dwarf: nothing[debuginfo.Data],
 		goTable: nothing[pclntab.Table], stubs: nothing[symbolTable], exported: nothing[symbolTable],
 	}
+	f.startsByName = once(f.readStartsByName)
+	return f
 }
 
 // attach makes an image, and what can be found from it, the file's sources. None is read yet.
@@ -73,7 +75,7 @@ func (f *File) readSymtab(im *image) *symbolTable {
 	if im == nil {
 		return nil
 	}
-	return im.symbols(elf.SHT_SYMTAB).functions(f.starts)
+	return im.symtab().functions(f.starts)
 }
 
 // readDWARF reads the first of the images that has any. An image may be nil.
@@ -84,7 +86,7 @@ func (l *Library) readDWARF(images ...*image) *debuginfo.Data {
 		}
 		var shared *debuginfo.Data
 		if supplement := l.findSupplement(im); supplement != nil {
-			shared = debuginfo.New(supplement.section, nil)
+			shared = debuginfo.New(supplement.section, nil, nil)
 		}
 		return debuginfo.New(func(name string) debuginfo.Section {
 			section := im.section(name)
@@ -92,7 +94,7 @@ func (l *Library) readDWARF(images ...*image) *debuginfo.Data {
 				l.readAhead(section)
 			}
 			return section
-		}, shared)
+		}, shared, l.splitFiles(images[0], im))
 	}
 	return nil
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"debug/dwarf"
 	"slices"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // field is an attribute that this package uses, as an index into [attributes].
@@ -13,7 +15,7 @@ const (
 	ignored field = iota
 	name
 	linkageName
-	origin // the entry that this one is an instance or the definition of
+	origin // the entry that this one is an instance of, defines, or calls
 	declLine
 	lowPC
 	highPC
@@ -26,19 +28,36 @@ const (
 	strOffsetsBase
 	addrBase
 	rnglistsBase
+	rangesBase
+	dwoName
+	dwoID
+	callPC
+	returnPC
+	tailCall
+	allCalls
+	abstract // a mere declaration, or the model of a function's inlined copies
 	fieldCount
 )
 
 type attributes [fieldCount]value
 
 func fieldOf(attribute dwarf.Attr) field {
-	const mipsLinkageName, gnuAddrBase = 0x2007, 0x2133
+	// What DWARF 5 made standard had these numbers before.
+	const (
+		mipsLinkageName = 0x2007
+		gnuTailCall     = 0x2115
+		gnuAllCallSites = 0x2117
+		gnuDwoName      = 0x2130
+		gnuDwoID        = 0x2131
+		gnuRangesBase   = 0x2132
+		gnuAddrBase     = 0x2133
+	)
 	switch attribute {
 	case dwarf.AttrName:
 		return name
 	case dwarf.AttrLinkageName, mipsLinkageName:
 		return linkageName
-	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification:
+	case dwarf.AttrAbstractOrigin, dwarf.AttrSpecification, dwarf.AttrCallOrigin:
 		return origin
 	case dwarf.AttrDeclLine:
 		return declLine
@@ -64,6 +83,22 @@ func fieldOf(attribute dwarf.Attr) field {
 		return addrBase
 	case dwarf.AttrRnglistsBase:
 		return rnglistsBase
+	case gnuRangesBase:
+		return rangesBase
+	case dwarf.AttrDwoName, gnuDwoName:
+		return dwoName
+	case gnuDwoID:
+		return dwoID
+	case dwarf.AttrCallPC:
+		return callPC
+	case dwarf.AttrCallReturnPC:
+		return returnPC
+	case dwarf.AttrCallTailCall, gnuTailCall:
+		return tailCall
+	case dwarf.AttrCallAllCalls, gnuAllCallSites:
+		return allCalls
+	case dwarf.AttrDeclaration, dwarf.AttrInline:
+		return abstract
 	}
 	return ignored
 }
@@ -74,8 +109,10 @@ type abbreviation struct {
 	specs []attributeSpec
 	tag   dwarf.Tag
 	// size is that of the attributes together, unless it varies.
-	size                        uint32
-	varies, hasChildren, isCode bool
+	size                uint32
+	varies, hasChildren bool
+	// isCode is set if the entries have addresses, and isAbstract if they are not meant to.
+	isCode, isAbstract bool
 }
 
 type attributeSpec struct {
@@ -86,27 +123,28 @@ type attributeSpec struct {
 
 // nextAbbreviation reads one abbreviation, whose code is 0 at the end of the table. Its specs are
 // appended to pool, which a table shares.
-func (f format) nextAbbreviation(c *cursor, pool *[]attributeSpec) abbreviation {
-	a := abbreviation{code: c.uleb()}
+func (f format) nextAbbreviation(c *cursor.Cursor, pool *[]attributeSpec) abbreviation {
+	a := abbreviation{code: c.ULEB()}
 	if a.code == 0 {
 		return a
 	}
-	a.tag, a.hasChildren = dwarf.Tag(c.uleb()), c.byte() != 0
+	a.tag, a.hasChildren = dwarf.Tag(c.ULEB()), c.U8() != 0
 	first := len(*pool)
 	for {
-		attribute, encoding := dwarf.Attr(c.uleb()), form(c.uleb())
+		attribute, encoding := dwarf.Attr(c.ULEB()), form(c.ULEB())
 		if attribute == 0 && encoding == 0 {
 			a.specs = (*pool)[first:]
 			return a
 		}
 		spec := attributeSpec{form: encoding, field: fieldOf(attribute)}
 		if encoding == formImplicitConst {
-			spec.constant = int32(c.sleb())
+			spec.constant = int32(c.SLEB())
 		}
 		size, fixed := f.size(encoding)
 		a.size += uint32(size)
 		a.varies = a.varies || !fixed
 		a.isCode = a.isCode || spec.field == highPC || spec.field == rangeList
+		a.isAbstract = a.isAbstract || spec.field == abstract
 		*pool = append(*pool, spec)
 	}
 }
@@ -114,13 +152,30 @@ func (f format) nextAbbreviation(c *cursor, pool *[]attributeSpec) abbreviation 
 // abbreviations is a unit's table, by code.
 type abbreviations []abbreviation
 
-func (f format) readAbbreviations(c cursor) (table abbreviations) {
-	var pool []attributeSpec
-	for a := f.nextAbbreviation(&c, &pool); a.code != 0; a = f.nextAbbreviation(&c, &pool) {
-		table = append(table, a)
-	}
+func (f format) readAbbreviations(s Section, offset uint64) (table abbreviations) {
+	readUnsized(s, offset, func(c cursor.Cursor) cursor.Cursor {
+		var pool []attributeSpec
+		table = nil
+		for a := f.nextAbbreviation(&c, &pool); a.code != 0; a = f.nextAbbreviation(&c, &pool) {
+			table = append(table, a)
+		}
+		return c
+	})
 	slices.SortFunc(table, func(a, b abbreviation) int { return cmp.Compare(a.code, b.code) })
 	return table
+}
+
+// findAbbreviation reads a table only as far as one code, and keeps no other. The code of the
+// result is 0 if there is none.
+func (f format) findAbbreviation(s Section, offset, code uint64) (a abbreviation) {
+	readUnsized(s, offset, func(c cursor.Cursor) cursor.Cursor {
+		var pool []attributeSpec
+		for a = f.nextAbbreviation(&c, &pool); a.code != 0 && a.code != code; a = f.nextAbbreviation(&c, &pool) {
+			pool = pool[:0]
+		}
+		return c
+	})
+	return a
 }
 
 func (t abbreviations) find(code uint64) *abbreviation {
@@ -134,7 +189,7 @@ func (t abbreviations) find(code uint64) *abbreviation {
 	return &t[i]
 }
 
-func (f format) readAttributes(c *cursor, a *abbreviation) (values attributes) {
+func (f format) readAttributes(c *cursor.Cursor, a *abbreviation) (values attributes) {
 	for _, spec := range a.specs {
 		values[spec.field] = f.read(c, spec.form)
 		if spec.form == formImplicitConst {
@@ -144,9 +199,9 @@ func (f format) readAttributes(c *cursor, a *abbreviation) (values attributes) {
 	return values
 }
 
-func (f format) skipAttributes(c *cursor, a *abbreviation) {
+func (f format) skipAttributes(c *cursor.Cursor, a *abbreviation) {
 	if !a.varies {
-		c.skip(uint64(a.size))
+		c.Skip(uint64(a.size))
 		return
 	}
 	for _, spec := range a.specs {

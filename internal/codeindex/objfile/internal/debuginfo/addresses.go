@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // maxRanges bounds one index, which damaged entries could otherwise fill from one long list.
@@ -27,12 +28,12 @@ func discarded(address uint64) bool { return address <= 1 || address >= math.Max
 func (u *unit) addRanges(s *rangeSet, a *attributes, owner uint64) {
 	switch list, high := a[rangeList], a[highPC]; {
 	case list.present() && u.version < 5:
-		u.addRangePairs(s, cursorAt(u.sections.Ranges, list.number), owner)
+		s.addList(u.sections.Ranges, u.rangesBase+list.number, owner, u.addRangePairs)
 	case list.form == formRnglistx:
 		offset := u.top[rnglistsBase].number + u.element(u.sections.Rnglists, rnglistsBase, list.number, u.offsetSize)
-		u.addRangeList(s, cursorAt(u.sections.Rnglists, offset), owner)
+		s.addList(u.sections.Rnglists, offset, owner, u.addRangeList)
 	case list.present():
-		u.addRangeList(s, cursorAt(u.sections.Rnglists, list.number), owner)
+		s.addList(u.sections.Rnglists, list.number, owner, u.addRangeList)
 	case high.form == formAddr || high.isAddressIndex():
 		s.add(u.address(a[lowPC]), u.address(high), owner)
 	default:
@@ -41,50 +42,63 @@ func (u *unit) addRanges(s *rangeSet, a *attributes, owner uint64) {
 	}
 }
 
+// addList adds the list at an offset of a section, which add knows how to read.
+func (s *rangeSet) addList(from Section, offset, owner uint64, add func(*rangeSet, cursor.Cursor, uint64) cursor.Cursor) {
+	before := len(*s)
+	readUnsized(from, offset, func(c cursor.Cursor) cursor.Cursor {
+		*s = (*s)[:before]
+		return add(s, c, owner)
+	})
+}
+
 // addRangePairs reads .debug_ranges.
-func (u *unit) addRangePairs(s *rangeSet, c cursor, owner uint64) {
+func (u *unit) addRangePairs(s *rangeSet, c cursor.Cursor, owner uint64) cursor.Cursor {
 	selectsBase := uint64(math.MaxUint64) >> (64 - 8*u.addressSize)
 	for base, live := u.base, true; !s.full(); {
-		switch start, end := c.fixed(u.addressSize), c.fixed(u.addressSize); {
+		start, end := c.Uint(u.addressSize), c.Uint(u.addressSize)
+		switch {
 		case start == 0 && end == 0:
-			return
+			return c
 		case start == selectsBase:
 			base, live = end, !discarded(end)
 		case live:
 			s.add(base+start, base+end, owner)
 		}
 	}
+	return c
 }
 
 // addRangeList reads .debug_rnglists (DWARF 5, section 2.17.3).
-func (u *unit) addRangeList(s *rangeSet, c cursor, owner uint64) {
+func (u *unit) addRangeList(s *rangeSet, c cursor.Cursor, owner uint64) cursor.Cursor {
 	const baseAddressx, startxEndx, startxLength, offsetPair, baseAddress, startEnd, startLength = 1, 2, 3, 4, 5, 6, 7
 	for base, live := u.base, true; !s.full(); {
-		switch c.byte() {
+		switch c.U8() {
 		case baseAddressx:
-			base = u.indexedAddress(c.uleb())
+			base = u.indexedAddress(c.ULEB())
 			live = !discarded(base)
 		case baseAddress:
-			base = c.fixed(u.addressSize)
+			base = c.Uint(u.addressSize)
 			live = !discarded(base)
 		case offsetPair:
-			if start, end := c.uleb(), c.uleb(); live {
+			start, end := c.ULEB(), c.ULEB()
+			if live {
 				s.add(base+start, base+end, owner)
 			}
 		case startxEndx:
-			s.add(u.indexedAddress(c.uleb()), u.indexedAddress(c.uleb()), owner)
+			s.add(u.indexedAddress(c.ULEB()), u.indexedAddress(c.ULEB()), owner)
 		case startEnd:
-			s.add(c.fixed(u.addressSize), c.fixed(u.addressSize), owner)
+			s.add(c.Uint(u.addressSize), c.Uint(u.addressSize), owner)
 		case startxLength:
-			start := u.indexedAddress(c.uleb())
-			s.add(start, start+c.uleb(), owner)
+			start := u.indexedAddress(c.ULEB())
+			s.add(start, start+c.ULEB(), owner)
 		case startLength:
-			start := c.fixed(u.addressSize)
-			s.add(start, start+c.uleb(), owner)
+			start := c.Uint(u.addressSize)
+			s.add(start, start+c.ULEB(), owner)
 		default:
-			return
+			return c
 		}
 	}
+	return c
 }
 
 // unitIndex finds units by address.
@@ -99,20 +113,19 @@ func (d *Data) readAranges() unitIndex {
 	var set rangeSet
 	listed := map[uint64]bool{}
 	for offset := uint64(0); offset < d.sections.Aranges.Size(); {
-		c := cursorAt(d.sections.Aranges, offset)
-		end, offsetSize := c.length()
-		c.limit(end)
-		c.skip(2) // version
-		unit, size, segmentSize := c.fixed(offsetSize), c.byte(), c.byte()
+		c, offsetSize := contentsAt(d.sections.Aranges, offset)
+		c.Skip(2) // version
+		unit, size, segmentSize := c.Uint(offsetSize), c.U8(), c.U8()
 		if size != 4 && size != 8 || segmentSize != 0 {
 			break
 		}
-		c.skip((offset - c.pos) % uint64(2*size)) // pairs are aligned
-		for !c.done() {
-			start := c.fixed(size)
-			set.add(start, start+c.fixed(size), unit)
+		c.Skip((offset - c.Offset()) % uint64(2*size)) // pairs are aligned
+		for c.More() {
+			start := c.Uint(size)
+			set.add(start, start+c.Uint(size), unit)
 		}
-		listed[unit], offset = true, end
+		listed[unit] = true
+		offset = uint64(len(c.Data()))
 	}
 	return unitIndex{ranges.New(set), listed}
 }

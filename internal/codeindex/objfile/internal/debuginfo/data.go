@@ -14,6 +14,9 @@ import (
 type Data struct {
 	sections   sections
 	supplement *Data
+	splitFiles SplitFiles
+	// skeleton is set in the part of a .dwo or .dwp file that belongs to one unit of a binary.
+	skeleton *unit
 
 	aranges  func() unitIndex
 	unlisted func() ranges.Index[uint64]
@@ -21,7 +24,10 @@ type Data struct {
 	units        memo.Once[uint64, *unit]
 	tables       memo.Once[abbreviationsKey, abbreviations]
 	inlineTrees  memo.Once[uint64, *function]
-	descriptions memo.Once[reference, samples.Line]
+	descriptions memo.Once[uint64, samples.Line]
+	calls        memo.Once[uint64, Calls]
+	namesByUnit  memo.Once[uint64, []string]
+	definitions  func() map[string]bool
 
 	mutex sync.Mutex
 	// offsets are where the units start that have been passed so far, and next is the one after.
@@ -33,10 +39,10 @@ type sections struct {
 	Abbrev, Addr, Aranges, Info, Line, LineStr, Ranges, Rnglists, Str, StrOffsets Section
 }
 
-// New returns the information in a file's sections, which section finds by name; one that is absent
-// must be empty. The supplement is the file that dwz moved shared entries to, or nil.
-func New(section func(name string) Section, supplement *Data) *Data {
-	d := &Data{supplement: supplement, sections: sections{
+// New returns the information in a file's sections. The supplement is the file that dwz moved shared
+// entries to. It and splitFiles may be nil.
+func New(section Sections, supplement *Data, splitFiles SplitFiles) *Data {
+	d := &Data{supplement: supplement, splitFiles: splitFiles, sections: sections{
 		Abbrev: section(".debug_abbrev"), Addr: section(".debug_addr"), Aranges: section(".debug_aranges"),
 		Info: section(".debug_info"), Line: section(".debug_line"), LineStr: section(".debug_line_str"),
 		Ranges: section(".debug_ranges"), Rnglists: section(".debug_rnglists"),
@@ -44,6 +50,7 @@ func New(section func(name string) Section, supplement *Data) *Data {
 	}}
 	d.aranges = sync.OnceValue(d.readAranges)
 	d.unlisted = sync.OnceValue(d.indexUnlistedUnits)
+	d.definitions = sync.OnceValue(d.readDefinitions)
 	return d
 }
 
@@ -57,18 +64,18 @@ func (d *Data) Lines(address uint64) []samples.Line {
 	}
 	table := u.lines()
 	file, line := table.find(address)
-	holder := u.functions().Innermost(address)
-	if holder == nil {
+	holder := u.functionAt(address)
+	if holder.unit == nil {
 		if file == "" {
 			return nil
 		}
 		return []samples.Line{{File: file, Line: line}}
 	}
-	f := d.inlineTrees.Get(holder.Value, func() *function { return u.readFunction(holder.Value) })
+	f := holder.unit.inlineTrees.Get(holder.offset, holder.readFunction)
 	var lines []samples.Line
 	for i := f.innermost(address); i >= 0; i = f.calls[i].caller {
 		call := f.calls[i]
-		position := u.describe(call.callee)
+		position := call.callee.describe()
 		position.File, position.Line = file, line
 		lines = append(lines, position)
 		file, line = table.path(uint64(call.file)), int(call.line)
@@ -130,12 +137,12 @@ func (d *Data) unitsUpTo(offset uint64) []uint64 {
 	d.mutex.Lock()
 	defer d.mutex.Unlock()
 	for d.next <= offset {
-		c := cursorAt(d.sections.Info, d.next)
-		end, _ := c.length()
-		if c.failed {
+		c, end, _ := lengthAt(d.sections.Info, d.next)
+		if c.Failed() {
 			break
 		}
-		d.offsets, d.next = append(d.offsets, d.next), end
+		d.offsets = append(d.offsets, d.next)
+		d.next = end
 	}
 	return d.offsets
 }

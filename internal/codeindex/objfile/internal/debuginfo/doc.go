@@ -1,5 +1,5 @@
 // Package debuginfo maps an address to its source line and its chain of inlined calls, from
-// little-endian DWARF 2 to 5 with the extensions of dwz.
+// little-endian DWARF 2 to 5 with the extensions of dwz, split into .dwo or .dwp files or not.
 //
 // Its cost follows the code that is asked about. It reads a compilation unit when an address first
 // falls into it, a function's inlined calls when one falls into the function, and a compressed

@@ -1,5 +1,7 @@
 package debuginfo
 
+import "github.com/stackmend/stackmend/internal/cursor"
+
 // form says how an attribute's value is encoded (DWARF 5, section 7.5.6).
 type form uint16
 
@@ -68,6 +70,9 @@ type value struct {
 
 func (v value) present() bool { return v.form != 0 }
 
+// isSet is for a flag.
+func (v value) isSet() bool { return v.form == formFlagPresent || v.number != 0 }
+
 // size returns the size of a form's values, if all have the same.
 func (f format) size(form form) (size uint8, fixed bool) {
 	switch form {
@@ -98,31 +103,31 @@ func (f format) size(form form) (size uint8, fixed bool) {
 	return 0, false
 }
 
-func (f format) read(c *cursor, encoding form) value {
+func (f format) read(c *cursor.Cursor, encoding form) value {
 	for encoding == formIndirect {
-		encoding = form(c.uleb())
+		encoding = form(c.ULEB())
 	}
 	if size, fixed := f.size(encoding); fixed {
-		return value{encoding, c.fixed(size)}
+		return value{encoding, c.Uint(size)}
 	}
-	v := value{encoding, c.pos}
+	v := value{encoding, c.Offset()}
 	switch encoding {
 	case formUdata, formRefUdata, formStrx, formAddrx, formLoclistx, formRnglistx, formGNUAddrIndex, formGNUStrIndex:
-		v.number = c.uleb()
+		v.number = c.ULEB()
 	case formSdata:
-		v.number = uint64(c.sleb())
+		v.number = uint64(c.SLEB())
 	case formString:
-		c.text()
+		c.CString()
 	case formBlock, formExprloc:
-		c.skip(c.uleb())
+		c.Skip(c.ULEB())
 	case formBlock1:
-		c.skip(c.fixed(1))
+		c.Skip(c.Uint(1))
 	case formBlock2:
-		c.skip(c.fixed(2))
+		c.Skip(c.Uint(2))
 	case formBlock4:
-		c.skip(c.fixed(4))
+		c.Skip(c.Uint(4))
 	default:
-		c.fail()
+		c.Fail()
 	}
 	return v
 }

@@ -2,22 +2,63 @@ package debuginfo
 
 import (
 	"debug/dwarf"
-	"strings"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
-	"github.com/stackmend/stackmend/samples"
 )
 
+// functionIndex holds the offsets of the entries that define a unit's functions.
+type functionIndex struct {
+	byAddress ranges.Index[uint64]
+	// all includes those whose code the compiler or the linker has dropped.
+	all []uint64
+}
+
 // indexFunctions passes every entry, since a lambda's code can be described anywhere.
-func (u *unit) indexFunctions() ranges.Index[uint64] {
+func (u *unit) indexFunctions() functionIndex {
 	var set rangeSet
+	var all []uint64
 	for e := range u.walk(u.root) {
-		if e.isCode && e.tag == dwarf.TagSubprogram {
+		if e.tag != dwarf.TagSubprogram {
+			continue
+		}
+		if e.isCode {
 			a := u.attributes(e)
 			u.addRanges(&set, &a, e.offset)
 		}
+		if e.isCode || !e.isAbstract {
+			all = append(all, e.offset)
+		}
 	}
-	return ranges.New(set)
+	return functionIndex{ranges.New(set), all}
+}
+
+// functionAt returns the entry of the function that holds an address, if any. The unit may be nil.
+func (u *unit) functionAt(address uint64) reference {
+	if u == nil {
+		return reference{}
+	}
+	holder := u.body().functions().byAddress.Innermost(address)
+	if holder == nil {
+		return reference{}
+	}
+	return reference{u.body(), holder.Value}
+}
+
+// ownEntries yields the entries below a function's, but for those of functions nested in it.
+func (r reference) ownEntries(yield func(entry) bool) {
+	nestedAt := 0 // the depth of the nested function that is being passed
+	for e := range r.unit.walk(r.offset) {
+		switch {
+		case e.depth == 0, nestedAt > 0 && e.depth > nestedAt:
+		case e.tag == dwarf.TagSubprogram:
+			nestedAt = e.depth
+		default:
+			nestedAt = 0
+			if !yield(e) {
+				return
+			}
+		}
+	}
 }
 
 // function is the tree of the calls that were inlined into one function.
@@ -33,21 +74,15 @@ type call struct {
 	file, line    uint32
 }
 
-func (u *unit) readFunction(offset uint64) *function {
+func (r reference) readFunction() *function {
 	var set rangeSet
-	calls := []call{{callee: reference{u, offset}, caller: -1}}
-	caller, nestedAt := int32(0), 0
-	for e := range u.walk(offset) {
-		if e.depth == 0 || nestedAt > 0 && e.depth > nestedAt {
-			continue
-		}
-		for nestedAt = 0; int(calls[caller].depth) >= e.depth; {
+	u, calls := r.unit, []call{{callee: r, caller: -1}}
+	caller := int32(0)
+	for e := range r.ownEntries {
+		for int(calls[caller].depth) >= e.depth {
 			caller = calls[caller].caller
 		}
-		switch e.tag {
-		case dwarf.TagSubprogram:
-			nestedAt = e.depth
-		case dwarf.TagInlinedSubroutine:
+		if e.tag == dwarf.TagInlinedSubroutine {
 			a := u.attributes(e)
 			u.addRanges(&set, &a, uint64(len(calls)))
 			// The entry itself stands for the callee: following its origin may mean another unit.
@@ -66,115 +101,4 @@ func (f *function) innermost(address uint64) int32 {
 		deepest = max(deepest, r.Value)
 	}
 	return int32(deepest)
-}
-
-// maxLinks bounds a chain of origins or of scopes, which in a damaged file can be a cycle.
-const maxLinks = 16
-
-// declaration is what an entry and its origins say of a function or a type.
-type declaration struct {
-	name, linkageName string
-	line              int
-	// named is the entry that has the name, whose parents are the scopes around it.
-	named reference
-}
-
-func (r reference) declaration() (d declaration) {
-	for links := 0; r.unit != nil && links < maxLinks; links++ {
-		u, a := r.unit, r.unit.attributesAt(r.offset)
-		if d.linkageName == "" {
-			d.linkageName = u.text(a[linkageName], u.sections.Info)
-		}
-		if d.line == 0 {
-			d.line = int(uint32(a[declLine].number))
-		}
-		if d.name == "" {
-			d.name = u.text(a[name], u.sections.Info)
-		}
-		d.named, r = r, u.follow(a[origin])
-	}
-	return d
-}
-
-// describe returns the names and the start line of the function that an entry is an instance of.
-func (u *unit) describe(r reference) samples.Line {
-	return u.descriptions.Get(r, func() samples.Line {
-		d := r.declaration()
-		line := samples.Line{Function: d.name, SystemName: d.linkageName, StartLine: d.line}
-		if d.linkageName == "" && d.name != "" && u.isCPlusPlus() {
-			line.Function = d.qualifiedName()
-		}
-		return line
-	})
-}
-
-func (u *unit) isCPlusPlus() bool {
-	switch u.top[language].number {
-	case 0x04, 0x19, 0x1a, 0x21, 0x2a, 0x2b: // C++, and its versions from 03 to 20
-		return true
-	}
-	return false
-}
-
-// qualifiedName puts namespaces and classes before the name. GCC gives no linkage name to what is
-// local to a file, and "operator()" alone would say little.
-func (d declaration) qualifiedName() string {
-	qualified := withoutTemplateArguments(d.name)
-	for range maxLinks {
-		u := d.named.unit
-		scope := u.scopes().Innermost(d.named.offset)
-		if scope == nil {
-			break
-		}
-		d = reference{u, scope.Value}.declaration()
-		qualified = d.scopeName(qualified) + "::" + qualified
-	}
-	return qualified
-}
-
-func (d declaration) scopeName(member string) string {
-	if d.name != "" && !strings.HasPrefix(d.name, "<lambda") {
-		return withoutTemplateArguments(d.name)
-	}
-	for e := range d.named.unit.walk(d.named.offset) {
-		if e.tag == dwarf.TagNamespace {
-			return "(anonymous namespace)"
-		}
-		break
-	}
-	if strings.HasPrefix(member, "operator()") {
-		return "{lambda}"
-	}
-	return "{unnamed type}"
-}
-
-func withoutTemplateArguments(name string) string {
-	operator := 0
-	if rest, ok := strings.CutPrefix(name, "operator"); ok {
-		operator = len(name) - len(strings.TrimLeft(rest, "<=>"))
-	}
-	if i := strings.IndexByte(name[operator:], '<'); i >= 0 && operator+i > 0 {
-		return strings.TrimSpace(name[:operator+i])
-	}
-	return name
-}
-
-func (u *unit) indexScopes() ranges.Index[uint64] {
-	type openScope struct{ index, depth int }
-	var scopes rangeSet
-	var open []openScope
-	for e := range u.walk(u.root) {
-		for len(open) > 0 && open[len(open)-1].depth >= e.depth {
-			scopes[open[len(open)-1].index].End = e.offset
-			open = open[:len(open)-1]
-		}
-		switch e.tag {
-		case dwarf.TagNamespace, dwarf.TagClassType, dwarf.TagStructType, dwarf.TagUnionType, dwarf.TagSubprogram:
-			if e.hasChildren {
-				open = append(open, openScope{len(scopes), e.depth})
-				scopes = append(scopes, ranges.Range[uint64]{Start: e.values, End: uint64(len(u.info)), Value: e.offset})
-			}
-		}
-	}
-	return ranges.New(scopes)
 }

@@ -46,9 +46,10 @@ func FuzzLines(f *testing.F) {
 			".debug_str_offsets": textOffsets, ".debug_addr": addresses,
 		}
 		section := func(name string) Section { return sections[name] }
-		data := New(section, New(section, nil))
+		data := New(section, New(section, nil, nil), nil)
 		for offset := uint64(0); offset < 256; offset += 5 {
 			data.Lines(start + offset)
+			data.Calls(start + offset)
 		}
 	})
 }

@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // lineTable is a unit's line number program (DWARF 5, section 6.2). Its rows are not kept: a
@@ -37,71 +38,71 @@ type row struct {
 }
 
 func (u *unit) readLineTable() *lineTable {
-	t, c := &lineTable{unit: u, format: u.format}, cursorAt(u.sections.Line, u.top[stmtList].number)
+	t := &lineTable{unit: u, format: u.format}
 	if !u.top[stmtList].present() {
 		return t
 	}
-	end, offsetSize := c.length()
-	c.limit(end)
-	if t.offsetSize, t.version = offsetSize, uint16(c.fixed(2)); t.version >= 5 {
-		c.skip(2) // the sizes of an address and a segment selector
+	c, offsetSize := contentsAt(u.sections.Line, u.top[stmtList].number)
+	t.offsetSize, t.version = offsetSize, c.U16()
+	if t.version >= 5 {
+		c.Skip(2) // the sizes of an address and a segment selector
 	}
-	headerLength := c.fixed(offsetSize)
-	start := c.pos + headerLength
-	if t.instructionLength = c.byte(); t.version >= 4 {
-		c.skip(1) // operations per instruction, for VLIW
+	headerLength := c.Uint(offsetSize)
+	start := c.Offset() + headerLength
+	t.instructionLength = c.U8()
+	if t.version >= 4 {
+		c.Skip(1) // operations per instruction, for VLIW
 	}
-	c.skip(1) // default_is_stmt
-	t.lineBase, t.lineRange, t.opcodeBase = int8(c.byte()), c.byte(), c.byte()
-	for range int(t.opcodeBase) - 1 {
-		t.operandCounts = append(t.operandCounts, c.byte())
-	}
+	c.Skip(1) // default_is_stmt
+	t.lineBase, t.lineRange, t.opcodeBase = int8(c.U8()), c.U8(), c.U8()
+	t.operandCounts = c.Bytes(uint64(t.opcodeBase) - 1)
 	if t.version >= 5 {
 		t.directories, t.files = t.readPathEntries(&c), t.readPathEntries(&c)
 	} else {
 		t.readPathLists(&c)
 	}
 	t.paths = make([]atomic.Pointer[string], len(t.files))
-	if !c.failed && t.lineRange != 0 && t.opcodeBase != 0 {
-		t.program = c.data
+	if !c.Failed() && t.lineRange != 0 && t.opcodeBase != 0 {
+		t.program = c.Data()
 		t.setCheckpoints(start)
 	}
 	return t
 }
 
 // readPathLists reads the directories and files of DWARF 2 to 4, which count from 1.
-func (t *lineTable) readPathLists(c *cursor) {
+func (t *lineTable) readPathLists(c *cursor.Cursor) {
 	t.directories, t.files = []pathEntry{{}}, []pathEntry{{}}
-	for start := c.pos; len(c.text()) > 0; start = c.pos {
+	for start := c.Offset(); len(c.CString()) > 0; start = c.Offset() {
 		t.directories = append(t.directories, pathEntry{name: value{formString, start}})
 	}
-	for start := c.pos; len(c.text()) > 0; start = c.pos {
-		t.files = append(t.files, pathEntry{value{formString, start}, c.uleb()})
-		c.uleb() // modification time
-		c.uleb() // size
+	for start := c.Offset(); len(c.CString()) > 0; start = c.Offset() {
+		t.files = append(t.files, pathEntry{value{formString, start}, c.ULEB()})
+		c.ULEB() // modification time
+		c.ULEB() // size
 	}
 }
 
 // readPathEntries reads the directories or the files of DWARF 5.
-func (t *lineTable) readPathEntries(c *cursor) (entries []pathEntry) {
+func (t *lineTable) readPathEntries(c *cursor.Cursor) (entries []pathEntry) {
 	const pathColumn, directoryColumn = 1, 2
-	columns := make([]struct{ content, form uint64 }, c.byte())
+	columns := make([]struct{ content, form uint64 }, c.U8())
 	for i := range columns {
-		columns[i].content, columns[i].form = c.uleb(), c.uleb()
+		columns[i].content, columns[i].form = c.ULEB(), c.ULEB()
 	}
-	for range c.uleb() {
+	for range c.ULEB() {
 		var e pathEntry
-		start := c.pos
+		start := c.Offset()
 		for _, column := range columns {
-			switch v := t.read(c, form(column.form)); column.content {
+			v := t.read(c, form(column.form))
+			switch column.content {
 			case pathColumn:
 				e.name = v
 			case directoryColumn:
 				e.directory = v.number
 			}
 		}
-		if c.pos <= start {
-			c.fail()
+		if c.Failed() || c.Offset() == start {
+			c.Fail()
 			break
 		}
 		entries = append(entries, e)
@@ -155,7 +156,13 @@ func (t *lineTable) setCheckpoints(start uint64) {
 
 // find returns the position of the last row at or before an address.
 func (t *lineTable) find(address uint64) (file string, line int) {
-	checkpoint := t.checkpoints.Innermost(address)
+	// Functions that a linker has folded all keep their rows. It kept the code of the first.
+	var checkpoint *ranges.Range[row]
+	for r := range t.checkpoints.Holding(address) {
+		if checkpoint == nil || r.Value.next < checkpoint.Value.next {
+			checkpoint = r
+		}
+	}
 	if checkpoint == nil {
 		return "", 0
 	}
@@ -169,13 +176,13 @@ func (t *lineTable) find(address uint64) (file string, line int) {
 // step runs the program up to its next row, and reports whether there is one.
 func (t *lineTable) step(r *row) bool {
 	const extended, copyRow, advancePC, advanceLine, setFile, constAddPC, fixedAdvancePC = 0, 1, 2, 3, 4, 8, 9
-	c := cursor{data: t.program, pos: r.next}
+	c := cursor.At(t.program, r.next)
 	if r.endsSequence {
 		*r = row{file: 1, line: 1}
 	}
-	for !c.done() {
+	for c.More() {
 		made := false
-		switch opcode := c.take(); {
+		switch opcode := c.U8(); {
 		case opcode >= t.opcodeBase:
 			special := opcode - t.opcodeBase
 			r.address += uint64(special/t.lineRange) * uint64(t.instructionLength)
@@ -187,22 +194,22 @@ func (t *lineTable) step(r *row) bool {
 			r.applyExtended(&c)
 			made = r.endsSequence
 		case opcode == advancePC:
-			r.address += c.uleb() * uint64(t.instructionLength)
+			r.address += c.ULEB() * uint64(t.instructionLength)
 		case opcode == advanceLine:
-			r.line += uint32(c.sleb())
+			r.line += uint32(c.SLEB())
 		case opcode == setFile:
-			r.file = uint32(c.uleb())
+			r.file = uint32(c.ULEB())
 		case opcode == constAddPC:
 			r.address += uint64((255-t.opcodeBase)/t.lineRange) * uint64(t.instructionLength)
 		case opcode == fixedAdvancePC:
-			r.address += c.fixed(2)
+			r.address += c.Uint(2)
 		default:
 			for range t.operandCounts[opcode-1] {
-				c.uleb()
+				c.ULEB()
 			}
 		}
-		if made && !c.failed {
-			r.next = c.pos
+		if made && !c.Failed() {
+			r.next = c.Offset()
 			return true
 		}
 	}
@@ -210,17 +217,17 @@ func (t *lineTable) step(r *row) bool {
 	return false
 }
 
-func (r *row) applyExtended(c *cursor) {
+func (r *row) applyExtended(c *cursor.Cursor) {
 	const endSequence, setAddress = 1, 2
-	size := c.uleb()
+	size := c.ULEB()
 	if size == 0 {
 		return
 	}
-	opcode := c.byte()
+	opcode := c.U8()
 	if opcode == setAddress {
-		r.address = c.fixed(uint8(size - 1))
+		r.address = c.Uint(uint8(size - 1))
 		return
 	}
 	r.endsSequence = opcode == endSequence
-	c.skip(size - 1)
+	c.Skip(size - 1)
 }

@@ -1,10 +1,11 @@
 package debuginfo
 
 import (
+	"cmp"
 	"iter"
 	"sync"
 
-	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // unit is a compilation unit, or a partial one that dwz has factored out of several.
@@ -16,12 +17,15 @@ type unit struct {
 	// info is .debug_info up to the unit's end.
 	info []byte
 	top  attributes
-	base uint64 // of range lists
+	// base is the address that range lists start from, and rangesBase is added to their offsets.
+	base, rangesBase uint64
 
 	abbreviations func() abbreviations
 	lines         func() *lineTable
-	functions     func() ranges.Index[uint64] // entries, by address
-	scopes        func() ranges.Index[uint64] // entries, by the offsets of their descendants
+	functions     func() functionIndex
+	scopes        func() scopeIndex
+	// body is the unit that has the entries: this one, or the split unit that it is the skeleton of.
+	body func() *unit
 }
 
 type abbreviationsKey struct {
@@ -31,52 +35,48 @@ type abbreviationsKey struct {
 
 // readUnit reads a unit's header and first entry. It returns nil for a damaged or a type unit.
 func (d *Data) readUnit(offset uint64) *unit {
-	const compileUnit, partialUnit, skeletonUnit, dwoIDSize = 1, 3, 4, 8
-	u, c := &unit{Data: d, offset: offset}, cursorAt(d.sections.Info, offset)
-	end, offsetSize := c.length()
-	c.limit(end)
-	u.offsetSize, u.version = offsetSize, uint16(c.fixed(2))
+	const compileUnit, partialUnit, skeletonUnit, splitUnit = 1, 3, 4, 5
+	c, offsetSize := contentsAt(d.sections.Info, offset)
+	u := &unit{Data: d, offset: offset, format: format{version: c.U16(), offsetSize: offsetSize}}
 	var table uint64
+	var id value
 	switch u.version {
 	case 2, 3, 4:
-		table, u.addressSize = c.fixed(offsetSize), c.byte()
+		table, u.addressSize = c.Uint(offsetSize), c.U8()
 	case 5:
-		kind := c.byte()
-		u.addressSize, table = c.byte(), c.fixed(offsetSize)
-		if kind == skeletonUnit {
-			c.skip(dwoIDSize)
+		kind := c.U8()
+		u.addressSize, table = c.U8(), c.Uint(offsetSize)
+		if kind == skeletonUnit || kind == splitUnit {
+			id = u.read(&c, formData8)
 		} else if kind != compileUnit && kind != partialUnit {
 			return nil
 		}
 	}
-	u.info, u.root = c.data, c.pos
-	if u.addressSize != 4 && u.addressSize != 8 || !u.readTop(&c, cursorAt(d.sections.Abbrev, table)) {
+	u.info, u.root = c.Data(), c.Offset()
+	if u.addressSize != 4 && u.addressSize != 8 {
 		return nil
+	}
+	// Most units are read only to learn their addresses, which takes one abbreviation.
+	first := u.findAbbreviation(d.sections.Abbrev, table, c.ULEB())
+	u.top = u.readAttributes(&c, &first)
+	if first.code == 0 || c.Failed() {
+		return nil
+	}
+	u.top[dwoID] = cmp.Or(id, u.top[dwoID])
+	u.base = u.address(u.top[lowPC])
+	if d.skeleton != nil {
+		u.inherit(d.skeleton)
 	}
 	u.abbreviations = sync.OnceValue(func() abbreviations {
 		return d.tables.Get(abbreviationsKey{u.format, table}, func() abbreviations {
-			return u.readAbbreviations(cursorAt(d.sections.Abbrev, table))
+			return u.readAbbreviations(d.sections.Abbrev, table)
 		})
 	})
 	u.lines = sync.OnceValue(u.readLineTable)
 	u.functions = sync.OnceValue(u.indexFunctions)
 	u.scopes = sync.OnceValue(u.indexScopes)
+	u.body = sync.OnceValue(u.findBody)
 	return u
-}
-
-// readTop keeps no abbreviations, since most units are read only to learn their addresses.
-func (u *unit) readTop(c *cursor, table cursor) bool {
-	var pool []attributeSpec
-	for code := c.uleb(); ; pool = pool[:0] {
-		switch a := u.nextAbbreviation(&table, &pool); a.code {
-		case 0:
-			return false
-		case code:
-			u.top = u.readAttributes(c, &a)
-			u.base = u.address(u.top[lowPC])
-			return !c.failed
-		}
-	}
 }
 
 // entry is a debugging information entry whose attributes have not been read.
@@ -91,18 +91,21 @@ type entry struct {
 // walk yields the entry at an offset and then its descendants, each before its children.
 func (u *unit) walk(offset uint64) iter.Seq[entry] {
 	return func(yield func(entry) bool) {
-		c, table := cursor{data: u.info, pos: offset}, u.abbreviations()
-		for depth := 0; !c.done(); {
-			start := c.pos
-			if code := c.uleb(); code == 0 {
+		c, table := cursor.At(u.info, offset), u.abbreviations()
+		for depth := 0; c.More(); {
+			start := c.Offset()
+			code := c.ULEB()
+			if code == 0 {
 				depth--
-			} else if a := table.find(code); a != nil && yield(entry{a, start, c.pos, depth}) {
+			} else {
+				a := table.find(code)
+				if a == nil || !yield(entry{a, start, c.Offset(), depth}) {
+					return
+				}
 				u.skipAttributes(&c, a)
 				if a.hasChildren {
 					depth++
 				}
-			} else {
-				return
 			}
 			if depth <= 0 {
 				return
@@ -112,7 +115,7 @@ func (u *unit) walk(offset uint64) iter.Seq[entry] {
 }
 
 func (u *unit) attributes(e entry) attributes {
-	return u.readAttributes(&cursor{data: u.info, pos: e.values}, e.abbreviation)
+	return u.readAttributes(new(cursor.At(u.info, e.values)), e.abbreviation)
 }
 
 func (u *unit) attributesAt(offset uint64) attributes {
@@ -124,8 +127,8 @@ func (u *unit) attributesAt(offset uint64) attributes {
 
 // element returns an element of the array that one of the unit's base attributes points at.
 func (u *unit) element(s Section, base field, index uint64, size uint8) uint64 {
-	c := cursorAt(s, u.top[base].number+index*uint64(size))
-	return c.fixed(size)
+	c := cursorAt(s, u.top[base].number+index*uint64(size), uint64(size))
+	return c.Uint(size)
 }
 
 func (u *unit) address(v value) uint64 {
@@ -151,7 +154,7 @@ func (u *unit) text(v value, from Section) string {
 		from = u.sections.Str
 	case formLineStrp:
 		from = u.sections.LineStr
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
 		from, v.number = u.sections.Str, u.element(u.sections.StrOffsets, strOffsetsBase, v.number, u.offsetSize)
 	case formStrpSup, formGNUStrpAlt:
 		if u.supplement == nil {
@@ -161,8 +164,12 @@ func (u *unit) text(v value, from Section) string {
 	default:
 		return ""
 	}
-	c := cursorAt(from, v.number)
-	return string(c.text())
+	var text []byte
+	readUnsized(from, v.number, func(c cursor.Cursor) cursor.Cursor {
+		text = c.CString()
+		return c
+	})
+	return string(text)
 }
 
 // reference is an entry of some unit. The zero value refers to nothing.
