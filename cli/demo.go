@@ -13,7 +13,7 @@ import (
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/ingest/buffer"
+	"github.com/stackmend/stackmend/internal/ingest/buffer"
 	"github.com/stackmend/stackmend/samples"
 )
 

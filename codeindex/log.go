@@ -10,7 +10,9 @@ import (
 // Log is all that an input says of its code and processes. The order of its entries does not
 // matter, except that of two mappings or names with the same time the later entry counts.
 type Log struct {
-	Code     []Code
+	Code []Code
+	// Moves are what happened to code after it was compiled, if its own Life does not tell.
+	Moves    []Move
 	Mappings []Mapping
 	Forks    []Fork
 	Names    []ThreadName
@@ -64,6 +66,16 @@ type Code struct {
 	EHFrameOffset uint64
 	// Lines is sorted by offset. Each entry holds up to the next.
 	Lines []CodeLine
+	// Inlines is sorted by offset, and outer ones come first.
+	Inlines []Inline
+}
+
+// Move takes the code that begins at Start to another address at Time, or frees it.
+type Move struct {
+	Time      int64
+	PID       int64
+	Start, To uint64
+	Free      bool
 }
 
 // CodeLine gives the source position of a code object's bytes from Offset on.

@@ -3,7 +3,6 @@ package codeindex
 import (
 	"cmp"
 	"errors"
-	"sort"
 	"sync"
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
@@ -61,7 +60,7 @@ func (r *Region) Locate(address uint64) (file *objfile.File, fileAddress uint64,
 // Lines names an address of the region, or returns nothing. The result must not be changed.
 func (r *Region) Lines(address samples.Address, inlines bool) []samples.Line {
 	if r.Code != nil {
-		return []samples.Line{r.Code.line(address.Attribution())}
+		return r.Code.lines(address.Attribution(), inlines)
 	}
 	if file, at, ok := r.Locate(address.Attribution()); ok {
 		return file.Lines(at, inlines)
@@ -69,16 +68,14 @@ func (r *Region) Lines(address samples.Address, inlines bool) []samples.Line {
 	return nil
 }
 
-func (c *Code) line(address uint64) samples.Line {
+// ownLine names the code itself, at its beginning.
+func (c *Code) ownLine() samples.Line {
 	line := samples.Line{
 		Function: c.Name, SystemName: cmp.Or(c.SystemName, c.Name),
 		File: c.File, Line: c.Line, StartLine: c.Line, Tier: c.Tier,
 	}
 	if c.Kind == Native {
 		line.Function = objfile.Demangle(c.Name)
-	}
-	if n := sort.Search(len(c.Lines), func(i int) bool { return uint64(c.Lines[i].Offset) > address-c.Start }); n > 0 {
-		line.File, line.Line = cmp.Or(c.Lines[n-1].File, c.File), int(c.Lines[n-1].Line)
 	}
 	return line
 }

@@ -17,6 +17,10 @@ const CutOff = "cut off"
 type Recording struct {
 	Source samples.Source
 	Log    codeindex.Log
+	// SeriesLog, if set, has the code of all buffers of the recording's series, its own included.
+	SeriesLog *codeindex.Log
+	// Joined are the recordings that follow this one in the same file. Closing this one closes them.
+	Joined []*Recording
 	// Chunks yields the samples in file order. It may be ranged over many times, also at once.
 	// Where chunks end depends on the input alone, never on the number of cores.
 	Chunks iter.Seq[Chunk]

@@ -6,6 +6,8 @@ type Source struct {
 	Name string
 	// Host is the name of the machine that was recorded, or empty.
 	Host string
+	// Series is set on a sample buffer that shares its code with the others of the same series.
+	Series string
 	// Arch is empty if the input does not say.
 	Arch Arch
 	// Events are what was sampled; [Sample.Event] indexes them. No two have the same name.

@@ -25,26 +25,37 @@ type Choice struct {
 func Explain(ctx context.Context, in ingest.Input, cfg *config.Config, choice Choice) ([]visitors.Explanation, *export.Report, error) {
 	library := newLibrary(cfg)
 	defer library.Close()
-	j := startJob(ctx, in, cfg, library)
-	defer j.close()
+	jobs, sums := startJobs(ctx, in, cfg, library), report.NewSums(cfg)
+	defer jobs[len(jobs)-1].close()
+	var explanations []visitors.Explanation
+	for _, j := range jobs {
+		picks, err := j.explain(ctx, choice)
+		if err != nil {
+			return nil, nil, err
+		}
+		j.addTo(sums)
+		explanations = append(explanations, picks...)
+	}
+	return explanations, sums.Report(), nil
+}
+
+func (j *job) explain(ctx context.Context, choice Choice) ([]visitors.Explanation, error) {
 	if j.err != nil {
-		return nil, nil, j.err
+		return nil, j.err
 	}
 	picker := &picker{job: j, choice: choice, repairs: map[repair]*visitors.Explanation{}}
 	for chunk := range j.rec.Chunks {
 		free, err := j.read(chunk, picker.look)
 		free()
 		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
-			return nil, nil, err
+			return nil, err
 		}
 	}
-	sums := report.NewSums(cfg)
-	j.addTo(sums)
 	explanations := picker.picks()
 	for i := range explanations {
 		trace(&explanations[i], j.run)
 	}
-	return explanations, sums.Report(), nil
+	return explanations, nil
 }
 
 // picker keeps copies of the samples to explain.

@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/ingest/buffer"
+	"github.com/stackmend/stackmend/internal/ingest/buffer"
 	"github.com/stackmend/stackmend/internal/ingest/dartprofile"
 	"github.com/stackmend/stackmend/internal/ingest/perfdata"
 )

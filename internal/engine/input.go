@@ -21,12 +21,13 @@ func Files(paths []string, cfg *config.Config) ([]ingest.Input, error) {
 	if err != nil {
 		return nil, err
 	}
+	files := &fileSet{cfg: cfg, paths: paths}
 	inputs := make([]ingest.Input, len(paths))
 	for i, path := range paths {
 		inputs[i] = ingest.Input{
 			Name: cmp.Or(cfg.SourceNames[path], path),
 			Path: path,
-			Open: func(ctx context.Context) (*ingest.Recording, error) { return Open(ctx, path, cfg) },
+			Open: func(ctx context.Context) (*ingest.Recording, error) { return files.open(ctx, path) },
 		}
 	}
 	return inputs, nil
@@ -35,6 +36,10 @@ func Files(paths []string, cfg *config.Config) ([]ingest.Input, error) {
 // Open makes the first pass over a file in any format, and adds the code of its jitdumps and perf
 // maps. The caller must close the recording.
 func Open(ctx context.Context, path string, cfg *config.Config) (*ingest.Recording, error) {
+	return openAs(ctx, path, formats, cfg)
+}
+
+func openAs(ctx context.Context, path string, formats []ingest.Format, cfg *config.Config) (*ingest.Recording, error) {
 	rec, err := input.Open(ctx, path, formats, ingest.Options{KeepGoing: cfg.KeepGoing, Cores: cfg.Workers()})
 	if err != nil {
 		return nil, err
@@ -42,9 +47,11 @@ func Open(ctx context.Context, path string, cfg *config.Config) (*ingest.Recordi
 	if path == Stream {
 		path = ""
 	}
-	err = jit.Attach(ctx, rec, path, jit.Options{Jitdumps: cfg.Jitdumps, PerfMaps: cfg.PerfMaps, KeepGoing: cfg.KeepGoing})
-	if err != nil {
-		return nil, errors.Join(err, rec.Close())
+	for _, part := range partsOf(rec) {
+		err := jit.Attach(ctx, part, path, jit.Options{Jitdumps: cfg.Jitdumps, PerfMaps: cfg.PerfMaps, KeepGoing: cfg.KeepGoing})
+		if err != nil {
+			return nil, errors.Join(err, rec.Close())
+		}
 	}
 	return rec, nil
 }

@@ -51,7 +51,7 @@ func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library 
 	source.Name, source.Host = in.Name, cmp.Or(source.Host, j.rec.Log.Host.Name)
 	j.census = report.NewCensus(len(source.Events))
 	readAgain := func(visit func(*samples.Batch)) { j.readAll(ctx, visit) }
-	code := codeindex.New(&j.rec.Log, source, library)
+	code := codeindex.New(codeOf(j.rec), source, library)
 	code.Witness(readAgain)
 	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: code, Batches: readAgain})
 	if err != nil {

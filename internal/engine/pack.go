@@ -12,8 +12,8 @@ import (
 
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/ingest/buffer"
 	"github.com/stackmend/stackmend/internal/engine/report"
+	"github.com/stackmend/stackmend/internal/ingest/buffer"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -35,7 +35,7 @@ func Pack(ctx context.Context, in ingest.Input, path string, cfg *config.Config)
 	j := &job{name: in.Name, rec: rec}
 	defer j.close()
 	mode := publicMode
-	if rec.HasStackBytes {
+	if slices.ContainsFunc(partsOf(rec), func(part *ingest.Recording) bool { return part.HasStackBytes }) {
 		mode = privateMode
 	}
 	out, err := create(path, mode)
@@ -43,11 +43,14 @@ func Pack(ctx context.Context, in ingest.Input, path string, cfg *config.Config)
 		return 0, nil, err
 	}
 	defer out.abort()
-	count, err = j.pack(ctx, newWriter(out))
-	if err != nil {
-		return 0, nil, err
+	for _, part := range partsOf(rec) {
+		packed, err := (&job{name: in.Name, rec: part}).pack(ctx, newWriter(out))
+		if err != nil {
+			return 0, nil, err
+		}
+		count, warnings = count+packed, append(warnings, report.Warnings(part, packed)...)
 	}
-	return count, report.Warnings(rec, count), commit(out)
+	return count, warnings, commit(out)
 }
 
 func bufferForm(path string) (newWriter func(io.Writer) *buffer.Writer, err error) {

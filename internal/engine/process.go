@@ -83,31 +83,39 @@ func (p *pipeline) process(ctx context.Context, inputs []ingest.Input) error {
 			e.job.close()
 			p.open.Delete(e.job)
 		}
-		p.progress((float64(finished) + e.share()) / float64(len(inputs)))
+		p.progress(min(1, (float64(finished)+e.share())/float64(len(inputs))))
 	}
 	return p.closeWriters()
 }
 
 func (p *pipeline) tasks(ctx context.Context, inputs []ingest.Input) iter.Seq[task] {
-	start := func(in ingest.Input) *job {
-		j := startJob(ctx, in, p.cfg, p.library)
-		p.open.Store(j, nil)
-		return j
+	start := func(in ingest.Input) []*job {
+		jobs := startJobs(ctx, in, p.cfg, p.library)
+		for _, j := range jobs {
+			p.open.Store(j, nil)
+		}
+		return jobs
 	}
 	return func(yield func(task) bool) {
-		for j := range parallel.Map(p.cfg.Workers(), slices.Values(inputs), start, nil) {
-			if j.err == nil {
-				for chunk := range j.rec.Chunks {
-					if !yield(task{j, chunk}) {
-						return
-					}
+		for jobs := range parallel.Map(p.cfg.Workers(), slices.Values(inputs), start, nil) {
+			for _, j := range jobs {
+				if !j.yieldTasks(yield) {
+					return
 				}
-			}
-			if !yield(task{job: j}) {
-				return
 			}
 		}
 	}
+}
+
+func (j *job) yieldTasks(yield func(task) bool) bool {
+	if j.err == nil {
+		for chunk := range j.rec.Chunks {
+			if !yield(task{j, chunk}) {
+				return false
+			}
+		}
+	}
+	return yield(task{job: j})
 }
 
 func (p *pipeline) encode(t task) encoded {

@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/ingest/buffer"
+	"github.com/stackmend/stackmend/internal/ingest/buffer"
 	"github.com/stackmend/stackmend/samples"
 )
 

@@ -1,0 +1,238 @@
+package buffer
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/maphash"
+	"iter"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/arrowipc"
+	"github.com/stackmend/stackmend/internal/memo"
+)
+
+// Arrow is the columnar form of a sample buffer, as an IPC stream or an IPC file.
+var Arrow = ingest.Format{Name: "sample buffer in Arrow", Extensions: []string{".buffer"}, Recognizes: isArrow, Read: readArrow}
+
+// isArrow claims every Arrow table but our own exports, so that it can say what is wrong with it.
+func isArrow(head []byte) bool {
+	if !arrowipc.Recognizes(head) {
+		return false
+	}
+	stream, err := arrowipc.Open(ingest.NewFile(head))
+	return err != nil || hasColumn(stream, typeField) || !hasColumn(stream, "stack_id")
+}
+
+func hasColumn(stream *arrowipc.Stream, name string) bool {
+	return slices.ContainsFunc(stream.Columns(), func(f *arrowipc.Field) bool { return bytes.Equal(f.Name, []byte(name)) })
+}
+
+func readArrow(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	stream, err := arrowipc.Open(file)
+	if err != nil {
+		return nil, err
+	}
+	if !hasColumn(stream, typeField) {
+		return nil, errors.New(`the Arrow table has no "type" column, so it is not a sample buffer`)
+	}
+	var stopped error
+	recording, err := read(file, options, rowRanges(stream, &stopped))
+	isCutOff := errors.Is(stopped, arrowipc.ErrCutOff)
+	switch {
+	case stopped == nil || err != nil && !errors.Is(err, errNoHeader):
+		return recording, err
+	case err != nil:
+		return nil, stopped
+	case isCutOff:
+		recording.Warnings = append(recording.Warnings, stopped.Error()+"; the batches before it were read")
+	case options.KeepGoing:
+		recording.Warnings = append(recording.Warnings, stopped.Error()+"; left out the rest")
+	default:
+		return nil, errors.Join(stopped, recording.Close())
+	}
+	return recording, nil
+}
+
+// rowRange is a part of a record batch.
+type rowRange struct {
+	*sharedBatch
+	start, end int
+}
+
+// sharedBatch is loaded for the first of its ranges, and released after the last.
+type sharedBatch struct {
+	offset   int64
+	columns  func() (*arrowipc.Column, error)
+	unload   func()
+	rowsLeft atomic.Int64
+}
+
+// rowRanges cuts the batches into blocks, and sets stopped to what ends them early.
+func rowRanges(stream *arrowipc.Stream, stopped *error) iter.Seq[section] {
+	return func(yield func(section) bool) {
+		for batch, err := range stream.Batches() {
+			if err != nil {
+				*stopped = err
+				return
+			}
+			shared := &sharedBatch{offset: batch.Offset}
+			shared.rowsLeft.Store(int64(batch.Rows))
+			shared.columns = sync.OnceValues(func() (columns *arrowipc.Column, err error) {
+				columns, shared.unload, err = batch.Load()
+				return columns, err
+			})
+			rows := rowsPerBlock(batch)
+			for start := 0; start < batch.Rows; start += rows {
+				end := min(start+rows, batch.Rows)
+				if !yield(rowRange{shared, start, end}) {
+					shared.finish(batch.Rows - end)
+					return
+				}
+			}
+		}
+	}
+}
+
+// rowsPerBlock is smaller where rows are large, as with stack copies.
+func rowsPerBlock(batch *arrowipc.Batch) int {
+	blocks := 1 + int(batch.Size/(2*batchBytes))
+	return max(1, min(batchRows, (batch.Rows+blocks-1)/blocks))
+}
+
+func (b *sharedBatch) finish(rows int) {
+	if rows > 0 && b.rowsLeft.Add(-int64(rows)) == 0 && b.unload != nil {
+		b.unload()
+	}
+}
+
+func (r rowRange) records() int { return r.end - r.start }
+func (r rowRange) release()     { r.finish(r.records()) }
+
+func (r rowRange) decode(d *decoder) (rest section) {
+	d.place, d.first = fmt.Sprintf("offset %#x: row", r.offset), r.start+1
+	columns, err := r.columns()
+	if err == nil {
+		err = arrowipc.Guard(func() error {
+			rest = r.decodeRows(d, columns)
+			return nil
+		})
+	}
+	if err != nil { // the rest of the block is lost
+		d.done(err)
+		d.damageCount += r.records() - d.length
+		d.length = r.records()
+	}
+	return rest
+}
+
+func (r rowRange) decodeRows(d *decoder, table *arrowipc.Column) (rest section) {
+	columns := slices.DeleteFunc(slices.Clone(table.Children), func(c *arrowipc.Column) bool { return c == nil })
+	for ; r.start < r.end; r.start++ {
+		d.fields = appendCells(d.fields[:0], columns, r.start)
+		err := d.record(d.fields)
+		if errors.Is(err, errNextBuffer) {
+			return r
+		}
+		if !d.done(err) {
+			break
+		}
+	}
+	return nil
+}
+
+// appendCells appends the values of a row that are not null.
+func appendCells(members []member, columns []*arrowipc.Column, row int) []member {
+	members = slices.Grow(members, len(columns))
+	for _, column := range columns {
+		if holder, i := column.At(row); holder != nil {
+			members = members[:len(members)+1]
+			m := &members[len(members)-1]
+			m.key = column.Name
+			m.setCell(holder, i)
+		}
+	}
+	return members
+}
+
+// setCell takes what [arrowipc.Column.At] returned.
+func (v *value) setCell(c *arrowipc.Column, i int) {
+	v.kind, v.bits, v.data = nullKind, 0, nil
+	if c == nil {
+		return
+	}
+	switch c.Kind {
+	case arrowipc.Unsigned:
+		v.kind, v.bits = unsignedKind, c.Integer(i)
+	case arrowipc.Signed:
+		v.kind, v.bits = signedKind, c.Integer(i)
+	case arrowipc.Time:
+		v.kind, v.bits = signedKind, uint64(c.Nanoseconds(i))
+	case arrowipc.Float, arrowipc.Decimal:
+		v.kind, v.data = numeralKind, c.Numeral(i)
+	case arrowipc.Bool:
+		v.kind = booleanKind
+		if c.Bool(i) {
+			v.bits = 1
+		}
+	case arrowipc.String:
+		v.kind, v.data = textKind, c.Bytes(i)
+	case arrowipc.Binary:
+		v.kind, v.bits, v.data = binaryKind, uint64(c.Offset(i)), c.Bytes(i)
+	case arrowipc.List:
+		v.kind, v.bits, v.data, v.container = listKind, uint64(i), c.Content(i), arrowContainer{c}
+		if c.HoldsWords() {
+			v.kind = wordsKind
+		}
+	case arrowipc.Map, arrowipc.Struct:
+		v.kind, v.bits, v.container = objectKind, uint64(i), arrowContainer{c}
+	default:
+		v.kind = otherKind
+	}
+}
+
+// arrowContainer opens a value whose bits are its row in a column.
+type arrowContainer struct{ *arrowipc.Column }
+
+// identify goes by content where that is at hand, or else by the place in a dictionary.
+func (c arrowContainer) identify(v *value) uint64 {
+	if len(v.data) > 0 {
+		return memo.Hash(v.data) + uint64(v.kind)
+	}
+	return memo.Key(maphash.Comparable(itemSeed, c.Column), v.bits)
+}
+
+func (c arrowContainer) appendMembers(members []member, v *value, limit int) ([]member, error) {
+	if c.Kind == arrowipc.Struct {
+		return appendCells(members, c.Children, int(v.bits)), nil
+	}
+	start, length := c.Range(int(v.bits))
+	if length > limit {
+		return members, errTooMany
+	}
+	for i := start; i < start+length; i++ {
+		var m member
+		item, row := c.Children[0].At(i)
+		if c.Kind == arrowipc.Map {
+			if item == nil {
+				return members, errors.New("must have pairs of a key and a value")
+			}
+			var key value
+			key.setCell(item.Children[0].At(row))
+			if key.kind != textKind && key.kind != binaryKind {
+				return members, errors.New("must have strings as its keys")
+			}
+			m.key = key.data
+			item, row = item.Children[1].At(row)
+			if item == nil {
+				continue
+			}
+		}
+		m.setCell(item, row)
+		members = append(members, m)
+	}
+	return members, nil
+}
