@@ -31,7 +31,9 @@ type Index struct {
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
-	binaries  memo.Once[*Process, []*Region]
+	// moduleRegions serve the frames of log.Frames that have no names.
+	moduleRegions memo.Map[*samples.Module, *Region]
+	binaries      memo.Once[*Process, []*Region]
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.

@@ -56,6 +56,9 @@ func (v *View) At(pid, time int64) {
 // Process identifies the address space that the view shows.
 func (v *View) Process() *Process { return v.process }
 
+// ProcessID tells the address space that the view shows from the others of its index.
+func (v *View) ProcessID() uint32 { return v.process.id }
+
 // Holds returns the span of time in which the answers since [View.At] are the same.
 func (v *View) Holds() Span { return v.holds }
 
@@ -95,7 +98,7 @@ func (v *View) frame(address samples.Address, origin samples.Origin) (*samples.F
 
 func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {
 	if address.Kind == samples.Named {
-		return v.index.Table.Frame(v.index.log.Frames[address.Raw]), Always
+		return v.index.namedFrame(address.Raw), Always
 	}
 	frame := samples.Frame{Address: v.unsigned(address), Origin: origin}
 	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)

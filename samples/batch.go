@@ -1,6 +1,9 @@
 package samples
 
-import "slices"
+import (
+	"cmp"
+	"slices"
+)
 
 // Batch holds samples of one input in columns, which [Sample] documents. Its zero value is empty.
 type Batch struct {
@@ -17,13 +20,14 @@ type Batch struct {
 	chains    []chainPlace
 	addresses []Address
 
+	counts             Sparse[int64]
 	SP, FP, LR, Marker Sparse[uint64]
 	Registers          Sparse[Registers]
 	StackBytes         Sparse[[]byte]
 	Labels             Sparse[Labels]
 	registerValues     []uint64
 
-	// These are empty until the visitors' chain fills them.
+	// These are empty until the visitors' chain fills them, but a reader may give all Names itself.
 	Table *Table
 	Stack []StackID
 	Names []*Names
@@ -53,6 +57,9 @@ func (c *Sparse[T]) Set(row int, value T) {
 // Len returns the number of rows.
 func (b *Batch) Len() int { return len(b.Time) }
 
+// Count returns how many samples a row stands for, which is 1 unless the input is a result.
+func (b *Batch) Count(row int) int64 { return cmp.Or(b.counts.At(row), 1) }
+
 // Grow makes room for more rows.
 func (b *Batch) Grow(rows int) {
 	for _, column := range b.int64Columns() {
@@ -77,6 +84,9 @@ func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 	b.CPU = append(b.CPU, s.CPU)
 	b.ChainHash = append(b.ChainHash, chainHash)
 	b.chains = append(b.chains, chain)
+	if s.Count != 0 {
+		b.counts.Set(row, s.Count)
+	}
 	if s.Has&HasSP != 0 {
 		b.SP.Set(row, s.SP)
 	}
@@ -107,7 +117,7 @@ func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 func (b *Batch) Row(row int) Sample {
 	chain, isCut := b.chain(row)
 	return Sample{
-		Time: b.Time[row], Weight: b.Weight[row], Event: int(b.Event[row]), Chain: chain, ChainIsCut: isCut,
+		Time: b.Time[row], Weight: b.Weight[row], Count: b.counts.At(row), Event: int(b.Event[row]), Chain: chain, ChainIsCut: isCut,
 		Has: b.Has[row], PID: b.PID[row], TID: b.TID[row], CPU: b.CPU[row],
 		SP: b.SP.At(row), FP: b.FP.At(row), LR: b.LR.At(row), Marker: b.Marker.At(row),
 		Registers: b.Registers.At(row), StackBytes: b.StackBytes.At(row), Labels: b.Labels.At(row),
@@ -134,6 +144,7 @@ func (b *Batch) Keep(rows []int) {
 	for _, column := range [...]*Sparse[uint64]{&b.SP, &b.FP, &b.LR, &b.Marker} {
 		keep(column, rows)
 	}
+	keep(&b.counts, rows)
 	keep(&b.Event, rows)
 	keep(&b.Has, rows)
 	keep(&b.ChainHash, rows)

@@ -6,6 +6,8 @@ import "math/bits"
 type Sample struct {
 	Time   int64
 	Weight int64
+	// Count is how many samples a row of a result sums. It is 0 in a sample that is just one.
+	Count int64
 	// Event indexes [Source.Events].
 	Event int
 	// Chain is the pc and then the callers that the sampler found. It is never empty. Where a

@@ -22,6 +22,11 @@ type Source struct {
 	// KernelWalked is set if the chains come from perf events, whose walk stops wherever the frame
 	// pointers do. A VM that walks its own stacks knows where they end, and is taken at its word.
 	KernelWalked bool
+	// Finished is set if the stacks are a profiler's result, such as a pprof profile. Its frames are
+	// all [Named]. Repairs leave them alone, and take their links and ends as they are.
+	Finished bool
+	// Duration is how many nanoseconds a result without times covers, or 0.
+	Duration int64
 	// LostSamples and LostRecords count what the recorder had to drop. A lost record may have
 	// been a sample or a mapping.
 	LostSamples, LostRecords int64

@@ -28,7 +28,7 @@ func (c *Census) Before(b *samples.Batch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for row, event := range b.Event {
-		c.in[event].Samples++
+		c.in[event].Samples += b.Count(row)
 		c.in[event].Weight += b.Weight[row]
 	}
 }
@@ -43,7 +43,7 @@ func (c *Census) After(b *samples.Batch) {
 		for len(c.out[event]) <= int(number) {
 			c.out[event] = append(c.out[event], export.Total{})
 		}
-		c.out[event][number].Samples++
+		c.out[event][number].Samples += b.Count(row)
 		c.out[event][number].Weight += b.Weight[row]
 	}
 }

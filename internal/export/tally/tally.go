@@ -59,6 +59,7 @@ func (t *Tally) Encode(b *samples.Batch) func() error {
 		defer groupedBatches.Put(g)
 		if t.input.source != b.Source {
 			t.input = tallyInput{b.Source, t.Events.InternAll(b.Source.Events), math.MaxInt64, math.MinInt64}
+			t.Duration += b.Source.Duration
 		}
 		return t.add(b, g)
 	}
@@ -89,7 +90,7 @@ func (t *Tally) add(b *samples.Batch, g *groupedBatch) error {
 	}
 	t.rowStacks = t.Stacks.AppendNumbers(t.rowStacks[:0], b)
 	for row, stack := range t.rowStacks {
-		t.Sums.Add(stack, groups[g.rowGroups[row]], 1, b.Weight[row])
+		t.Sums.Add(stack, groups[g.rowGroups[row]], b.Count(row), b.Weight[row])
 	}
 	if b.Len() > 0 {
 		t.widenSpan(g.first, g.last)

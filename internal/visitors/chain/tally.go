@@ -60,11 +60,11 @@ type total struct{ samples, weight int64 }
 // totals is indexed by event and then by set.
 type totals [][]total
 
-func (t totals) add(event int32, set outcomeSet, weight int64) {
+func (t totals) add(event int32, set outcomeSet, count, weight int64) {
 	for len(t[event]) <= int(set) {
 		t[event] = append(t[event], total{})
 	}
-	t[event][set].samples++
+	t[event][set].samples += count
 	t[event][set].weight += weight
 }
 

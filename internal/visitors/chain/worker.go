@@ -45,11 +45,15 @@ func (r *Run) newWorker() *worker {
 func (w *worker) resolve(b *samples.Batch, first segment) {
 	b.Table = w.run.table
 	b.Stack = slices.Grow(b.Stack[:0], b.Len())[:b.Len()]
+	hasNames := len(b.Names) == b.Len()
 	b.Names = slices.Grow(b.Names[:0], b.Len())[:b.Len()]
 	w.keys = slices.Grow(w.keys[:0], b.Len())
 	for row, hash := range b.ChainHash {
 		w.view.AtRow(b, row)
-		b.Stack[row], b.Names[row] = none, w.view.Names(b.TID[row])
+		b.Stack[row] = none
+		if !hasNames {
+			b.Names[row] = w.view.Names(b.TID[row])
+		}
 		w.keys = append(w.keys, w.key(first, hash))
 	}
 	w.apply(b, first)
@@ -71,7 +75,7 @@ func (w *worker) visitSamples(b *samples.Batch, s *step) {
 	for row := range b.Len() {
 		w.view.AtRow(b, row)
 		w.visitSample(b, row, s)
-		w.totals.add(b.Event[row], w.reported, b.Weight[row])
+		w.totals.add(b.Event[row], w.reported, b.Count(row), b.Weight[row])
 	}
 	w.removeDropped(b)
 }
@@ -120,7 +124,7 @@ func (w *worker) visitStack(s *step) {
 
 // key identifies the work of a segment on a chain or a stack in the view's process.
 func (w *worker) key(s segment, input uint64) uint64 {
-	return memo.Key(memo.Key(uint64(s.from)<<16|uint64(s.to), uint64(w.view.Process().ID())), input)
+	return memo.Key(memo.Key(uint64(s.from)<<16|uint64(s.to), uint64(w.view.ProcessID())), input)
 }
 
 // apply gives each row the result of its key, computing it only if none holds at the row's time.
@@ -141,7 +145,7 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 			results.Put(key, r, w.view.Holds())
 		}
 		b.Stack[row] = r.stack
-		w.totals.add(b.Event[row], r.outcomes, b.Weight[row])
+		w.totals.add(b.Event[row], r.outcomes, b.Count(row), b.Weight[row])
 	}
 	w.removeDropped(b)
 }
