@@ -59,19 +59,7 @@ func (j *JIT) declared(in scope, function string) string {
 	if field, ok := strings.CutPrefix(function, "init_"); ok && j.members[in]["get_"+field] {
 		function = "get_" + field
 	}
-	extension, member := cutExtension(withoutKeys(withoutAccessor(function, "_")))
-	if extension == "" {
-		return member
-	}
-	return extension + "." + withoutAccessor(strings.TrimPrefix(member, "constructor#"), "#")
-}
-
-// cutExtension splits "Ext|twice", and leaves the operator "|" whole.
-func cutExtension(function string) (extension, member string) {
-	if bar := strings.IndexByte(function, '|'); bar > 0 {
-		return function[:bar], function[bar+1:]
-	}
-	return "", function
+	return withoutKeys(withoutAccessor(function, "_"))
 }
 
 // accessors are the words that the VM puts in front of a name, with a colon that becomes an underscore.

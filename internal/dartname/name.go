@@ -18,6 +18,12 @@ func Symbol(name string) string {
 	if owner, forwarded, ok := strings.Cut(name, "dyn:"); ok {
 		return owner + withoutAccessor(forwarded, ":")
 	}
+	// So does an extension's member, in the debug file of obfuscated code: "Ext|get#twice".
+	if extension, member := cutExtension(name); extension != "" {
+		member, inner, _ := strings.Cut(member, ".")
+		name = extension + "." + withoutAccessor(strings.TrimPrefix(member, "constructor#"), "#") + "." + inner
+		name = strings.TrimSuffix(name, ".")
+	}
 	// The unnamed constructor of an extension type is "Meters.".
 	return strings.TrimSuffix(strings.Replace(name, "..", ".", 1), ".")
 }
@@ -33,9 +39,7 @@ func Member(class string, functions ...string) string {
 		// Only a constructor can have the name of its class.
 		return "new " + Symbol(name)
 	}
-	// The class "_Speaker&Base&Loud" applies the mixin Loud, which declares its members.
-	declarer := class[strings.LastIndexByte(class, '&')+1:]
-	return Symbol(declarer + "." + name)
+	return Symbol(declarer(class) + "." + name)
 }
 
 // DevTools returns the name for that of a Dart frame in an export of DevTools, which puts the class
@@ -56,6 +60,14 @@ func Script(address string) string {
 		return parsed.Path
 	}
 	return address
+}
+
+// cutExtension splits "Ext|twice", and leaves the operator in "Flags.|" alone.
+func cutExtension(name string) (extension, member string) {
+	if bar := strings.IndexAny(name, "|."); bar > 0 && name[bar] == '|' {
+		return name[:bar], name[bar+1:]
+	}
+	return "", name
 }
 
 // withoutAccessor turns "get:x" into "x" and "set:x" into "x=". Recorders differ in the separator.

@@ -20,6 +20,8 @@ func TestSymbols(t *testing.T) {
 		"Vec.sum.<anonymous closure>":               "Vec.sum.<anonymous closure>",
 		"ListBase.dyn:get:iterator":                 "ListBase.iterator",
 		"Vec.dyn:set:x":                             "Vec.x=",
+		"Ext|set#twice.<anonymous closure>":         "Ext.twice=.<anonymous closure>",
+		"Flags.|":                                   "Flags.|",
 		"Meters.":                                   "Meters",
 		"stub _iso_stub_AllocateObjectStub":         "[Stub] AllocateObject",
 		"[Stub] _iso_stub_AllocateObjectStub":       "[Stub] AllocateObject",
@@ -62,6 +64,8 @@ var runs = map[string]string{
 		dart.core__StringBase@0150898_[]                _StringBase.[]
 		dart.core_int_parse                             int.parse
 		dart.core__Closure@0150898_dyn_call             _Closure.call
+		dart.core__GrowableList@0150898_add             List.add
+		dart.async__Future@5048458__Future@5048458.     new _Future
 		Vec_dyn_set_x                                   Vec.x=
 		_Map&Object&_Base@31_get_length                 _Base.length`,
 	"a method called get": `
@@ -114,9 +118,9 @@ var runs = map[string]string{
 	"stubs": `
 		WriteBarrier                                    [Stub] WriteBarrier
 		_iso_stub_AllocateObjectStub                    [Stub] AllocateObject
-		Library:'dart:core' Class: _List@0150898        [Stub] Allocate _List
+		Library:'dart:core' Class: _List@0150898        [Stub] Allocate List
 		TypeTestingStub_dart_core_List__dart_core_int   [Stub] Type Test List
-		TypeTestingStub_dart_core__OneByteString        [Stub] Type Test _OneByteString
+		TypeTestingStub_dart_core__OneByteString        [Stub] Type Test String
 		TypeTestingStub_dart_typed_data_Uint8List       [Stub] Type Test Uint8List
 		TypeTestingStub_package_a_dart_b_dart__Node     [Stub] Type Test _Node`,
 }

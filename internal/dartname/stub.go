@@ -8,7 +8,7 @@ const stubPrefix = "[Stub] "
 func IsStub(name string) bool { return strings.HasPrefix(name, stubPrefix) }
 
 // Allocator returns the name of the stub that allocates the instances of a class.
-func Allocator(class string) string { return stubPrefix + "Allocate " + withoutKeys(class) }
+func Allocator(class string) string { return stubPrefix + "Allocate " + shownClass(class) }
 
 // typeTest returns the name of the stub that tests for a type. Type arguments are left out, as a
 // jitdump garbles them.
@@ -16,11 +16,17 @@ func typeTest(typeName string) string {
 	if end := strings.IndexAny(typeName, "<?*"); end > 0 {
 		typeName = typeName[:end]
 	}
-	return stubPrefix + "Type Test " + withoutKeys(typeName)
+	return stubPrefix + "Type Test " + shownClass(typeName)
 }
 
 // stubOfSymbol recognizes the spellings of snapshots and of the VM's profiler.
 func stubOfSymbol(name string) (stub string, ok bool) {
+	if name == "[unknown stub]" {
+		return stubPrefix + "[unknown]", true
+	}
+	if class, ok := strings.CutPrefix(name, stubPrefix+"Allocate "); ok {
+		return Allocator(class), true
+	}
 	for _, prefix := range [...]string{"assert type is ", "[Stub] Type Test Type: ", "[Stub] Type Test "} {
 		if typeName, ok := strings.CutPrefix(name, prefix); ok {
 			return typeTest(typeName), true

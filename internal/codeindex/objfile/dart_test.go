@@ -3,6 +3,8 @@ package objfile_test
 import (
 	"encoding/binary"
 	"path/filepath"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
@@ -15,7 +17,47 @@ func TestDartSnapshot(t *testing.T) {
 	w.run("dart compile aot-snapshot -o @mix.aot testdata/mix.dart")
 	file := w.open("mix.aot")
 	wantChain(t, file, w.symbol("mix.aot", "Folder.fold"), "mix < Folder.fold")
-	agreesWithLLVM(w, file, "mix.aot", w.code("mix.aot", 3000))
+	functions := slices.DeleteFunc(w.code("mix.aot", 3000), func(address uint64) bool {
+		lines := file.Lines(address, true)
+		isStub := strings.HasPrefix(lines[0].Function, "[Stub] ")
+		if isStub && lines[0].File != "" {
+			t.Errorf("a stub has a source line: %+v", lines)
+		}
+		return isStub
+	})
+	agreesWithLLVM(w, file, "mix.aot", functions)
+	t.Run("as a trace gives it", func(t *testing.T) { testTracedSnapshot(t, w) })
+}
+
+// testTracedSnapshot checks that a snapshot is taken only if all that a trace says of it is true.
+func testTracedSnapshot(t *testing.T, w workshop) {
+	const headerSize = 64
+	code, fold := w.symbol("mix.aot", "_kDartIsolateSnapshotInstructions"), w.symbol("mix.aot", "Folder.fold")
+	inFold := fold.Value - code.Value - headerSize
+	named := func(name string) []objfile.Symbol { return []objfile.Symbol{{Name: name, Start: inFold, Size: 1}} }
+	for name, test := range map[string]struct {
+		change func(*objfile.Ref)
+		fits   bool
+	}{
+		"no names":              {func(*objfile.Ref) {}, true},
+		"its own names":         {func(r *objfile.Ref) { r.Symbols = named("Folder.fold") }, true},
+		"obfuscated names":      {func(r *objfile.Ref) { r.Symbols = named("Mi.EF") }, true},
+		"another build's names": {func(r *objfile.Ref) { r.Symbols = named("Binder.fold") }, false},
+		"another size":          {func(r *objfile.Ref) { r.Size += 16 }, false},
+		"a return with no call": {func(r *objfile.Ref) { r.Returns = func() []uint64 { return []uint64{inFold + 1} } }, false},
+	} {
+		ref := objfile.Ref{Path: w.path("mix.aot"), Size: code.Size - headerSize, Snapshot: true}
+		test.change(&ref)
+		file, err := tryOpen(t, objfile.Search{}, ref)
+		isTaken := err == nil && len(file.Bytes(fold.Value, 1)) > 0
+		if isTaken != test.fits {
+			t.Errorf("%s: taken is %v, with the error %v", name, isTaken, err)
+		} else if isTaken {
+			if address, _ := file.Address(inFold); address != fold.Value {
+				t.Errorf("%s: fold is at %#x, want %#x", name, address, fold.Value)
+			}
+		}
+	}
 }
 
 func TestDartExecutableWithSplitDebugFile(t *testing.T) {

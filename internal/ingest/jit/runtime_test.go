@@ -40,7 +40,7 @@ var decoratedNames = []struct {
 	{ofDart, "_Map&Object&_Base@31_get_length", "_Base.length", "", 0, "unoptimized"},
 	{ofDart, "::_main_<anonymous closure>", "main.<anonymous closure>", "", 0, "unoptimized"},
 	{ofDart, "WriteBarrier", "[Stub] WriteBarrier", "", 0, "stub"},
-	{ofDart, "Library:'dart:core' Class: _List@0150898", "[Stub] Allocate _List", "", 0, "stub"},
+	{ofDart, "Library:'dart:core' Class: _List@0150898", "[Stub] Allocate List", "", 0, "stub"},
 	{ofHotSpot, "int java.lang.String.indexOf(int, int)", "java.lang.String.indexOf(int, int)", "", 0, "compiled"},
 	{ofHotSpot, "Interpreter", "Interpreter", "", 0, "interpreted"},
 	{ofHotSpot, "StubRoutines (1)", "StubRoutines (1)", "", 0, "stub"},
