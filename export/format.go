@@ -9,6 +9,7 @@ import (
 	"github.com/stackmend/stackmend/internal/export/pprof"
 	"github.com/stackmend/stackmend/internal/export/table"
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // Format is a kind of output file.
@@ -26,7 +27,7 @@ type Format struct {
 // Formats lists every format.
 func Formats() []Format {
 	return []Format{
-		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, false, writerOf(pprof.New)},
+		{"pprof", []string{".pb.gz", ".pprof", ".pgo"}, false, newPprof},
 		{"arrow", []string{".arrow", ".feather"}, false, writerOf(table.NewArrow)},
 		{"parquet", []string{".parquet"}, false, writerOf(table.NewParquet)},
 		{"folded", []string{".folded"}, true, writerOf(folded.New)},
@@ -86,8 +87,30 @@ func (f Format) Check(o Options) error {
 	return err
 }
 
-// New returns a writer of the format, which does its own buffering and does not close w. The
-// options must have passed [Format.Check].
+// New returns a writer of the format, which does its own buffering and does not close w. If
+// [Format.Check] refuses the options, so does the writer.
 //
 // A writer that may have something to tell the user has a method Notes() []string, for after Close.
-func (f Format) New(w io.Writer, o Options) Writer { return f.newWriter(w, tally.Options(o)) }
+func (f Format) New(w io.Writer, o Options) Writer {
+	return checked(o, func() Writer { return f.newWriter(w, tally.Options(o)) })
+}
+
+// checked returns a new writer, or one that only fails if the options are wrong.
+func checked(o Options, newWriter func() Writer) Writer {
+	if err := (Format{}).Check(o); err != nil {
+		return refusal{err}
+	}
+	return newWriter()
+}
+
+type refusal struct{ err error }
+
+func (r refusal) Encode(*samples.Batch) func() error { return r.Close }
+func (r refusal) Close() error                       { return r.err }
+
+func newPprof(w io.Writer, o tally.Options) Writer { return withComments{pprof.New(w, o)} }
+
+// withComments puts a run's warnings into a profile, where they travel with it.
+type withComments struct{ *pprof.Writer }
+
+func (w withComments) SetSummary(s Summary) { w.Comment(s.Warnings) }

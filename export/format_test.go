@@ -51,6 +51,7 @@ func eachWriter(t *testing.T, test func(*testing.T, export.Format, export.Option
 func TestRefusals(t *testing.T) {
 	eachWriter(t, func(t *testing.T, f export.Format, o export.Options) {
 		errorHas(t, f.Check(export.Options{GroupBy: []string{"time_ns"}}), `cannot group by "time_ns"`)
+		errorHas(t, f.New(io.Discard, export.Options{GroupBy: []string{"time_ns"}}).Close(), `cannot group by "time_ns"`)
 
 		heavy := func() *input { return newInput("heavy", cycles).calls(0, math.MaxInt64, "f") }
 		must(t, feed(f.New(io.Discard, o), 9, heavy()))

@@ -1,13 +1,11 @@
 package export_test
 
 import (
-	"bytes"
 	"fmt"
 	"strconv"
 	"strings"
 	"testing"
 
-	"github.com/apache/arrow/go/v15/arrow/ipc"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
@@ -80,7 +78,7 @@ func TestStackID(t *testing.T) {
 // The fixture has more than 100,000 rows, since the libraries have faults that small tables hide.
 func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 	in := large(150_000, 20_000, 10)
-	var count, weight, frames, lines, letters, labels int64
+	var count, weight, frames, lines, letters, labels, files int64
 	for _, r := range in.rows {
 		if r.Event != 0 {
 			continue
@@ -91,6 +89,9 @@ func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 		}
 		for _, f := range in.table.AppendFrames(nil, r.stack) {
 			line := f.Shown()[0]
+			if line.File != "" {
+				files++
+			}
 			frames, lines, letters = frames+1, lines+int64(line.Line), letters+int64(len(line.Function))
 		}
 	}
@@ -114,16 +115,16 @@ func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 		equal(t, "grouped totals", query(export.Options{GroupBy: []string{"thread"}},
 			"sum(samples), sum(weight), sum(samples * len(frames)), count(*) = count(DISTINCT (stack_id, thread))"), fmt.Sprint(count, weight, frames, true))
 	})
-	t.Run("Arrow for Go", func(t *testing.T) {
-		reader, err := ipc.NewFileReader(bytes.NewReader(encode(t, "arrow", export.Options{}, in)))
-		must(t, err)
-		var rows int64
-		for i := range reader.NumRecords() {
-			record, err := reader.Record(i)
-			must(t, err)
-			rows += record.NumRows()
-		}
-		equal(t, "rows", rows, int64(len(in.rows)))
+	// DuckDB 1.5 crashes on more than 2,048 frames if their dictionaries' indexes have nulls.
+	t.Run("DuckDB and Polars on Arrow", func(t *testing.T) {
+		got := testenv.Python(t, "pyarrow, duckdb, polars", `
+import sys, duckdb, polars as pl, pyarrow as pa
+table = pa.ipc.open_file(sys.argv[1]).read_all()
+print(*duckdb.sql("""SELECT count(frames[1].function), sum(list_count([f.file FOR f IN frames]))
+	FROM "table" WHERE event = 'cpu-clock'""").fetchone())
+rows = pl.read_ipc(sys.argv[1]).filter(event="cpu-clock")
+print(len(rows), rows["frames"].explode().struct.field("file").count())`, save(t, "arrow", export.Options{}, in))
+		equal(t, "samples and files", got, strings.Repeat(fmt.Sprintln(count, files), 2))
 	})
 	t.Run("pprof", func(t *testing.T) {
 		var got [3]int64

@@ -32,6 +32,9 @@ type pprofFile struct {
 	tables *pprofTables
 	sums   *tally.Sums
 	groups []pprofGroup
+	events tally.Events
+	// shown is the event that the profile opens on.
+	shown *tally.Event
 	// appendStack appends a stack's location IDs. All cores call it at once.
 	appendStack func(dst []uint32, stack uint32) []uint32
 	cores       int
@@ -50,10 +53,19 @@ type pprofLabel struct {
 	number          uint64
 }
 
-// write writes a profile that opens on shown.
-func (f *pprofFile) write(w io.Writer, all tally.Events, shown *tally.Event) error {
-	held, p := heldWith(all, shown), f.tables.finish()
-	setSampleTypes(p, held, shown)
+func (f *pprofFile) writeCompressed(w io.Writer) error {
+	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
+	const level = 1
+	out, _ := pgzip.NewWriterLevel(w, level) // only a wrong level could fail
+	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
+		return err
+	}
+	return cmp.Or(f.write(out), out.Close())
+}
+
+func (f *pprofFile) write(out io.Writer) error {
+	held, p := heldWith(f.events, f.shown), f.tables.finish()
+	setSampleTypes(p, held, f.shown)
 	var head bytes.Buffer
 	if err := p.WriteUncompressed(&head); err != nil {
 		return err
@@ -65,20 +77,12 @@ func (f *pprofFile) write(w io.Writer, all tally.Events, shown *tally.Event) err
 	}
 	labels := tally.Map(f.groups, f.encodeLabels)
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
-
-	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
-	const level = 1
-	out, _ := pgzip.NewWriterLevel(w, level) // only a wrong level could fail
-	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
-		return err
-	}
 	_, err := out.Write(head.Bytes())
 	return cmp.Or(err,
 		f.writeAll(out, f.tables.textAt.Count, f.appendTexts),
 		f.writeAll(out, f.tables.functionAt.Count, f.appendFunctions),
 		f.writeAll(out, f.tables.locationAt.Count, f.appendLocations),
-		f.writeAll(out, f.sums.Len(), appendSamples),
-		out.Close())
+		f.writeAll(out, f.sums.Len(), appendSamples))
 }
 
 // blockSize is the amount that is compressed at a time, and enough for most blocks of messages.

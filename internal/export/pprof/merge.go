@@ -197,6 +197,6 @@ func (m *Merger) Write(w io.Writer, o tally.Options) error {
 		}
 	}
 	m.tables.profile.Comments = slices.Clone(m.comments.Values)
-	file := pprofFile{tables: &m.tables, sums: &m.sums, groups: m.groups, appendStack: m.stacks.Append, cores: o.Workers()}
-	return file.write(w, m.events, shown)
+	file := pprofFile{tables: &m.tables, sums: &m.sums, groups: m.groups, appendStack: m.stacks.Append, cores: o.Workers(), events: m.events, shown: shown}
+	return file.writeCompressed(w)
 }

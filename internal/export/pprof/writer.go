@@ -1,25 +1,53 @@
 package pprof
 
 import (
+	"bytes"
 	"io"
 
+	"github.com/google/pprof/profile"
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/validtext"
 )
 
 // Writer writes a sample for each stack of locations and group.
 type Writer struct {
 	*tally.Tally
-	tables  *pprofTables
-	out     io.Writer
+	tables *pprofTables
+	// deliver takes the finished profile.
+	deliver func(*pprofFile) error
 	options tally.Options
 }
 
 // New returns a writer to out.
 func New(out io.Writer, o tally.Options) *Writer {
-	w := &Writer{tables: new(pprofTables), out: out, options: o}
+	return newWriter(o, func(f *pprofFile) error { return f.writeCompressed(out) })
+}
+
+// NewInMemory returns a writer that hands the profile to use.
+func NewInMemory(o tally.Options, use func(*profile.Profile) error) *Writer {
+	return newWriter(o, func(f *pprofFile) error {
+		var encoded bytes.Buffer
+		if err := f.write(&encoded); err != nil {
+			return err
+		}
+		p, err := profile.ParseUncompressed(encoded.Bytes())
+		if err != nil {
+			return err
+		}
+		return use(p)
+	})
+}
+
+func newWriter(o tally.Options, deliver func(*pprofFile) error) *Writer {
+	w := &Writer{tables: new(pprofTables), deliver: deliver, options: o}
 	labels := o.Grouping(tally.Grouping{Process: true, Thread: true, AllLabels: true})
 	w.Tally = tally.New(labels, &tally.Stacks{NumberFrame: w.tables.frameID})
 	return w
+}
+
+// Comment adds lines that pprof shows above its reports.
+func (w *Writer) Comment(lines []string) {
+	w.tables.profile.Comments = append(w.tables.profile.Comments, tally.Map(lines, validtext.OneLine)...)
 }
 
 // Close writes the profile.
@@ -31,9 +59,9 @@ func (w *Writer) Close() error {
 	w.tables.profile.TimeNanos, w.tables.profile.DurationNanos = w.Start, w.Duration
 	file := pprofFile{
 		tables: w.tables, sums: &w.Sums, groups: tally.Map(w.Groups.Values, newPprofGroup),
-		appendStack: w.Stacks.AppendFrames, cores: w.options.Workers(),
+		appendStack: w.Stacks.AppendFrames, cores: w.options.Workers(), events: w.Events, shown: shown,
 	}
-	return file.write(w.out, w.Events, shown)
+	return w.deliver(&file)
 }
 
 func newPprofGroup(g tally.Group) pprofGroup {

@@ -1,54 +1,43 @@
 package table
 
 import (
-	"io"
-	"slices"
-
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
-	"github.com/klauspost/compress/zstd"
-	"github.com/stackmend/stackmend/internal/arrowout"
 	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
-// arrowFile writes an IPC file. The texts of frames are dictionary-encoded, for they would
-// otherwise be most of the file and of its readers' memory.
-type arrowFile struct {
-	container *ipcContainer
-	columns   []column
-	// dictionaries are in the order of their fields, and grow until the file is closed.
-	dictionaries []*dictionary
+// arrowLayout is how the columns lie in Arrow, in a file and in memory alike.
+//
+// The texts of frames are dictionary-encoded, for they would otherwise be most of the file and of its
+// readers' memory. A null among them is an index to a null in the dictionary: DuckDB 1.5 overruns its
+// memory if an index inside a list is itself null.
+type arrowLayout struct{ columns []column }
+
+func (arrowLayout) coding(c column, f field) coding {
+	switch {
+	case f.kind != textKind:
+		return plain
+	case c.shape == frameList:
+		return fileDictionary
+	}
+	return segmentDictionary
 }
 
-type dictionary struct {
-	field
-	tally.Numbering[cell]
-}
+func (l arrowLayout) fields() []arrow.Field { return tally.Map(l.columns, l.field) }
 
-// NewArrow returns a writer of that format.
-func NewArrow(w io.Writer, o tally.Options) Writer {
-	return newTableWriter(w, o, func(out *sink, columns []column) tableFile {
-		f := &arrowFile{columns: columns}
-		f.container = newIPCContainer(out, arrowout.Schema(tally.Map(columns, f.arrowField)))
-		return f
-	})
-}
-
-func (f *arrowFile) arrowField(c column) arrow.Field {
+func (l arrowLayout) field(c column) arrow.Field {
 	types := [...]arrow.DataType{
 		textKind: arrow.BinaryTypes.String, signedKind: arrow.PrimitiveTypes.Int64,
 		unsignedKind: arrow.PrimitiveTypes.Uint64, flagKind: arrow.FixedWidthTypes.Boolean,
 	}
-	var members []arrow.Field
-	for _, field := range c.fields {
-		member := arrow.Field{Name: field.name, Type: types[field.kind], Nullable: field.optional}
-		if c.shape == frameList && field.kind == textKind {
+	members := tally.Map(c.fields, func(f field) arrow.Field {
+		member := arrow.Field{Name: f.name, Type: types[f.kind], Nullable: f.optional}
+		if l.coding(c, f) == fileDictionary {
 			member.Type = &arrow.DictionaryType{IndexType: arrow.PrimitiveTypes.Int32, ValueType: member.Type}
-			f.dictionaries = append(f.dictionaries, &dictionary{field: field})
 		}
-		members = append(members, member)
-	}
+		return member
+	})
 	switch c.shape {
 	case frameList:
 		return arrow.Field{Name: c.name, Type: arrow.ListOf(arrow.StructOf(members...))}
@@ -58,116 +47,91 @@ func (f *arrowFile) arrowField(c column) arrow.Field {
 	return members[0]
 }
 
-func (f *arrowFile) close() error {
-	e := f.newBatchEncoder()
-	for id, d := range f.dictionaries {
-		e.cells = d.Values
-		all := firstNumbers(len(e.cells))
-		e.beginArray(all)
-		e.texts(all)
-		f.container.addDictionary(e.Dictionary(id, len(e.cells)))
-	}
-	f.container.close()
-	return nil
+// arraySink takes the arrays of a batch depth first, each followed by its buffers. It keeps none of the
+// memory that it is given.
+type arraySink interface {
+	// Array begins an array. Its validity is ignored if there are no nulls.
+	Array(length, nulls int, validity []byte)
+	Buffer(data []byte)
+	// gathered adds a buffer with the code of each item, as integers of 4 or 8 bytes.
+	gathered(v *vector, width int)
 }
 
-// batchEncoder makes a record batch of each chunk.
-type batchEncoder struct {
-	*arrowout.Builder
-	file  *arrowFile
-	chunk *chunk
-	// indexes has, by field name, the place of each entry's text in its dictionary.
-	indexes map[string][]uint32
-
-	// These serve one field after another.
-	cells   []cell
-	numbers []uint64
-	wide    []uint64
-	narrow  []uint32
+// arrayMaker turns vectors into arrays, and keeps its memory from one to the next.
+type arrayMaker struct {
+	arraySink
+	filler  vectorFiller
+	offsets []uint32
 	bytes   []byte
 }
 
-func (f *arrowFile) newEncoder() chunkEncoder { return f.newBatchEncoder() }
-
-func (f *arrowFile) newBatchEncoder() *batchEncoder {
-	// On 64-bit numbers the fastest level finds only short matches, and ends up slower.
-	return &batchEncoder{Builder: arrowout.NewBuilder(zstd.SpeedDefault), file: f, indexes: map[string][]uint32{}}
-}
-
-func (e *batchEncoder) begin(c *chunk) {
-	e.chunk = c
-	for _, d := range e.file.dictionaries {
-		e.cells = d.cells(e.cells[:0], c)
-		e.indexes[d.name] = tally.Map(e.cells, func(c cell) uint32 {
-			index, _ := d.Number(c)
-			return index
-		})
-	}
-}
-
-func (e *batchEncoder) encode() {
-	rows := firstNumbers(len(e.chunk.rows))
-	for _, c := range e.file.columns {
-		items := rows
-		if c.shape != scalar {
-			lists := e.chunk.listsOf(c.shape)
-			items = lists.items
-			e.Array(len(rows), 0, nil) // the lists
-			e.Buffer(memo.Bytes(lists.offsets))
-			e.Array(len(items), 0, nil) // their structs
+func (m *arrayMaker) addChunk(columns []column, c *chunk, vectors [][]vector) {
+	for i, col := range columns {
+		if col.shape != scalar {
+			lists := c.listsOf(col.shape)
+			m.Array(len(c.rows), 0, nil)
+			m.Buffer(memo.Bytes(lists.offsets))
+			m.Array(len(lists.items), 0, nil) // the lists' structs
 		}
-		for _, f := range c.fields {
-			e.field(f, items)
+		for _, v := range vectors[i] {
+			m.filler.fill(&v, c)
+			m.addVector(&v)
 		}
 	}
 }
 
-func (e *batchEncoder) write() error {
-	e.file.container.addBatch(e.Batch(len(e.chunk.rows)))
-	return nil
-}
-
-// field adds an array of a field's cells, in the order of items.
-func (e *batchEncoder) field(f field, items []uint32) {
-	e.cells = f.cells(e.cells[:0], e.chunk)
-	if indexes, hasDictionary := e.indexes[f.name]; hasDictionary {
-		e.Array(len(items), 0, nil)
-		e.Buffer(gather(&e.narrow, indexes, items))
-		return
+func (m *arrayMaker) addVector(v *vector) {
+	nulls := 0
+	if v.nulls > 0 {
+		m.bytes = appendBits(m.bytes[:0], v.present, v.items)
+		nulls = len(v.items) - bitutil.CountSetBits(m.bytes, 0, len(v.items))
 	}
-	e.beginArray(items)
+	m.Array(len(v.items), nulls, m.bytes)
 	switch {
-	case f.kind == textKind:
-		e.texts(items)
-	case f.kind == flagKind:
-		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isSet)
-		e.Buffer(e.bytes)
+	case v.coding == fileDictionary:
+		m.gathered(v, 4)
+	case v.kind == textKind:
+		m.addTexts(v)
+	case v.kind == flagKind:
+		m.bytes = appendBits(m.bytes[:0], v.codes, v.items)
+		m.Buffer(m.bytes)
 	default:
-		e.numbers = e.numbers[:0]
-		for _, c := range e.cells {
-			e.numbers = append(e.numbers, c.number)
-		}
-		e.Buffer(gather(&e.wide, e.numbers, items))
+		m.gathered(v, 8)
 	}
 }
 
-// texts adds the offsets and the bytes of the items' texts.
-func (e *batchEncoder) texts(items []uint32) {
-	offsets, text := append(e.narrow[:0], 0), e.bytes[:0]
-	for _, item := range items {
-		text = append(text, e.cells[item].text...)
+func (m *arrayMaker) addTexts(v *vector) {
+	offsets, text := append(m.offsets[:0], 0), m.bytes[:0]
+	for _, item := range v.items {
+		if v.present[item] != 0 {
+			text = append(text, v.dictionary[v.codes[item]].text...)
+		}
 		offsets = append(offsets, uint32(len(text)))
 	}
-	e.Buffer(memo.Bytes(offsets))
-	e.Buffer(text)
-	e.narrow, e.bytes = offsets, text
+	m.Buffer(memo.Bytes(offsets))
+	m.Buffer(text)
+	m.offsets, m.bytes = offsets, text
 }
 
-func (e *batchEncoder) beginArray(items []uint32) {
-	nulls := 0
-	if slices.ContainsFunc(e.cells, cell.isNull) {
-		e.bytes = appendBits(e.bytes[:0], e.cells, items, cell.isPresent)
-		nulls = len(items) - bitutil.CountSetBits(e.bytes, 0, len(items))
+// addDictionary adds the values of a dictionary as an array of their own.
+func (m *arrayMaker) addDictionary(values []cell) {
+	v := vector{field: &field{kind: textKind}, coding: segmentDictionary, dictionary: values}
+	for i, value := range values {
+		v.items, v.codes, v.present = append(v.items, uint32(i)), append(v.codes, uint64(i)), append(v.present, bit(value.present))
+		v.nulls += int(bit(!value.present))
 	}
-	e.Array(len(items), nulls, e.bytes)
+	m.addVector(&v)
+}
+
+// gatherer makes the buffers that arraySink.gathered asks for.
+type gatherer struct {
+	narrow []uint32
+	wide   []uint64
+}
+
+func (g *gatherer) bytesOf(codes []uint64, items []uint32, width int) []byte {
+	if width == 4 {
+		return memo.Bytes(gather(&g.narrow, codes, items))
+	}
+	return memo.Bytes(gather(&g.wide, codes, items))
 }

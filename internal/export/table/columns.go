@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/internal/export/tally"
-	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -28,8 +27,11 @@ type field struct {
 	name     string
 	kind     kind
 	optional bool
-	// cells appends the field's value in each row, distinct frame or distinct label of a chunk.
-	cells func([]cell, *chunk) []cell
+	// A field is either one of each row's own numbers, or comes from one of the segment's tables.
+	number number
+	from   source
+	// cell returns the field's value at a place of that table.
+	cell func(t *tables, place int) cell
 }
 
 type kind uint8
@@ -41,6 +43,21 @@ const (
 	flagKind
 )
 
+// source says where a field's values are.
+type source uint8
+
+const (
+	fromRows source = iota
+	fromGroups
+	fromLeaves
+	fromLabels
+	fromEntries
+)
+
+func (t *tables) length(of source) int {
+	return [...]int{fromGroups: len(t.groups), fromLeaves: len(t.leaves), fromLabels: len(t.labels), fromEntries: len(t.entries)}[of]
+}
+
 // cell is a value of any kind. The zero cell is null.
 type cell struct {
 	text    string
@@ -48,23 +65,16 @@ type cell struct {
 	present bool
 }
 
-func (c cell) isPresent() bool { return c.present }
-func (c cell) isNull() bool    { return !c.present }
-func (c cell) isSet() bool     { return c.number != 0 }
-
-func textCell(text string) cell { return cell{text: validtext.String(text), present: true} }
+func textCell(text string) cell { return cell{text: text, present: true} }
 
 // nameCell is null for an empty name.
-func nameCell(name string) cell { return cell{text: validtext.String(name), present: name != ""} }
+func nameCell(name string) cell { return cell{text: name, present: name != ""} }
 
-// functionCell takes the name of an entry's function, which is often long and was checked before.
-func functionCell(name string) cell { return cell{text: name, present: true} }
-
-func numberCell[T int | int64 | uint64](number T, present bool) cell {
+func numberCell(number uint64, present bool) cell {
 	if !present {
 		return cell{}
 	}
-	return cell{number: uint64(number), present: true}
+	return cell{number: number, present: true}
 }
 
 func flagCell(set bool) cell { return cell{number: uint64(bit(set)), present: true} }
@@ -80,41 +90,43 @@ const required, optional = false, true
 
 // sampleColumns are the columns of an export with a row per sample.
 func sampleColumns() []column {
+	type group = tally.Group
+	leaf := field{name: "leaf", from: fromLeaves, cell: func(t *tables, i int) cell { return textCell(t.leaves[i]) }}
 	return []column{
-		rowColumn("source", textKind, required, func(r *row) cell { return textCell(r.Source) }),
-		rowColumn("host", textKind, optional, func(r *row) cell { return nameCell(r.Host) }),
-		rowColumn("process", textKind, optional, func(r *row) cell { return nameCell(r.Process) }),
-		rowColumn("thread", textKind, optional, func(r *row) cell { return nameCell(r.Thread) }),
-		rowColumn("time_ns", signedKind, required, func(r *row) cell { return numberCell(r.time, true) }),
-		rowColumn("wall_ns", signedKind, optional, func(r *row) cell { return numberCell(r.wall, r.hasWall) }),
-		rowColumn("event", textKind, required, func(r *row) cell { return textCell(r.Event.Name) }),
-		rowColumn("unit", textKind, required, func(r *row) cell { return textCell(r.Event.Unit) }),
-		rowColumn("weight", signedKind, required, func(r *row) cell { return numberCell(r.weight, true) }),
-		rowColumn("pid", signedKind, optional, func(r *row) cell { return numberCell(r.PID, r.Has&samples.HasPID != 0) }),
-		rowColumn("tid", signedKind, optional, func(r *row) cell { return numberCell(r.TID, r.Has&samples.HasTID != 0) }),
-		rowColumn("cpu", signedKind, optional, func(r *row) cell { return numberCell(r.CPU, r.Has&samples.HasCPU != 0) }),
-		rowColumn("pc", unsignedKind, required, func(r *row) cell { return numberCell(r.pc, true) }),
-		rowColumn("sp", unsignedKind, optional, func(r *row) cell { return numberCell(r.sp, r.Has&samples.HasSP != 0) }),
-		rowColumn("fp", unsignedKind, optional, func(r *row) cell { return numberCell(r.fp, r.Has&samples.HasFP != 0) }),
-		rowColumn("pc_marker", unsignedKind, optional, func(r *row) cell { return numberCell(r.marker, r.Has&samples.HasMarker != 0) }),
+		groupColumn("source", required, func(g *group) cell { return textCell(g.Source) }),
+		groupColumn("host", optional, func(g *group) cell { return nameCell(g.Host) }),
+		groupColumn("process", optional, func(g *group) cell { return nameCell(g.Process) }),
+		groupColumn("thread", optional, func(g *group) cell { return nameCell(g.Thread) }),
+		numberColumn("time_ns", signedKind, required, timeNumber),
+		numberColumn("wall_ns", signedKind, optional, wallNumber),
+		groupColumn("event", required, func(g *group) cell { return textCell(g.Event.Name) }),
+		groupColumn("unit", required, func(g *group) cell { return textCell(g.Event.Unit) }),
+		numberColumn("weight", signedKind, required, weightNumber),
+		numberColumn("pid", signedKind, optional, pidNumber),
+		numberColumn("tid", signedKind, optional, tidNumber),
+		numberColumn("cpu", signedKind, optional, cpuNumber),
+		numberColumn("pc", unsignedKind, optional, pcNumber),
+		numberColumn("sp", unsignedKind, optional, spNumber),
+		numberColumn("fp", unsignedKind, optional, fpNumber),
+		numberColumn("pc_marker", unsignedKind, optional, markerNumber),
 		{"labels", labelMap, []field{
-			labelField("key", func(l *label) cell { return textCell(l.key) }),
-			labelField("value", func(l *label) cell { return textCell(l.value) }),
+			{name: "key", from: fromLabels, cell: func(t *tables, i int) cell { return textCell(t.labels[i].key) }},
+			{name: "value", from: fromLabels, cell: func(t *tables, i int) cell { return textCell(t.labels[i].value) }},
 		}},
-		rowColumn("stack_id", signedKind, required, func(r *row) cell { return numberCell(r.stackID, true) }),
-		rowColumn("leaf", textKind, required, func(r *row) cell { return functionCell(r.leaf) }),
-		rowColumn("truncated", flagKind, required, func(r *row) cell { return flagCell(r.truncated) }),
+		numberColumn("stack_id", signedKind, required, stackIDNumber),
+		{"leaf", scalar, []field{leaf}},
+		numberColumn("truncated", flagKind, required, truncatedNumber),
 		{"frames", frameList, []field{
-			frameField("function", textKind, required, func(e *entry) cell { return functionCell(e.Function) }),
-			frameField("file", textKind, optional, func(e *entry) cell { return nameCell(e.File) }),
-			frameField("line", signedKind, optional, func(e *entry) cell { return numberCell(e.Line.Line, e.Line.Line != 0) }),
+			frameField("function", textKind, required, func(e *entry) cell { return textCell(e.function) }),
+			frameField("file", textKind, optional, func(e *entry) cell { return nameCell(e.file) }),
+			frameField("line", signedKind, optional, func(e *entry) cell { return numberCell(uint64(e.line), e.line != 0) }),
 			frameField("module", textKind, optional, func(e *entry) cell { return nameCell(e.module) }),
 			frameField("build_id", textKind, optional, func(e *entry) cell { return nameCell(e.buildID) }),
 			frameField("address", unsignedKind, optional, func(e *entry) cell { return numberCell(e.address, e.hasAddress) }),
 			frameField("offset", unsignedKind, optional, func(e *entry) cell { return numberCell(e.offset, e.hasOffset) }),
 			frameField("inlined", flagKind, required, func(e *entry) cell { return flagCell(e.inlined) }),
 			frameField("origin", textKind, required, func(e *entry) cell { return textCell(e.origin.String()) }),
-			frameField("tier", textKind, optional, func(e *entry) cell { return nameCell(e.Tier) }),
+			frameField("tier", textKind, optional, func(e *entry) cell { return nameCell(e.tier) }),
 			frameField("checked", flagKind, required, func(e *entry) cell { return flagCell(e.checked) }),
 		}},
 	}
@@ -128,39 +140,19 @@ func groupColumns(g tally.Grouping) []column {
 		"event": true, "unit": true, "weight": true, "stack_id": true, "leaf": true, "truncated": true, "frames": true,
 	}
 	columns := slices.DeleteFunc(sampleColumns(), func(c column) bool { return !kept[c.name] })
-	return append(columns, rowColumn("samples", signedKind, required, func(r *row) cell { return numberCell(r.count, true) }))
+	return append(columns, numberColumn("samples", signedKind, required, countNumber))
 }
 
-func rowColumn(name string, k kind, optional bool, value func(*row) cell) column {
-	cells := func(dst []cell, c *chunk) []cell { return appendCells(dst, c.rows, value) }
-	return column{name, scalar, []field{{name, k, optional, cells}}}
+func numberColumn(name string, k kind, optional bool, n number) column {
+	return column{name, scalar, []field{{name: name, kind: k, optional: optional, number: n}}}
+}
+
+func groupColumn(name string, optional bool, value func(*tally.Group) cell) column {
+	at := func(t *tables, i int) cell { return value(&t.groups[i]) }
+	return column{name, scalar, []field{{name: name, optional: optional, from: fromGroups, cell: at}}}
 }
 
 func frameField(name string, k kind, optional bool, value func(*entry) cell) field {
-	return field{name, k, optional, func(dst []cell, c *chunk) []cell { return appendCells(dst, c.entries, value) }}
-}
-
-func labelField(name string, value func(*label) cell) field {
-	return field{name, textKind, required, func(dst []cell, c *chunk) []cell { return appendCells(dst, c.labels.Values, value) }}
-}
-
-func appendCells[T any](dst []cell, items []T, value func(*T) cell) []cell {
-	dst = slices.Grow(dst, len(items))
-	for i := range items {
-		dst = append(dst, value(&items[i]))
-	}
-	return dst
-}
-
-// dictionaryIndexes numbers the cells that are not null.
-func dictionaryIndexes(dictionary *tally.Numbering[cell], cells []cell) []uint32 {
-	indexes := make([]uint32, len(cells))
-	for i, c := range cells {
-		if i > 0 && c == cells[i-1] {
-			indexes[i] = indexes[i-1]
-		} else if c.present {
-			indexes[i], _ = dictionary.Number(c)
-		}
-	}
-	return indexes
+	at := func(t *tables, i int) cell { return value(&t.entries[i]) }
+	return field{name: name, kind: k, optional: optional, from: fromEntries, cell: at}
 }

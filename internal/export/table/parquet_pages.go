@@ -1,80 +1,170 @@
 package table
 
 import (
+	"bytes"
 	"encoding/binary"
-	"math/bits"
 	"slices"
 
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/klauspost/compress/zstd"
-	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/memo"
 )
 
-// fieldPages hold a field's values in one row group, ready to be written.
-type fieldPages struct {
-	// dictionary may be nil. data is a page of version 1: repetition levels, definition levels and
-	// values, compressed together.
-	dictionary, data []byte
-	// count includes nulls and empty lists, and size is that of both pages before compression.
-	count int
+// page is a page of a field, ready to be written.
+type page struct {
+	of    vector
+	bytes []byte
+	// size is that of the page before compression.
 	size  int64
+	stats statistics
 }
 
-func (p *fieldPages) encoding() parquet.Encoding {
-	if p.dictionary != nil {
-		return parquet.Encodings.RLEDict
+func (v *vector) encoding() parquet.Encoding {
+	if v.coding == plain {
+		return parquet.Encodings.Plain
 	}
-	return parquet.Encodings.Plain
+	return parquet.Encodings.RLEDict
 }
 
-// pageEncoder keeps its memory from one chunk to the next.
-type pageEncoder struct {
-	zstd                       *zstd.Encoder
-	cells                      []cell
-	distinct                   tally.Numbering[cell]
-	present                    []uint32
-	content, plain, compressed []byte
+// pageWriter makes pages, and keeps its memory from one to the next. Its zero value is ready.
+//
+// A page's levels and values are each a zstd frame of their own. All fields of a list have the same
+// repetition levels, and many have the same nulls or indexes, so such a part is compressed only once.
+type pageWriter struct {
+	zstd *zstd.Encoder
+	// compressed has the frames so far by the hash of their content.
+	compressed map[uint64][]byte
+	// parts and size are those of the current page.
+	parts [][]byte
+	size  int
+
+	// These describe the current column.
+	shape       shape
+	lists       lists
+	repetitions []byte
+	levelCount  int
+
+	levels, validity, values, scratch []byte
+	present                           []uint32
+	words                             []uint64
+	short                             []uint16
+	long                              []uint32
 }
 
-func newPageEncoder() *pageEncoder {
-	// Only a wrong option could fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
-		zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20))
-	return &pageEncoder{zstd: encoder}
-}
+// forget frees the parts that were compressed so far.
+func (w *pageWriter) forget() { w.compressed = map[uint64][]byte{} }
 
-// appendPages appends the pages of each field of a column.
-func (e *pageEncoder) appendPages(pages []fieldPages, c *chunk, col column) []fieldPages {
-	numbers := firstNumbers(len(c.rows) + 1)
-	rows := lists{numbers, numbers[:len(c.rows)]}
-	var repetitions []byte
-	if col.shape != scalar {
-		rows = c.listsOf(col.shape)
-		repetitions = repetitionLevels(rows)
+func (w *pageWriter) beginColumn(s shape, c *chunk) {
+	w.shape, w.levelCount = s, len(c.rows)
+	if s != scalar {
+		w.lists = c.listsOf(s)
+		w.repetitions, w.levelCount = repetitionLevels(w.repetitions, w.lists)
 	}
-	for _, f := range col.fields {
-		e.cells, e.content = f.cells(e.cells[:0], c), append(e.content[:0], repetitions...)
-		p := fieldPages{count: len(rows.items)}
-		present := rows.items
-		if col.shape != scalar || f.optional {
-			p.count, present = e.appendDefinitionLevels(rows, col.shape != scalar, f.optional)
+}
+
+// dataPage returns a page of version 1: repetition levels, definition levels, values.
+func (w *pageWriter) dataPage(v *vector) page {
+	if w.shape != scalar {
+		w.addPart(w.repetitions)
+	}
+	items := w.addDefinitionLevels(v)
+	p := page{of: *v, stats: statistics{count: int64(w.levelCount), nulls: int64(w.levelCount - len(items))}}
+	switch {
+	case v.coding != plain:
+		w.addIndexes(v, items)
+	case v.kind == flagKind:
+		w.values = appendBits(w.values[:0], v.codes, items)
+		w.addPart(w.values)
+		p.stats.includeNumbers(v.codes, v.kind)
+	default:
+		w.addPart(memo.Bytes(gather(&w.words, v.codes, items)))
+		p.stats.includeNumbers(w.words, v.kind)
+	}
+	levels := int(parquet.Encodings.RLE)
+	w.finish(&p, dataPage, w.levelCount, int(v.encoding()), levels, levels)
+	return p
+}
+
+// addDefinitionLevels returns the items that have a value.
+func (w *pageWriter) addDefinitionLevels(v *vector) (present []uint32) {
+	inList := w.shape != scalar
+	switch {
+	case !v.optional && !inList:
+		return v.items
+	case !v.optional:
+		w.levels, present = listLevels(w.levels, w.lists), v.items
+	case v.nulls == 0:
+		w.levels, present = uniformLevels(w.levels, len(v.items), bit(inList)+1), v.items
+	case v.nulls == len(v.codes):
+		w.levels = uniformLevels(w.levels, len(v.items), bit(inList))
+	default:
+		w.validity = appendBits(w.validity[:0], v.present, v.items)
+		w.levels, present = optionalLevels(w.levels, w.validity, len(v.items), inList), w.withoutNulls(v)
+	}
+	w.addPart(w.levels)
+	return present
+}
+
+func (w *pageWriter) withoutNulls(v *vector) []uint32 {
+	kept, isPresent, count := resized(&w.present, len(v.items)), v.present, 0
+	for _, item := range v.items {
+		kept[count] = item
+		count += int(isPresent[item])
+	}
+	return kept[:count]
+}
+
+// addIndexes packs the items' places in the dictionary to whole bytes, so that a stack is the same
+// bytes wherever it recurs, and zstd finds it.
+func (w *pageWriter) addIndexes(v *vector, items []uint32) {
+	var indexes []byte
+	var width int
+	switch size := len(v.dictionary); {
+	case size <= 1 || len(items) == 0:
+		w.addPart(appendRepeatedRun([]byte{8}, len(items), 0))
+		return
+	case size <= 1<<8:
+		indexes, width = gather(&w.validity, v.codes, items), 1
+	case size <= 1<<16:
+		indexes, width = memo.Bytes(gather(&w.short, v.codes, items)), 2
+	default:
+		indexes, width = memo.Bytes(gather(&w.long, v.codes, items)), 4
+	}
+	w.values = append(appendPackedRunHeader(append(w.values[:0], byte(8*width)), len(items)), indexes...)
+	w.values = append(w.values, make([]byte, width*(-len(items)&7))...)
+	w.addPart(w.values)
+}
+
+func (w *pageWriter) dictionaryPage(v *vector) (p page) {
+	w.values = w.values[:0]
+	for _, value := range v.dictionary {
+		p.stats.include(value, v.kind)
+		if v.kind == textKind {
+			w.values = append(binary.LittleEndian.AppendUint32(w.values, uint32(len(value.text))), value.text...)
+		} else {
+			w.values = binary.LittleEndian.AppendUint64(w.values, value.number)
 		}
-		switch {
-		case f.kind == flagKind:
-			e.content = appendBits(e.content, e.cells, present, cell.isSet)
-		case len(present) > 0 && (f.kind == textKind || col.shape != scalar):
-			count := e.appendIndexes(f.kind, present)
-			p.dictionary = e.page(&p, dictionaryPage, e.plain, count, int(parquet.Encodings.Plain))
-		default:
-			for _, item := range present {
-				e.content = appendPlain(e.content, f.kind, e.cells[item])
-			}
-		}
-		levels := int(parquet.Encodings.RLE)
-		p.data = e.page(&p, dataPage, e.content, p.count, int(p.encoding()), levels, levels)
-		pages = append(pages, p)
 	}
-	return pages
+	w.addPart(w.values)
+	w.finish(&p, dictionaryPage, len(v.dictionary), int(parquet.Encodings.Plain))
+	return p
+}
+
+func (w *pageWriter) addPart(content []byte) {
+	if w.zstd == nil { // only a wrong option could fail
+		w.zstd, _ = zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1),
+			zstd.WithEncoderCRC(false), zstd.WithWindowSize(1<<20), zstd.WithZeroFrames(true))
+	}
+	if len(content) == 0 && len(w.parts) > 0 {
+		return
+	}
+	key := memo.Hash(content)
+	if w.compressed[key] == nil {
+		w.scratch = w.zstd.EncodeAll(content, w.scratch[:0])
+		w.compressed[key] = bytes.Clone(w.scratch)
+	}
+	w.parts = append(w.parts, w.compressed[key])
+	w.size += len(content)
 }
 
 // pageKind has a page's type, and the field of PageHeader that describes it, from parquet.thrift.
@@ -82,9 +172,9 @@ type pageKind struct{ pageType, field byte }
 
 var dataPage, dictionaryPage = pageKind{0, 5}, pageKind{2, 7}
 
-// page returns content compressed, behind its header in Thrift's compact protocol. The details are
-// the first fields of the kind's own header.
-func (e *pageEncoder) page(of *fieldPages, kind pageKind, content []byte, details ...int) []byte {
+// finish puts the parts behind a header in Thrift's compact protocol. The details are the first fields
+// of the kind's own header.
+func (w *pageWriter) finish(p *page, kind pageKind, details ...int) {
 	const nextInt32, structure, stop = 1<<4 | 5, 12, 0
 	appendFields := func(header []byte, values ...int) []byte {
 		for _, value := range values {
@@ -92,112 +182,12 @@ func (e *pageEncoder) page(of *fieldPages, kind pageKind, content []byte, detail
 		}
 		return header
 	}
-	e.compressed = e.zstd.EncodeAll(content, e.compressed[:0])
-	header := appendFields(nil, int(kind.pageType), len(content), len(e.compressed))
+	compressedSize := 0
+	for _, part := range w.parts {
+		compressedSize += len(part)
+	}
+	header := appendFields(nil, int(kind.pageType), w.size, compressedSize)
 	header = append(appendFields(append(header, (kind.field-3)<<4|structure), details...), stop, stop)
-	of.size += int64(len(header) + len(content))
-	return append(header, e.compressed...)
-}
-
-// repetitionLevels mark the first item of each row with 0, and the others with 1.
-func repetitionLevels(rows lists) []byte {
-	levels := beginLevels(nil)
-	for i, end := range rows.offsets[1:] {
-		levels.add(0, 1)
-		if length := end - rows.offsets[i]; length > 1 {
-			levels.add(1, int(length-1))
-		}
-	}
-	return levels.end()
-}
-
-// appendDefinitionLevels says how much of each value exists: its list's item, and then the value
-// itself. It returns the number of levels, and the items that have a value.
-func (e *pageEncoder) appendDefinitionLevels(rows lists, inList, optional bool) (count int, present []uint32) {
-	nullLevel, fullLevel := bit(inList), bit(inList)+bit(optional)
-	levelOf := tally.Map(e.cells, func(c cell) byte { return nullLevel + bit(optional && c.present) })
-	isUniform := !slices.ContainsFunc(levelOf, func(level byte) bool { return level != levelOf[0] })
-	levels := beginLevels(e.content)
-	present = slices.Grow(e.present[:0], len(rows.items))[:len(rows.items)]
-	kept := 0
-	for i, end := range rows.offsets[1:] {
-		items := rows.items[rows.offsets[i]:end]
-		if count += max(len(items), 1); len(items) == 0 {
-			levels.add(0, 1)
-		}
-		if isUniform && len(items) > 0 {
-			levels.add(levelOf[0], len(items))
-			continue
-		}
-		for _, item := range items {
-			level := levelOf[item]
-			levels.add(level, 1)
-			present[kept] = item
-			kept += int(bit(level == fullLevel))
-		}
-	}
-	e.content, e.present = levels.end(), present
-	if isUniform && slices.Contains(levelOf, fullLevel) {
-		return count, rows.items
-	}
-	return count, present[:kept]
-}
-
-// appendIndexes appends the items' places in a dictionary, which it leaves in e.plain, and returns
-// its length. The places are bit-packed to whole bytes, so that a stack is the same bytes wherever
-// it recurs, and zstd finds it.
-func (e *pageEncoder) appendIndexes(k kind, items []uint32) int {
-	values := &e.distinct
-	values.Reset()
-	indexes := dictionaryIndexes(values, e.cells)
-	e.plain = e.plain[:0]
-	for _, value := range values.Values {
-		e.plain = appendPlain(e.plain, k, value)
-	}
-	width, groupsOfEight := (bits.Len(uint(len(values.Values)))+7)/8, (len(items)+7)/8
-	content := binary.AppendUvarint(append(e.content, byte(8*width)), uint64(groupsOfEight)<<1|1)
-	content = slices.Grow(content, width*len(items)+4)
-	for _, item := range items {
-		content = binary.LittleEndian.AppendUint32(content, indexes[item])[:len(content)+width]
-	}
-	e.content = append(content, make([]byte, width*(8*groupsOfEight-len(items)))...)
-	return len(values.Values)
-}
-
-func appendPlain(dst []byte, k kind, c cell) []byte {
-	if k == textKind {
-		return append(binary.LittleEndian.AppendUint32(dst, uint32(len(c.text))), c.text...)
-	}
-	return binary.LittleEndian.AppendUint64(dst, c.number)
-}
-
-// levelRuns appends levels as the runs of Parquet's RLE encoding, behind their size.
-type levelRuns struct {
-	encoded       []byte
-	start, length int
-	level         byte
-}
-
-func beginLevels(dst []byte) levelRuns {
-	return levelRuns{encoded: append(dst, 0, 0, 0, 0), start: len(dst)}
-}
-
-func (r *levelRuns) add(level byte, count int) {
-	if level != r.level {
-		r.endRun(level)
-	}
-	r.length += count
-}
-
-func (r *levelRuns) endRun(next byte) {
-	if r.length > 0 {
-		r.encoded = append(binary.AppendUvarint(r.encoded, uint64(r.length)<<1), r.level)
-	}
-	r.level, r.length = next, 0
-}
-
-func (r *levelRuns) end() []byte {
-	r.endRun(0)
-	binary.LittleEndian.PutUint32(r.encoded[r.start:], uint32(len(r.encoded)-r.start-4))
-	return r.encoded
+	p.bytes, p.size = slices.Concat(append([][]byte{header}, w.parts...)...), int64(len(header)+w.size)
+	w.parts, w.size = w.parts[:0], 0
 }

@@ -2,7 +2,6 @@ package table
 
 import (
 	"bufio"
-	"cmp"
 	"io"
 )
 
@@ -21,7 +20,7 @@ func (s *sink) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// put writes, and leaves a failure for blame or Flush to report.
+// put writes, and leaves a failure in err, and for Flush to report.
 func (s *sink) put(parts ...[]byte) {
 	for _, part := range parts {
 		_, _ = s.Write(part)
@@ -32,6 +31,3 @@ func (s *sink) put(parts ...[]byte) {
 func (s *sink) Tell() int64 { return s.size }
 
 func (s *sink) Flush() error { return s.out.Flush() }
-
-// blame returns the file's own failure, if any, or else err.
-func (s *sink) blame(err error) error { return cmp.Or(s.err, err) }

@@ -1,13 +1,9 @@
-// Package table writes a row for each sample, or for each stack and group, as Arrow or Parquet.
 package table
 
 import (
-	"fmt"
-	"io"
 	"sync"
 
 	"github.com/stackmend/stackmend/internal/export/tally"
-	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -17,216 +13,162 @@ type Writer interface {
 	Close() error
 }
 
-// tableFile is what differs between Arrow and Parquet.
-type tableFile interface {
+// format is what differs between Arrow and Parquet.
+type format interface {
+	// coding says how a field's values are coded.
+	coding(column, field) coding
 	newEncoder() chunkEncoder
-	close() error
+	close(coders [][]*coder) error
 }
 
-// chunkEncoder takes one chunk after another into the file, and keeps its memory for the next.
+// chunkEncoder takes one chunk after another into the output, and keeps its memory for the next.
 type chunkEncoder interface {
-	// begin is called in the order of the chunks.
-	begin(*chunk)
-	// encode does the heavy work, beside that of other chunks.
-	encode()
-	// write is called in the order of the chunks too.
+	// encode does the heavy work, beside that of other chunks. It gets the values by column and field.
+	encode(*chunk, [][]vector)
+	// write is called in the order of the chunks.
 	write() error
 }
 
-func newTableWriter(out io.Writer, o tally.Options, open func(*sink, []column) tableFile) Writer {
-	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
-	const maxJobs = 8
-	t := &table{sink: newSink(out), jobLimit: min(o.Workers(), maxJobs), chunk: new(chunk), wanted: o.Event}
-	t.chunk.reset(1)
+func newWriter(o tally.Options, open func([]column) format) Writer {
 	if len(o.GroupBy) == 0 {
-		t.file = open(t.sink, sampleColumns())
-		return &sampleTable{table: t}
+		return &sampleWriter{table: newTable(o, sampleColumns(), open)}
 	}
-	g := o.Grouping(tally.Grouping{})
-	t.file = open(t.sink, groupColumns(g))
-	w := &groupTable{table: t}
-	w.Tally = tally.New(g, &tally.Stacks{NumberFrame: w.numberFrame, Key: func(frames []uint32) uint64 { return uint64(stackID(w.entriesOf(frames))) }})
-	return w
+	grouping := o.Grouping(tally.Grouping{})
+	return newGroupWriter(newTable(o, groupColumns(grouping), open), grouping)
 }
 
-// table streams rows into a file, a chunk at a time.
+// table streams rows into an output, a chunk at a time.
 type table struct {
-	file     tableFile
-	sink     *sink
-	chunk    *chunk
+	format format
+	// coders are by column and field.
+	coders  [][]*coder
+	segment *segment
+	chunk   *chunk
+	// chunks counts the chunks so far, with the current one.
+	chunks uint32
+
 	jobs     []job
 	jobLimit int
 
-	wanted string
-	notes  []string
+	wantedEvent string
+	notes       []string
 }
 
+// job is a chunk that is being encoded.
 type job struct {
 	chunk    *chunk
 	encoder  chunkEncoder
 	encoding *sync.WaitGroup
 }
 
-func (t *table) flushIfFull() error {
-	if !t.chunk.isFull() {
-		return nil
+func newTable(o tally.Options, columns []column, open func([]column) format) *table {
+	// Each chunk in the works costs tens of megabytes, and more than these would wait for the rows.
+	const maxJobs = 8
+	t := &table{
+		format: open(columns), segment: new(segment), chunk: new(chunk), chunks: 1,
+		jobLimit: min(o.Workers(), maxJobs), wantedEvent: o.Event,
 	}
-	return t.flush()
+	t.chunk.reset()
+	t.chunk.beginsSegment = true
+	for _, c := range columns {
+		t.coders = append(t.coders, tally.Map(c.fields, func(f field) *coder { return &coder{field: f, coding: t.format.coding(c, f)} }))
+	}
+	return t
+}
+
+// addStack begins a row with some frames of a table.
+func (t *table) addStack(r *row, from *samples.Table, frames []samples.FrameID) {
+	items := &t.chunk.frames.items
+	start := len(*items)
+	*items = t.segment.appendItems(*items, from, frames)
+	t.segment.describe(r, (*items)[start:])
+}
+
+// repeatStack begins a row with the frames of an earlier row of the chunk.
+func (t *table) repeatStack(r *row, earlier uint32) {
+	c := t.chunk
+	c.frames.items = append(c.frames.items, c.frames.of(earlier)...)
+	from := &c.rows[earlier]
+	r.set(stackIDNumber, from.numbers[stackIDNumber], true)
+	r.set(truncatedNumber, from.numbers[truncatedNumber], true)
+	r.leaf = from.leaf
+}
+
+// endRow adds the row that was begun. The next one may go into another chunk or segment.
+func (t *table) endRow(r *row) error {
+	c, s := t.chunk, t.segment
+	group := &s.details[r.group]
+	c.rowLabels.items = append(c.rowLabels.items, group.labels...)
+	c.frames.endRow()
+	c.rowLabels.endRow()
+	c.rows = append(c.rows, *r)
+	c.textSize += group.textSize + len(s.leaves.Values[r.leaf])
+	s.rows++
+	s.items += len(c.frames.of(uint32(len(c.rows) - 1)))
+	switch {
+	case s.isFull():
+		return t.endSegment()
+	case c.isFull():
+		return t.flush()
+	}
+	return nil
+}
+
+func (t *table) endSegment() error {
+	err := t.flush()
+	t.segment, t.chunk.beginsSegment = &segment{places: t.segment.places[:0]}, true
+	return err
 }
 
 // flush hands the chunk to a new job or, at the limit, to the oldest once that is written.
 func (t *table) flush() error {
+	if len(t.chunk.rows) == 0 {
+		return nil
+	}
 	var j job
 	if len(t.jobs) < t.jobLimit {
-		j = job{new(chunk), t.file.newEncoder(), new(sync.WaitGroup)}
+		j = job{new(chunk), t.format.newEncoder(), new(sync.WaitGroup)}
 	} else {
 		j, t.jobs = t.jobs[0], t.jobs[1:]
-		if err := t.write(j); err != nil {
+		if err := j.write(); err != nil {
 			return err
 		}
 	}
 	j.chunk, t.chunk = t.chunk, j.chunk
-	t.chunk.reset(j.chunk.number + 1)
-	j.encoder.begin(j.chunk)
-	j.encoding.Go(j.encoder.encode)
+	t.chunk.reset()
+	t.chunks++
+
+	j.chunk.tables = t.segment.tables()
+	vectors := tally.Map(t.coders, func(fields []*coder) []vector {
+		return tally.Map(fields, func(c *coder) vector { return c.catchUp(j.chunk) })
+	})
+	j.encoding.Go(func() { j.encoder.encode(j.chunk, vectors) })
 	t.jobs = append(t.jobs, j)
 	return nil
 }
 
-func (t *table) write(j job) error {
+func (j job) write() error {
 	j.encoding.Wait()
-	return t.sink.blame(j.encoder.write())
+	return j.encoder.write()
 }
 
 func (t *table) finish(all tally.Events) error {
-	if _, err := all.Choose(t.wanted); err != nil {
+	if _, err := all.Choose(t.wantedEvent); err != nil {
 		return err
 	}
-	if t.wanted != "" && len(all.Sampled()) > 1 {
+	if t.wantedEvent != "" && len(all.Sampled()) > 1 {
 		t.notes = []string{"Arrow and Parquet hold every event, whatever --event says"}
 	}
-	if len(t.chunk.rows) > 0 {
-		if err := t.flush(); err != nil {
-			return err
-		}
+	if err := t.flush(); err != nil {
+		return err
 	}
 	for _, j := range t.jobs {
-		if err := t.write(j); err != nil {
+		if err := j.write(); err != nil {
 			return err
 		}
 	}
-	if err := t.file.close(); err != nil {
-		return t.sink.blame(err)
-	}
-	return t.sink.Flush()
+	return t.format.close(t.coders)
 }
 
 // Notes says so if the choice of an event had no bearing.
 func (t *table) Notes() []string { return t.notes }
-
-// sampleTable writes a row for each sample.
-type sampleTable struct {
-	*table
-	events tally.Events
-	input  sampleInput
-}
-
-type sampleInput struct {
-	source *samples.Source
-	events []*tally.Event
-	frames inputFrames
-	// stacks are by StackID.
-	stacks memo.Array[shownStack]
-}
-
-// shownStack is a stack's stack_id, and the last row that has it. It is zero before the first.
-type shownStack struct {
-	id         int64
-	chunk, row uint32
-}
-
-// Encode leaves the rows to the commit, and the heavy work to the chunks. It only gets the pcs,
-// which takes decoding the chains.
-func (w *sampleTable) Encode(b *samples.Batch) func() error {
-	var chain []samples.Address
-	pcs := make([]uint64, b.Len())
-	for row := range pcs {
-		chain, _ = b.AppendChain(chain[:0], row)
-		pcs[row] = chain[0].Raw
-	}
-	return func() error {
-		if w.input.source != b.Source {
-			w.input = sampleInput{source: b.Source, events: w.events.InternAll(b.Source.Events), frames: inputFrames{table: b.Table}}
-		}
-		for i, stack := range b.Stack {
-			r := sampleRow(b, i)
-			r.Event, r.pc = w.input.events[b.Event[i]], pcs[i]
-			if err := r.Event.Weigh(r.weight); err != nil {
-				return fmt.Errorf("%s: %w", b.Source.Name, err)
-			}
-			w.addRow(&r, stack)
-			if err := w.flushIfFull(); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-}
-
-func (w *sampleTable) addRow(r *row, stack samples.StackID) {
-	shown := w.input.stacks.At(uint32(stack))
-	if int(shown.chunk) == w.chunk.number {
-		r.stackID = shown.id
-		w.chunk.addAgain(r, shown.row)
-		return
-	}
-	frames := w.input.frames.of(stack)
-	if shown.chunk == 0 {
-		shown.id = stackID(frames)
-	}
-	r.stackID, shown.chunk, shown.row = shown.id, uint32(w.chunk.number), uint32(len(w.chunk.rows))
-	w.chunk.add(r, frames)
-}
-
-func sampleRow(b *samples.Batch, i int) row {
-	everything := tally.Grouping{Source: true, Host: true, Process: true, Thread: true, IDs: tally.AllIDs, AllLabels: true}
-	r := row{
-		Group: everything.Of(b, i), time: b.Time[i], weight: b.Weight[i],
-		sp: b.SP.At(i), fp: b.FP.At(i), marker: b.Marker.At(i),
-	}
-	r.Has = b.Has[i]
-	if offset := b.Source.WallOffset; offset != nil {
-		r.wall, r.hasWall = r.time+*offset, true
-	}
-	return r
-}
-
-func (w *sampleTable) Close() error { return w.finish(w.events) }
-
-// groupTable writes a row for each stack_id and group.
-type groupTable struct {
-	*table
-	*tally.Tally
-	frames []*frameEntries
-}
-
-func (w *groupTable) numberFrame(f *samples.Frame) uint32 {
-	w.frames = append(w.frames, newFrameEntries(f))
-	return uint32(len(w.frames) - 1)
-}
-
-func (w *groupTable) entriesOf(frames []uint32) []*frameEntries {
-	return tally.Map(frames, func(number uint32) *frameEntries { return w.frames[number] })
-}
-
-func (w *groupTable) Close() error {
-	for s := range w.Sums.All() {
-		frames := w.entriesOf(w.Stacks.AppendFrames(nil, s.Stack))
-		r := row{Group: *w.GroupOf(s), weight: s.Weight, count: s.Count, stackID: stackID(frames)}
-		w.chunk.add(&r, frames)
-		if err := w.flushIfFull(); err != nil {
-			return err
-		}
-	}
-	return w.finish(w.Events)
-}
