@@ -36,7 +36,15 @@ func (v *codeTimestamp) Steps(in *Input) []Step {
 		case "drop-sample":
 			s.Drop("in code that was not live")
 		case "drop-frame":
-			s.Frames = slices.DeleteFunc(s.Frames, isStale)
+			kept := s.Frames[:0]
+			for _, f := range s.Frames {
+				if f.Stale {
+					passOver(in, kept, f)
+				} else {
+					kept = append(kept, f)
+				}
+			}
+			s.Frames = kept
 			s.Count("dropped a frame of code that was not live")
 		default:
 			for i, f := range s.Frames {

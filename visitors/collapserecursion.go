@@ -38,6 +38,8 @@ func (*collapseRecursion) Steps(in *Input) []Step {
 			s.Count(outcome)
 			if len(caller.Lines) > 1 {
 				kept = append(kept, *shortened.Get(caller, withoutInnermost))
+			} else {
+				passOver(in, kept, caller)
 			}
 		}
 		s.Frames = kept
@@ -47,7 +49,7 @@ func (*collapseRecursion) Steps(in *Input) []Step {
 // recurses reports whether a function made the call to itself, perhaps from an inlined copy.
 // Unnamed frames are not known to be one function.
 func recurses(callee, caller *samples.Frame) bool {
-	if len(callee.Lines) == 0 || len(caller.Lines) == 0 || !callee.HasAddress() || callee.Stale {
+	if len(callee.Lines) == 0 || len(caller.Lines) == 0 || callee.Origin == samples.Gap || callee.Origin == samples.Label || callee.Stale {
 		return false
 	}
 	return sameFunction(callee.Lines[len(callee.Lines)-1], caller.Lines[0])

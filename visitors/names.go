@@ -24,7 +24,8 @@ func rewriteLines(in *Input, outcome string, edit func(*samples.Frame, []samples
 			return f
 		}
 		frame := *f
-		switch frame.Lines = edit(f, slices.Clone(f.Shown())); {
+		frame.Lines = edit(f, slices.Clone(f.Shown()))
+		switch {
 		case len(frame.Lines) == 0:
 			return nil
 		case slices.Equal(frame.Lines, f.Shown()):
@@ -37,12 +38,25 @@ func rewriteLines(in *Input, outcome string, edit func(*samples.Frame, []samples
 		for _, f := range s.Frames {
 			frame := *rewritten.Get(f, rewrite)
 			changed = changed || frame != f
-			if frame != nil {
+			if frame == nil {
+				passOver(in, kept, f)
+			} else {
 				kept = append(kept, frame)
 			}
 		}
-		if s.Frames = kept; changed {
+		s.Frames = kept
+		if changed {
 			s.Count(outcome)
 		}
 	}}
+}
+
+// passOver is called for a frame that is taken out of a stack, with the frames inside it. The link
+// that now leads past it is checked only if both of its parts were.
+func passOver(in *Input, inner []*samples.Frame, removed *samples.Frame) {
+	if last := len(inner) - 1; last >= 0 && inner[last].Checked && !removed.Checked {
+		callee := *inner[last]
+		callee.Checked, callee.Doubt = false, removed.Doubt
+		inner[last] = in.Code.Table.Frame(callee)
+	}
 }

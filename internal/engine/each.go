@@ -19,10 +19,11 @@ import (
 
 // oneEach writes a result for each input into the output directory.
 type oneEach struct {
-	dir     *outdir.Dir
-	format  export.Format
-	due     []dueInput
-	skipped int
+	dir    *outdir.Dir
+	format export.Format
+	due    []dueInput
+	// current are the inputs whose results are up to date.
+	current []currentInput
 }
 
 // dueInput is an input whose result is missing or out of date.
@@ -30,6 +31,11 @@ type dueInput struct {
 	ingest.Input
 	// result and origin are empty for a stream, of which nothing is known before it is read.
 	result, origin string
+}
+
+type currentInput struct {
+	dueInput
+	series []string
 }
 
 func planEach(inputs []ingest.Input, cfg *config.Config) (e oneEach, err error) {
@@ -54,14 +60,56 @@ func planEach(inputs []ingest.Input, cfg *config.Config) (e oneEach, err error) 
 			return e, err
 		}
 		origin := e.dir.Origin(in)
-		if e.dir.IsUpToDate(result, origin) {
-			e.skipped++
+		if isUpToDate, series := e.dir.IsUpToDate(result, origin); isUpToDate {
+			e.current = append(e.current, currentInput{dueInput{in, result, origin}, series})
 			continue
 		}
 		e.due = append(e.due, dueInput{in, result, origin})
 		results = append(results, result)
 	}
 	return e, checkExports(results, inputs, cfg)
+}
+
+// renewSeries makes the results of a whole series due if one of its buffers is, as they share code.
+func (e *oneEach) renewSeries(ctx context.Context) {
+	if !slices.ContainsFunc(e.current, func(in currentInput) bool { return len(in.series) > 0 }) {
+		return
+	}
+	var changed []string
+	for i := range e.due {
+		// A stream can be read only once, so it stays open until its turn.
+		rec, err := e.due[i].Open(ctx)
+		if err == nil {
+			changed = append(changed, seriesOf(rec)...)
+		}
+		if isStream(e.due[i].Input) {
+			e.due[i].Input = opened(e.due[i].Input, rec, err)
+		} else if err == nil && rec.Close != nil {
+			_ = rec.Close() // it was only read from
+		}
+	}
+	e.current = slices.DeleteFunc(e.current, func(in currentInput) bool {
+		isDue := slices.ContainsFunc(in.series, func(name string) bool { return slices.Contains(changed, name) })
+		if isDue {
+			e.due = append(e.due, in.dueInput)
+		}
+		return isDue
+	})
+}
+
+func seriesOf(rec *ingest.Recording) (names []string) {
+	for _, part := range partsOf(rec) {
+		if part.Source.Series != "" {
+			names = append(names, part.Source.Series)
+		}
+	}
+	return slices.Compact(names)
+}
+
+// opened returns an input whose first pass has been made already.
+func opened(in ingest.Input, rec *ingest.Recording, err error) ingest.Input {
+	in.Open = func(context.Context) (*ingest.Recording, error) { return rec, err }
+	return in
 }
 
 func isStream(in ingest.Input) bool {
@@ -87,7 +135,8 @@ func (e oneEach) write(ctx context.Context, all *pipeline) error {
 		}
 		return made{p.sums, e.writeOne(ctx, p, in)}
 	}
-	all.sums.AddSkipped(e.skipped)
+	e.renewSeries(ctx)
+	all.sums.AddSkipped(len(e.current))
 	finished := 0
 	for m := range parallel.Map(all.cfg.Workers(), slices.Values(e.due), makeResult, nil) {
 		if m.err != nil {
@@ -103,7 +152,7 @@ func (e oneEach) write(ctx context.Context, all *pipeline) error {
 
 func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
 	rec, openErr := in.Open(ctx)
-	in.Open = func(context.Context) (*ingest.Recording, error) { return rec, openErr }
+	in.Input = opened(in.Input, rec, openErr)
 	if openErr != nil {
 		return p.process(ctx, []ingest.Input{in.Input}) // fails, or lists the input as left out
 	}
@@ -125,5 +174,5 @@ func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
 	if slices.ContainsFunc(partsOf(rec), func(part *ingest.Recording) bool { return part.SeriesLog != nil }) {
 		return nil // never up to date, as the next file of the series may bring its code
 	}
-	return e.dir.Stamp(in.result, in.origin, p.sums.Report(), sideFiles)
+	return e.dir.Stamp(in.result, in.origin, p.sums.Report(), sideFiles, seriesOf(rec))
 }

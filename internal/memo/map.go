@@ -1,53 +1,39 @@
 package memo
 
-import (
-	"hash/maphash"
-	"sync"
-	"sync/atomic"
-)
+import "sync"
 
-var seed = maphash.MakeSeed()
-
-// Map is a map whose values never change.
+// Map is a typed [sync.Map] whose values never change.
 type Map[K comparable, V any] struct {
-	index   Index
-	entries Array[entry[K, V]]
-	count   atomic.Uint32
+	values   sync.Map
+	creating sync.Mutex
 }
 
-type entry[K comparable, V any] struct {
-	key   K
-	value V
-}
-
-// Intern returns the value of key, calling create if it has none. Create runs under a lock, so
-// it must be quick and must not use m.
+// Intern returns the value of key, calling create if it has none. Create runs once for a key and
+// under a lock, so it must be quick and must not use m.
 func (m *Map[K, V]) Intern(key K, create func() V) V {
-	return *m.place(key, func(value *V) { *value = create() })
-}
-
-// place returns where the value of key lies. Fill sets up a new one.
-func (m *Map[K, V]) place(key K, fill func(*V)) *V {
-	add := func() uint32 {
-		number := m.count.Add(1) - 1
-		e := m.entries.At(number)
-		e.key = key
-		fill(&e.value)
-		return number
+	if value, ok := m.values.Load(key); ok {
+		return *value.(*V)
 	}
-	for hash := maphash.Comparable(seed, key); ; hash++ {
-		if e := m.entries.Get(m.index.Intern(hash, add)); e.key == key {
-			return &e.value
-		}
+	m.creating.Lock()
+	defer m.creating.Unlock()
+	value, ok := m.values.Load(key)
+	if !ok {
+		value = new(create())
+		m.values.Store(key, value)
 	}
+	return *value.(*V)
 }
 
 // Once is a map whose values are slow to compute.
-type Once[K comparable, V any] struct{ values Map[K, Lazy[V]] }
+type Once[K comparable, V any] struct{ values sync.Map }
 
 // Get returns the value of key. The first caller computes it, and others for that key wait.
 func (o *Once[K, V]) Get(key K, compute func() V) V {
-	return *o.values.place(key, func(*Lazy[V]) {}).Get(compute)
+	value, ok := o.values.Load(key)
+	if !ok {
+		value, _ = o.values.LoadOrStore(key, new(Lazy[V]))
+	}
+	return *value.(*Lazy[V]).Get(compute)
 }
 
 // Lazy is a value that is computed when it is first asked for.

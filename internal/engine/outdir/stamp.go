@@ -24,6 +24,8 @@ const stampDir = ".stackmend"
 type stamp struct {
 	// Origin stands for the input's state and the recipe, and Result for the result's own state.
 	Origin, Result string
+	// Series are those that the input belongs to. Any new buffer of one may change its code.
+	Series []string `json:",omitempty"`
 	// LacksNames is set if symbols could still improve the result. Wanted are then files that would
 	// bring some, and Tried the states of the symbol files that there were.
 	LacksNames    bool     `json:",omitempty"`
@@ -40,20 +42,21 @@ func (d *Dir) Origin(in ingest.Input) string { return digest(d.recipe, in.Name, 
 
 // IsUpToDate reports whether a result was made from this origin and has not been touched since, and
 // no symbols have turned up that it lacks. Symbols that have gone are no reason to make it worse.
-func (d *Dir) IsUpToDate(result, origin string) bool {
+// It also returns the series whose code the result was made with.
+func (d *Dir) IsUpToDate(result, origin string) (isUpToDate bool, series []string) {
 	var s stamp
 	text, err := os.ReadFile(stampOf(result))
 	if err != nil || json.Unmarshal(text, &s) != nil || s.Origin != origin || s.Result != stateOf(result) {
-		return false
+		return false, nil
 	}
 	isNew := func(state string) bool { return !slices.Contains(s.Tried, state) }
-	return !s.LacksNames || !slices.ContainsFunc(d.helpFrom(s.Wanted), isNew)
+	return !s.LacksNames || !slices.ContainsFunc(d.helpFrom(s.Wanted), isNew), s.Series
 }
 
 // Stamp notes that a result was just made. SideFiles are the paths at which its input's jitdumps
 // and perf maps are looked for.
-func (d *Dir) Stamp(result, origin string, report *export.Report, sideFiles []string) error {
-	s := stamp{Origin: origin, Result: stateOf(result), LacksNames: len(report.Unnamed) > 0}
+func (d *Dir) Stamp(result, origin string, report *export.Report, sideFiles, series []string) error {
+	s := stamp{Origin: origin, Result: stateOf(result), Series: series, LacksNames: len(report.Unnamed) > 0}
 	if s.LacksNames {
 		s.Wanted = slices.Concat(sideFiles, wantedFor(report.Unnamed))
 		s.Tried = d.helpFrom(s.Wanted)
