@@ -26,6 +26,7 @@ type job struct {
 	rec    *ingest.Recording
 	labels samples.Labels
 	cores  int
+	code   *codeindex.Index
 	run    *chain.Run
 
 	census *report.Census
@@ -58,7 +59,7 @@ func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library 
 		j.close()
 		return &job{name: in.Name, err: err}
 	}
-	j.run = run
+	j.code, j.run = code, run
 	if run.WantsEvidence() {
 		j.readAll(ctx, run.Gather)
 	}
@@ -70,6 +71,7 @@ func (j *job) visit(b *samples.Batch) {
 	j.census.Before(b)
 	j.run.Visit(b)
 	j.census.After(b)
+	withholdData(b, j.code)
 }
 
 // addTo counts a job that has ended.

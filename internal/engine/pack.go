@@ -70,12 +70,12 @@ func (j *job) pack(ctx context.Context, w *buffer.Writer) (count int64, err erro
 	if err := cmp.Or(w.WriteHeader(&rec.Source), w.WriteInfo(&rec.Source, rec.HasJITCode), w.WriteLog(&rec.Log), w.Flush()); err != nil {
 		return 0, err
 	}
-	progress := progressOf(ctx)
+	progress, filter := progressOf(ctx), packFilterOf(rec)
 	for chunk := range rec.Chunks {
 		var writeErr error
 		free, err := j.read(chunk, func(b *samples.Batch) {
 			count += int64(b.Len())
-			writeErr = w.WriteBatch(b)
+			writeErr = w.WriteBatch(filter(b))
 		})
 		free()
 		if err = errors.Join(context.Cause(ctx), err, writeErr); err != nil {
