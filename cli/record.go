@@ -4,65 +4,49 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/ingest/buffer"
 	"github.com/stackmend/stackmend/internal/atomicfile"
 	"github.com/stackmend/stackmend/internal/engine"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 	"github.com/stackmend/stackmend/internal/record"
+	"github.com/stackmend/stackmend/internal/words"
 )
 
 func recordCommand() *cobra.Command {
 	r := &recording{}
 	cmd := &cobra.Command{
-		Use:   "record -o OUT {-- COMMAND... | -p PID}",
+		Use:   "record -o OUT {-- COMMAND... | -p PID,...}",
 		Short: "Sample a program, so that every stack can be mended (Linux)",
-		Long: `Samples a command or a running process, with the threads and children that it starts. It needs
-no perf. Each sample keeps the frame-pointer chain and as much of the stack as mending it takes.
+		Long: `Samples a command or running processes, with all their threads and children. It needs no perf.
+Each sample keeps the frame-pointer chain and as much of the stack as mending it takes.
 
 An output that ends in .buffer gets the raw samples, to process later or elsewhere. Any other is
 written as by stackmend process. The exit status is the command's.`,
 		Example: `  stackmend record -o profile.pb.gz -- ./app --its-flag
-  stackmend record -o run.buffer -p 4711 --duration 30s`,
+  stackmend record -o profile.pb.gz --wall -p 4711,4712 --duration 30s
+  stackmend record -o run.buffer --runtimes --embed -- node app.js`,
 		RunE: r.run,
 	}
 	flags := cmd.Flags()
 	flags.SetInterspersed(false)
-	flags.IntVarP(&r.options.PID, "pid", "p", 0, "record this running process, until it ends or Ctrl-C")
+	flags.VarP((*pids)(&r.options.PIDs), "pid", "p", "record these running processes and their children, until they end or Ctrl-C")
+	flags.BoolVar(&r.options.Wall, "wall", false, "record where threads wait too, as the event wall")
 	flags.IntVarP(&r.options.Frequency, "frequency", "F", record.DefaultFrequency, "samples per second that a thread runs")
 	flags.IntVar(&r.options.StackSize, "stack-size", record.DefaultStackSize, "bytes of the stack that the kernel copies for a sample")
 	flags.VarP((*seconds)(&r.options.Duration), "duration", "d", "stop after this long, such as 30s or 5m; a command then gets SIGTERM")
 	config.AddFlags(flags, "output-dir", "source-names", "keep-going", "event")
 	cmd.Flag("output").Usage = "write to this .buffer file, or to an export in the format of its extension"
 	return cmd
-}
-
-// seconds is a duration whose unit may be left out.
-type seconds time.Duration
-
-func (s *seconds) Type() string   { return "duration" }
-func (s *seconds) String() string { return fmt.Sprint(time.Duration(*s).Seconds()) }
-
-func (s *seconds) Set(text string) error {
-	if _, err := strconv.ParseFloat(text, 64); err == nil {
-		text += "s"
-	}
-	duration, err := time.ParseDuration(text)
-	*s = seconds(duration)
-	return err
 }
 
 // recording is one run of the record command.
@@ -75,26 +59,31 @@ type recording struct {
 }
 
 func (r *recording) run(cmd *cobra.Command, args []string) (err error) {
-	if r.cfg, err = loadConfig(cmd); err != nil {
+	r.cfg, err = loadConfig(cmd)
+	if err != nil {
 		return err
 	}
 	r.options.Command, r.options.JIT = args, jit.Options{Jitdumps: r.cfg.Jitdumps, PerfMaps: r.cfg.PerfMaps}
 	if err := errors.Join(r.options.Check(), r.splitOutputs()); err != nil {
 		return usage(err)
 	}
-	if len(r.cfg.Outputs) > 0 || r.cfg.Report != "" {
+	if r.exports() {
 		err = r.recordAndProcess(cmd)
 	} else {
-		err = r.recordToFile(cmd)
+		err = r.recordToFile(cmd, r.bufferPath)
 	}
 	if cause, ok := errors.AsType[record.StartError](err); ok {
 		printLines(cmd.ErrOrStderr(), "stackmend: "+cause.Error())
 		return startStatus(cause)
-	} else if err != nil || r.result.ExitStatus == 0 {
+	}
+	if err != nil || r.result.ExitStatus == 0 {
 		return err
 	}
 	return exitStatus(r.result.ExitStatus)
 }
+
+// exports reports whether the samples are to be processed, too.
+func (r *recording) exports() bool { return len(r.cfg.Outputs) > 0 || r.cfg.Report != "" }
 
 // startStatus is what a shell exits with when it cannot run a command.
 func startStatus(err error) exitStatus {
@@ -122,32 +111,31 @@ func (r *recording) splitOutputs() error {
 	return engine.CheckOutputs(append(slices.Clone(all), r.cfg.Report), r.options.Command[:min(1, len(r.options.Command))])
 }
 
-func (r *recording) recordToFile(cmd *cobra.Command) error {
+func (r *recording) recordToFile(cmd *cobra.Command, path string) error {
 	// Stack bytes show where the program's memory lies.
-	reserved, err := atomicfile.Create(r.bufferPath, 0o600)
+	reserved, err := atomicfile.Create(path, 0o600)
 	if err != nil {
 		return err
 	}
 	file := &growingFile{reserved: reserved}
-	return errors.Join(r.record(cmd, file), file.close())
-}
-
-func (r *recording) record(cmd *cobra.Command, w io.Writer) (err error) {
-	if r.result, err = record.Run(cmd.Context(), w, r.options); err != nil {
+	r.result, err = record.Run(cmd.Context(), file, r.options)
+	err = errors.Join(err, file.close())
+	if r.result == nil {
 		return err
 	}
+	say := func(line string) { printLines(cmd.ErrOrStderr(), line) }
 	for _, warning := range r.result.Warnings {
-		printLines(cmd.ErrOrStderr(), "warning: "+warning)
+		say("warning: " + warning)
 	}
-	if len(r.cfg.Outputs) > 0 || r.cfg.Report != "" {
-		return nil // the summary tells the rest
+	if err != nil || r.exports() {
+		return err // the summary tells the rest
 	}
-	if lost := r.result.LostSamples + r.result.LostRecords; lost > 0 {
-		printLines(cmd.ErrOrStderr(), fmt.Sprintf("warning: lost %s and %s; try a lower --frequency or --stack-size",
-			count(r.result.LostSamples, "sample"), count(r.result.LostRecords, "other record")))
+	if r.result.LostSamples+r.result.LostRecords > 0 {
+		say(fmt.Sprintf("warning: lost %s and %s; try a lower --frequency or --stack-size",
+			words.Count(r.result.LostSamples, "sample"), words.Count(r.result.LostRecords, "other record")))
 	}
 	if !r.cfg.Quiet {
-		printLines(cmd.ErrOrStderr(), fmt.Sprintf("recorded %s; next: stackmend process %s -o profile.pb.gz", count(r.result.Samples, "sample"), r.bufferPath))
+		say(fmt.Sprintf("recorded %s; next: stackmend process %s -o profile.pb.gz", words.Count(r.result.Samples, "sample"), path))
 	}
 	return nil
 }
@@ -155,29 +143,50 @@ func (r *recording) record(cmd *cobra.Command, w io.Writer) (err error) {
 // recordAndProcess records when the pipeline opens its input, which is after it has made sure of
 // the outputs. So no recording is wasted on a mistake in them.
 func (r *recording) recordAndProcess(cmd *cobra.Command) error {
-	var spool ingest.Spool
-	defer spool.Close()
+	// Processing needs temporary space even if the samples go elsewhere.
+	temporary, err := reserveTemporary()
+	if err != nil {
+		return fmt.Errorf("nothing was recorded, as temporary files cannot be written (%w); set TMPDIR to a directory with room", err)
+	}
+	path := temporary
+	if r.bufferPath != "" {
+		_ = os.Remove(temporary)
+		path = r.bufferPath
+	}
+	whereSamplesAre := fmt.Sprintf("the raw samples are in %s; stackmend process can export them", path)
 	stopExiting := func() {}
-	defer func() { stopExiting() }()
 	input := stackmend.Input{Name: r.name(), Open: func(context.Context) (*ingest.Recording, error) {
-		defer func() { stopExiting = exitOnSignal() }()
-		if r.bufferPath != "" {
-			if err := r.recordToFile(cmd); err != nil {
-				return nil, err
-			}
-			return stackmend.Open(r.bufferPath, r.cfg)
-		}
-		if err := r.record(cmd, &spool); err != nil {
+		if err := r.recordToFile(cmd, path); err != nil {
 			return nil, err
 		}
-		return buffer.Arrow.Read(spool.File(), ingest.Options{Cores: r.cfg.Workers()})
+		stopExiting = exitOnSignal(func() { printLines(cmd.ErrOrStderr(), whereSamplesAre) })
+		return stackmend.Open(path, r.cfg)
 	}}
 	r.cfg.KeepGoing = false
 	report, err := stackmend.Convert(cmd.Context(), []stackmend.Input{input}, r.cfg)
+	stopExiting()
+	if err != nil && r.result != nil && r.result.Samples > 0 {
+		return fmt.Errorf("%w\n%s", err, whereSamplesAre)
+	}
+	_ = os.Remove(temporary) // it may be gone already
 	if err != nil {
 		return err
 	}
 	return summarize(cmd.ErrOrStderr(), report, r.cfg)
+}
+
+// reserveTemporary makes a private temporary file, and shows that it takes writes.
+func reserveTemporary() (path string, err error) {
+	probe, err := os.CreateTemp("", "stackmend-*.buffer")
+	if err != nil {
+		return "", err
+	}
+	_, err = probe.Write(make([]byte, 64<<10))
+	if err := errors.Join(err, probe.Close()); err != nil {
+		_ = os.Remove(probe.Name())
+		return "", err
+	}
+	return probe.Name(), nil
 }
 
 // name is what the results call the recording.
@@ -185,8 +194,8 @@ func (r *recording) name() string {
 	switch {
 	case r.bufferPath != "":
 		return r.bufferPath
-	case r.options.PID != 0:
-		return fmt.Sprint("pid ", r.options.PID)
+	case len(r.options.PIDs) > 0:
+		return "pid " + (*pids)(&r.options.PIDs).String()
 	}
 	return filepath.Base(r.options.Command[0])
 }
@@ -200,9 +209,10 @@ type growingFile struct {
 
 func (f *growingFile) Write(data []byte) (n int, err error) {
 	if f.placed == nil {
-		if err = f.reserved.Commit(); err == nil {
-			f.placed, err = os.OpenFile(f.reserved.Name(), os.O_WRONLY, 0)
+		if err := f.reserved.Commit(); err != nil {
+			return 0, err
 		}
+		f.placed, err = os.OpenFile(f.reserved.Name(), os.O_WRONLY, 0)
 		if err != nil {
 			return 0, err
 		}
@@ -211,7 +221,8 @@ func (f *growingFile) Write(data []byte) (n int, err error) {
 }
 
 func (f *growingFile) close() error {
-	if f.reserved.Abort(); f.placed == nil {
+	f.reserved.Abort()
+	if f.placed == nil {
 		return nil
 	}
 	return f.placed.Close()

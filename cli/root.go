@@ -146,12 +146,16 @@ func needsInputs(_ *cobra.Command, args []string) error {
 }
 
 // exitOnSignal ends the program at once on an interrupt, with no unfinished output left behind.
-func exitOnSignal() (stop func()) {
+// It calls lastWords before.
+func exitOnSignal(lastWords ...func()) (stop func()) {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
 	go func() {
 		if number, ok := (<-signals).(syscall.Signal); ok {
 			atomicfile.AbortAll()
+			for _, say := range lastWords {
+				say()
+			}
 			os.Exit(128 + int(number))
 		}
 	}()

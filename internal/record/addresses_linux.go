@@ -1,12 +1,19 @@
 package record
 
-import "slices"
+import (
+	"maps"
+	"slices"
+	"sort"
+)
 
 // addresses is a sorted set.
 type addresses []uint64
 
-// touch reports whether any address lies in a range, or returns to its end.
-func (a addresses) touch(start, size uint64) bool {
-	i, _ := slices.BinarySearch(a, start)
-	return i < len(a) && a[i]-start <= size
+// within returns the addresses that lie in a range, or return to its end.
+func (a addresses) within(start, size uint64) addresses {
+	first, _ := slices.BinarySearch(a, start)
+	a = a[first:]
+	return a[:sort.Search(len(a), func(i int) bool { return a[i]-start > size })]
 }
+
+func sortedAddresses(set map[uint64]bool) addresses { return slices.Sorted(maps.Keys(set)) }

@@ -24,7 +24,9 @@ const (
 // binaries holds the mapped files open. By the end of the recording, a file may have been deleted
 // or replaced, and its mount namespace may be gone.
 type binaries struct {
-	held        map[identity]*heldBinary
+	held map[identity]*heldBinary
+	// sampled lists the files that samples have touched.
+	sampled     []*heldBinary
 	vdso        []byte
 	vdsoBuildID string
 }
@@ -37,7 +39,10 @@ type identity struct {
 
 type heldBinary struct {
 	*os.File
-	buildID string
+	// mapping is the first of the file's.
+	mapping   codeindex.Mapping
+	buildID   string
+	isSampled bool
 }
 
 const vdsoPath = "[vdso]"
@@ -73,6 +78,8 @@ func (b *binaries) hold(m *codeindex.Mapping) {
 	} {
 		if b.held[id] == nil && len(b.held) < maxHeldFiles {
 			if binary := openBinary(path, id); binary != nil {
+				binary.mapping = *m
+				binary.mapping.BuildID = binary.buildID
 				b.held[id] = binary
 			}
 		}
@@ -97,32 +104,36 @@ func openBinary(path string, id identity) *heldBinary {
 		_ = file.Close()
 		return nil
 	}
-	return &heldBinary{file, buildID}
+	return &heldBinary{File: file, buildID: buildID}
+}
+
+func (b *binaries) noteSampled(m *codeindex.Mapping) {
+	if binary := b.held[identityOf(m)]; binary != nil && !binary.isSampled {
+		binary.isSampled = true
+		b.sampled = append(b.sampled, binary)
+	}
 }
 
 // unreachable yields the sampled binaries that will not be found at their paths, one at a time.
-func (b *binaries) unreachable(mappings []codeindex.Mapping, seen addresses) iter.Seq2[codeindex.EmbeddedFile, error] {
+func (b *binaries) unreachable() iter.Seq2[codeindex.EmbeddedFile, error] {
 	return func(yield func(codeindex.EmbeddedFile, error) bool) {
-		// Without a build id, an embedded file would stand in for all others of its path.
-		latest, ambiguous := map[string]identity{}, map[string]bool{}
-		for i, m := range mappings {
-			id := identityOf(&mappings[i])
-			if other, ok := latest[m.Path]; ok && other != id {
-				ambiguous[m.Path] = true
-			}
-			latest[m.Path] = id
+		filesAt := map[string]int{}
+		for id := range b.held {
+			filesAt[id.path]++
 		}
 		done := map[identity]bool{}
-		for i, m := range mappings {
-			binary, key := b.held[identityOf(&mappings[i])], identity{path: m.Path, buildID: m.BuildID}
-			if binary == nil || done[key] || m.BuildID == "" && ambiguous[m.Path] || !seen.touch(m.Start, m.Size) {
+		for _, binary := range b.sampled {
+			file := codeindex.EmbeddedFile{Path: binary.mapping.Path, BuildID: binary.buildID}
+			key := identity{path: file.Path, buildID: file.BuildID}
+			// Without a build id, an embedded file would stand in for all others of its path.
+			if done[key] || file.BuildID == "" && filesAt[file.Path] > 1 || binary.isFoundAt(file.Path) {
 				continue
 			}
-			if done[key] = true; !binary.isFoundAt(m.Path) {
-				image, err := binary.read()
-				if !yield(codeindex.EmbeddedFile{Path: m.Path, BuildID: m.BuildID, Image: image}, err) {
-					return
-				}
+			done[key] = true
+			var err error
+			file.Image, err = binary.read()
+			if !yield(file, err) {
+				return
 			}
 		}
 	}

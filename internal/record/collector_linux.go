@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
 	"time"
@@ -12,65 +11,102 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/codeindex/pointers"
-	"github.com/stackmend/stackmend/internal/ingest/jit"
+	"github.com/stackmend/stackmend/internal/ingest/perfdata"
+	"github.com/stackmend/stackmend/internal/ingest/wall"
 	"github.com/stackmend/stackmend/samples"
 )
 
 const (
-	// pollInterval is the longest that a record lies in a ring, and sendInterval in a parcel.
-	// Together they bound what a kill -9 loses.
-	pollInterval = 200 * time.Millisecond
+	// tick is the longest that a record lies in a ring, and sendInterval in a parcel. Together they
+	// bound what a kill -9 loses.
+	tick         = 100 * time.Millisecond
 	sendInterval = 500 * time.Millisecond
-	// restInterval keeps a program that maps code all the time from waking the recorder as often.
-	restInterval = time.Millisecond
+	// restInterval keeps programs that map code all the time from waking the recorder as often.
+	restInterval = 2 * time.Millisecond
 )
 
 // collector moves records from the kernel's rings to the output.
 type collector struct {
-	events     *events
-	filter     pointers.Filter
-	code       pointers.Code
-	seen       map[uint64]bool
-	binaries   *binaries
-	containers containers
-	output     *output
-	parcel     *parcel
-	sentAt     time.Time
-
-	source samples.Source
-	// history is all that the processes have mapped and started, and kernel what they share.
-	history codeindex.Log
-	kernel  []codeindex.Mapping
+	options *Options
+	events  *events
+	output  *output
+	parcel  *parcel
+	source  samples.Source
+	host    codeindex.Host
 	result  Result
+
+	filter     pointers.Filter
+	processes  processes
+	containers containers
+	// kernel holds the mappings that all processes share, and seenInKernel the addresses in them.
+	kernel       []codeindex.Mapping
+	seenInKernel map[uint64]bool
+	// copiedBytes is how much generated code the processes' copies hold.
+	copiedBytes int
+	// waits is nil unless wall time is recorded.
+	waits *waits
+
+	// began and ended are on the samples' clock, and ran is the CPU time in between.
+	began, ended, ran int64
+	clockSamples      int64
+	// sawTask is set at the first record of a mapping, a name, a fork or an exit, and tasksAreBusy
+	// at each.
+	sawTask, tasksAreBusy bool
+	// commandPath is the file that a command ran.
+	commandPath string
+	// guarded names the programs that the kernel took the events off.
+	guarded []string
+}
+
+// now reads the samples' clock.
+func now() int64 {
+	var t unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &t) // every kernel has this clock
+	return t.Nano()
 }
 
 func newCollector(e *events, w io.Writer, o *Options) *collector {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
-	source := samples.Source{
-		Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: o.period()}},
-		Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now.Nano()), KernelWalked: true,
-	}
 	c := &collector{
-		events: e, filter: pointers.Filter{Arch: source.Arch, Shorten: true}, seen: map[uint64]bool{}, binaries: newBinaries(), containers: containers{},
-		output: newOutput(w, source), source: source,
+		options: o, events: e, containers: containers{}, seenInKernel: map[uint64]bool{},
+		filter:    pointers.Filter{Arch: nativeArch(), Shorten: true},
+		processes: processes{live: map[int64]*process{}, binaries: newBinaries()},
+		source: samples.Source{
+			Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: o.period()}},
+			Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now()), KernelWalked: true,
+		},
 	}
-	c.parcel = c.output.newParcel()
+	if o.Wall {
+		c.source.Events = slices.Insert(c.source.Events, 0, wall.Event)
+		c.waits = newWaits(c)
+	}
+	c.host.Name, _ = os.Hostname()
+	c.host.KernelRelease = readLine("/proc/sys/kernel/osrelease")
+	c.findKernel()
 
-	c.history.Host.Name, _ = os.Hostname()
-	c.history.Host.KernelRelease = readLine("/proc/sys/kernel/osrelease")
-	if !e.samplesKernel() {
-		c.warn("recorded user space only; to sample the kernel too, set kernel.perf_event_paranoid to 1 or run as root")
-	} else if c.kernel = kernelMappings(); c.kernel == nil {
-		c.warn("the kernel hides its symbols; to name its frames, set kernel.kptr_restrict to 0 or run as root")
+	c.output = newOutput(w, c.source)
+	c.parcel = c.output.newParcel()
+	c.parcel.log = codeindex.Log{Host: c.host, Mappings: slices.Clone(c.kernel), Frames: wall.Placeholders()}
+	if b := c.processes.binaries; b.vdso != nil {
+		c.parcel.log.Files = []codeindex.EmbeddedFile{{Path: vdsoPath, BuildID: b.vdsoBuildID, Image: b.vdso}}
 	}
-	c.parcel.log = codeindex.Log{Host: c.history.Host, Mappings: slices.Clone(c.kernel)}
-	if vdso := c.binaries.vdso; vdso != nil {
-		c.parcel.log.Files = []codeindex.EmbeddedFile{{Path: vdsoPath, BuildID: c.binaries.vdsoBuildID, Image: vdso}}
-	}
+	c.began = now()
 	return c
+}
+
+func (c *collector) findKernel() {
+	const remedy = "set kernel.perf_event_paranoid to 1 or run as root"
+	switch {
+	case c.events.samplesKernel():
+		c.kernel = kernelMappings()
+		if c.kernel == nil {
+			c.warn("the kernel hides its symbols; to name its frames, set kernel.kptr_restrict to 0 or run as root")
+		}
+	case c.options.Wall:
+		c.warn("recorded user space only, so the time of waits is counted but their stacks are unknown; to see them, " + remedy)
+	default:
+		c.warn("recorded user space only; to sample the kernel too, " + remedy)
+	}
 }
 
 func (c *collector) warn(format string, args ...any) {
@@ -80,129 +116,127 @@ func (c *collector) warn(format string, args ...any) {
 // collect records until ctx is done, the threads are gone or the output fails.
 func (c *collector) collect(ctx context.Context) error {
 	defer c.events.close()
+	rings := c.events.rings()
+	tickedAt, sentAt := time.Now(), time.Time{}
 	for alive := true; alive; {
-		if alive = c.events.wait(pollInterval) && ctx.Err() == nil && !c.output.failed.Load(); !alive {
+		alive = c.events.wait(tick-time.Since(tickedAt)) && ctx.Err() == nil && !c.output.failed.Load()
+		if !alive {
 			c.events.control(unix.PERF_EVENT_IOC_DISABLE)
+			c.ended = now()
 		}
-		mappings := len(c.history.Mappings)
-		if err := c.drain(); err != nil {
+		c.tasksAreBusy = false
+		if err := drain(rings, c.read); err != nil {
 			return fmt.Errorf("reading from the kernel: %w", err)
 		}
-		if !alive || time.Since(c.sentAt) >= sendInterval {
-			c.source.LostSamples, c.source.LostRecords = c.events.clock.lost(), c.events.tasks.lost()
-			c.send()
+		if !alive || time.Since(tickedAt) >= tick {
+			c.tick()
+			tickedAt = time.Now()
 		}
-		if len(c.history.Mappings) > mappings {
+		if time.Since(sentAt) >= sendInterval {
+			c.countLosses(func(e *event) int64 { return e.decoder.Lost() })
+			c.send()
+			sentAt = time.Now()
+		}
+		if c.tasksAreBusy {
 			time.Sleep(restInterval)
 		}
 	}
+	c.ran, _ = c.events.clock.totals()
+	c.countLosses(func(e *event) int64 {
+		_, lost := e.totals()
+		return lost
+	})
 	return nil
 }
 
-// drain reads the samples that are in the rings now, after all the mappings that came before them.
-func (c *collector) drain() error {
-	clock, tasks := &c.events.clock, &c.events.tasks
-	heads := make([]uint64, len(clock.rings))
-	for i, r := range clock.rings {
-		heads[i] = r.head()
-	}
-	for _, r := range tasks.rings {
-		err := r.drain(r.head(), func(record []byte) error {
-			_, err := tasks.decoder.Decode(record)
-			return err
-		})
-		if err != nil {
-			return err
+// tick does what needs the processes alive, and is too costly to do for each record.
+func (c *collector) tick() {
+	if c.events.waits != nil {
+		c.waits.readSleepers()
+		for _, r := range c.events.waits.rings {
+			r.release()
 		}
-	}
-	c.note(tasks.decoder.TakeLog())
-	for i, r := range clock.rings {
-		if err := r.drain(heads[i], c.readSample); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// note takes in what the processes have done.
-func (c *collector) note(news codeindex.Log) {
-	for i := range news.Mappings {
-		c.binaries.hold(&news.Mappings[i])
-		c.containers.hold(&news.Mappings[i])
-		c.code.Add(news.Mappings[i].Start, news.Mappings[i].Size)
-	}
-	for _, log := range [...]*codeindex.Log{&c.parcel.log, &c.history} {
-		log.Mappings = append(log.Mappings, news.Mappings...)
-		log.Forks = append(log.Forks, news.Forks...)
-		log.Names = append(log.Names, news.Names...)
 	}
 }
 
-func (c *collector) readSample(record []byte) error {
-	sample, err := c.events.clock.decoder.Decode(record)
-	if sample == nil {
-		return err
+// countLosses leaves out the stacks of waits, which are rationed on purpose.
+func (c *collector) countLosses(lostBy func(*event) int64) {
+	c.source.LostSamples, c.source.LostRecords = lostBy(c.events.clock), lostBy(c.events.tasks)
+	if c.events.switches != nil {
+		c.source.LostRecords += lostBy(c.events.switches)
 	}
-	p := c.parcel
-	p.stacks = c.filter.Apply(sample, &c.code, p.stacks)
+}
+
+func (c *collector) read(from *event, news *perfdata.News) {
+	switch s := news.Sample; {
+	case from == c.events.tasks:
+		c.readTask(news)
+	case from == c.events.clock && s != nil:
+		c.readClock(s)
+	case from == c.events.waits && s != nil:
+		c.waits.readStack(s)
+	case s != nil:
+		c.waits.readSketch(s)
+	default:
+		c.waits.readTurns(news.Turns)
+	}
+}
+
+func (c *collector) readClock(s *samples.Sample) {
+	c.clockSamples++
+	s.Event = len(c.source.Events) - 1
+	c.parcel.stacks = c.applyFilter(s, c.parcel.stacks)
+	c.noteAddresses(s)
+	if c.waits != nil {
+		c.waits.readClock(s)
+	}
+	c.append(s)
+	c.sendIfFull()
+}
+
+// applyFilter takes the program's data out of a sample, and moves its stack copy to arena. Every
+// sample passes here before it is kept.
+func (c *collector) applyFilter(s *samples.Sample, arena []byte) []byte {
+	p := c.processes.of(s.PID)
+	c.checkMappings(p, s)
+	return c.filter.Apply(s, &p.code, arena)
+}
+
+// noteAddresses remembers the code of the sample that was filtered last.
+func (c *collector) noteAddresses(s *samples.Sample) {
+	p := c.processes.of(s.PID)
 	for _, address := range c.filter.Kept {
-		c.seen[address] = true
-	}
-	for _, address := range sample.Chain {
-		if address.Mode == samples.Kernel {
-			c.seen[address.Raw] = true
+		if _, isKnown := p.seen[address]; isKnown {
+			continue
+		}
+		p.seen[address] = false
+		if p.anonymous.Contains(address) && c.copiedBytes < maxCopiedBytes {
+			c.copiedBytes += p.copy.save(address, &p.anonymous, s.TID)
 		}
 	}
-	p.batch.Append(sample)
-	if c.result.Samples++; len(p.stacks) >= parcelBytes {
+	for _, address := range s.Chain {
+		if address.Mode != samples.Kernel {
+			p.seen[address.Raw] = true
+			break
+		}
+		c.seenInKernel[address.Raw] = true
+	}
+}
+
+// append adds a sample to the parcel. Its stack bytes must stay as they are until that is written.
+func (c *collector) append(s *samples.Sample) {
+	c.parcel.batch.Append(s)
+	c.result.Samples++
+}
+
+func (c *collector) sendIfFull() {
+	if len(c.parcel.stacks) >= parcelBytes {
 		c.send()
 	}
-	return nil
 }
 
 func (c *collector) send() {
 	c.parcel.source = c.source
 	c.output.parcels <- c.parcel
-	c.parcel, c.sentAt = c.output.newParcel(), time.Now()
-}
-
-// finish adds what lets the buffer stand alone, and ends it.
-func (c *collector) finish(options jit.Options) (*Result, error) {
-	defer c.binaries.close()
-	defer c.containers.close()
-	seen := addresses(slices.Sorted(maps.Keys(c.seen)))
-	c.history.Host.RecordedAt = time.Now().UnixNano()
-	c.parcel.log.Host = c.history.Host
-	c.parcel.log.Files = append(c.parcel.log.Files, kernelFiles(c.kernel, seen)...)
-	for file, err := range c.binaries.unreachable(c.history.Mappings, seen) {
-		if err != nil {
-			c.warn("%s is not at its path here, and cannot go into the buffer: %v", file.Path, err)
-			continue
-		}
-		c.parcel.log.Files = append(c.parcel.log.Files, file)
-		c.send()
-	}
-	c.parcel.log.Code = c.generatedCode(options, seen)
-	c.parcel.hasJITCode = len(c.parcel.log.Code) > 0
-	c.send()
-	c.result.LostSamples, c.result.LostRecords = c.source.LostSamples, c.source.LostRecords
-	return &c.result, c.output.close()
-}
-
-// generatedCode returns what the runtimes have announced. Code that no sample touches only ends
-// the life of the code before it, so it needs neither its bytes nor its lines.
-func (c *collector) generatedCode(options jit.Options, seen addresses) []codeindex.Code {
-	rec := &ingest.Recording{Source: c.source, Log: c.history, Chunks: func(func(ingest.Chunk) bool) {}}
-	options.Locate = c.containers.locate
-	options.KeepGoing = true // the samples are worth having, whatever a runtime wrote
-	if err := jit.Attach(context.Background(), rec, "", options); err != nil {
-		c.warn("%v", err)
-	}
-	c.result.Warnings = append(c.result.Warnings, rec.Warnings...)
-	for i := range rec.Log.Code {
-		if code := &rec.Log.Code[i]; !seen.touch(code.Start, code.Size) {
-			code.Bytes, code.Lines = nil, nil
-		}
-	}
-	return rec.Log.Code
+	c.parcel = c.output.newParcel()
 }

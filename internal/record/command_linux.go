@@ -30,19 +30,27 @@ func startCommand(o *Options) (c *command, e *events, err error) {
 	go func() {
 		runtime.LockOSThread() // for good, so that no other child inherits from this thread
 		defer close(c.exited)
-		if e, err = openEvents(o, []int{0}); err == nil {
-			if err = c.Start(); err != nil {
-				e.close()
-				err = StartError{err}
-			}
-		}
-		running := err == nil
-		if close(started); running {
+		e, err = c.start(o)
+		isRunning := err == nil
+		close(started)
+		if isRunning {
 			_ = c.Wait() // ProcessState tells how it ended
 		}
 	}()
 	<-started
 	return c, e, err
+}
+
+func (c *command) start(o *Options) (*events, error) {
+	e, err := openEvents(o, []int{0})
+	if err != nil {
+		return nil, err
+	}
+	if err := c.Start(); err != nil {
+		e.close()
+		return nil, StartError{err}
+	}
+	return e, nil
 }
 
 // forward passes a signal on, unless the child has had it from the terminal already.

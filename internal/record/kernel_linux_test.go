@@ -14,14 +14,9 @@ import (
 
 func TestRingJoinsARecordThatWraps(t *testing.T) {
 	header := string(binary.NativeEndian.AppendUint16([]byte("header"), 24))
-	r := ring{control: &unix.PerfEventMmapPage{Data_tail: 48}, records: []byte("the end.unused.." + header + "begin...")}
-	var got []string
-	err := r.drain(72, func(record []byte) error {
-		got = append(got, string(record))
-		return nil
-	})
-	if want := []string{header + "begin...the end."}; err != nil || !reflect.DeepEqual(got, want) || r.control.Data_tail != 72 {
-		t.Errorf("read %q up to %d, with error %v", got, r.control.Data_tail, err)
+	r := ring{tail: 48, records: []byte("the end.unused.." + header + "begin...")}
+	if got := string(r.peek()); got != header+"begin...the end." {
+		t.Errorf("read %q", got)
 	}
 }
 
@@ -45,7 +40,7 @@ func TestWithoutAnyRightTheSettingIsNamed(t *testing.T) {
 	if !e.askForLess(refusal) || e.samplesKernel() || e.askForLess(refusal) {
 		t.Error("a refusal should give up the kernel, and a second one everything")
 	}
-	if err := explain(refusal, options); !strings.Contains(err.Error(), "kernel.perf_event_paranoid") {
+	if err := explain(refusal); !strings.Contains(err.Error(), "kernel.perf_event_paranoid") {
 		t.Errorf("got %v", err)
 	}
 }

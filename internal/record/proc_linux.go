@@ -1,14 +1,13 @@
 package record
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"io/fs"
 	"math"
 	"os"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/stackmend/stackmend/codeindex"
 )
@@ -63,33 +62,67 @@ func onlineCPUs() (cpus []int, err error) {
 	return cpus, nil
 }
 
-// processOf returns the process that a pid, which may be a thread's, belongs to, and its threads.
-func processOf(id int) (pid int, threads []int, err error) {
-	entries, err := os.ReadDir(fmt.Sprintf("/proc/%d/task", id))
-	if errors.Is(err, fs.ErrNotExist) {
-		return 0, nil, fmt.Errorf("there is no process %d", id)
-	}
+// numberedEntries returns the pids or tids in a directory of /proc.
+func numberedEntries(dir string) (ids []int) {
+	entries, _ := os.ReadDir(dir) // a process that has ended has none
 	for _, entry := range entries {
-		if tid, err := strconv.Atoi(entry.Name()); err == nil {
-			threads = append(threads, tid)
+		if id, err := strconv.Atoi(entry.Name()); err == nil {
+			ids = append(ids, id)
 		}
 	}
-	pid, _ = strconv.Atoi(statusField(id, "Tgid"))
-	return cmp.Or(pid, id), threads, err
+	return ids
 }
 
-// describeProcess returns the names and the code that a running process has now.
-func describeProcess(pid int, threads []int) (log codeindex.Log) {
-	for _, tid := range threads {
-		task := fmt.Sprintf("/proc/%d/task/%d/", pid, tid)
-		log.Names = append(log.Names, codeindex.ThreadName{PID: int64(pid), TID: int64(tid), Name: readLine(task + "comm")})
-		// A first thread that has ended before the others shows no mappings.
-		if len(log.Mappings) == 0 {
-			maps, _ := os.ReadFile(task + "maps")
-			log.Mappings = parseMaps(string(maps), int64(pid))
-		}
+// threadStatus is some of what a thread's stat file says.
+type threadStatus struct {
+	name                 string
+	parent               int
+	isRunning, isExiting bool
+}
+
+// statusOf reads "tid (name) state parent group session terminal terminal's-group flags ...".
+func statusOf(pid, tid int) (status threadStatus, ok bool) {
+	const flagExiting = 4
+	line := readLine(fmt.Sprintf("/proc/%d/task/%d/stat", pid, tid))
+	nameStart, nameEnd := strings.IndexByte(line, '(')+1, strings.LastIndexByte(line, ')')
+	fields := strings.SplitN(line[nameEnd+1:], " ", 9)
+	if nameEnd < nameStart || len(fields) < 9 {
+		return status, false
 	}
-	return log
+	parent, _ := strconv.Atoi(fields[2])
+	flags, _ := strconv.ParseUint(fields[7], 10, 64)
+	return threadStatus{line[nameStart:nameEnd], parent, fields[1] == "R", flags&flagExiting != 0}, true
+}
+
+// blockedAt returns where a sleeping thread entered the kernel. The line ends in sp and pc, and is
+// "running" for any other thread.
+func blockedAt(pid, tid int) (pc, sp uint64, ok bool) {
+	fields := strings.Fields(readLine(fmt.Sprintf("/proc/%d/task/%d/syscall", pid, tid)))
+	if len(fields) < 3 {
+		return 0, 0, false
+	}
+	sp, _ = strconv.ParseUint(fields[len(fields)-2], 0, 64)
+	pc, _ = strconv.ParseUint(fields[len(fields)-1], 0, 64)
+	return pc, sp, pc != 0
+}
+
+// readMemory reads a thread's memory into buffer, and returns as much as it could read.
+func readMemory(tid int64, address uint64, buffer []byte) []byte {
+	local := unix.Iovec{Base: &buffer[0]}
+	local.SetLen(len(buffer))
+	// Only whole pieces are sure to be read, so each page is one.
+	var pieces []unix.RemoteIovec
+	for end := address + uint64(len(buffer)); address < end; address = address&^(pageSize-1) + pageSize {
+		pieces = append(pieces, unix.RemoteIovec{Base: uintptr(address), Len: int(min(end-address, pageSize-address%pageSize))})
+	}
+	size, _ := unix.ProcessVMReadv(int(tid), []unix.Iovec{local}, pieces, 0)
+	return buffer[:max(size, 0)]
+}
+
+// mappingsOf returns the code that a process has now. It asks one of its threads, as a first thread
+// that has ended before the others shows none.
+func mappingsOf(pid, tid int) []codeindex.Mapping {
+	return parseMaps(readLine(fmt.Sprintf("/proc/%d/task/%d/maps", pid, tid)), int64(pid))
 }
 
 // parseMaps reads the executable ones of lines such as

@@ -3,6 +3,7 @@ package record
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/stackmend/stackmend/internal/ingest/jit"
@@ -23,8 +24,10 @@ const maxStackSize = 63 << 10
 type Options struct {
 	// Command is a program to run, with its arguments. It gets this process's standard streams.
 	Command []string
-	// PID is a running process, to record in place of a command.
-	PID int
+	// PIDs are running processes, to record with their descendants in place of a command.
+	PIDs []int
+	// Wall also records where threads wait.
+	Wall bool
 	// Frequency is in samples per second that a thread runs.
 	Frequency int
 	// StackSize is how many bytes of the stack the kernel copies for a sample.
@@ -39,10 +42,10 @@ type Options struct {
 func (o *Options) Check() error {
 	const maxFrequency = 100_000 // the kernel's timer fires no faster
 	switch {
-	case (len(o.Command) == 0) == (o.PID == 0):
+	case (len(o.Command) == 0) == (len(o.PIDs) == 0):
 		return errors.New("give either a command or the pid of a running process")
-	case o.PID < 0:
-		return fmt.Errorf("%d is no pid", o.PID)
+	case len(o.PIDs) > 0 && slices.Min(o.PIDs) <= 0:
+		return fmt.Errorf("%d is no pid", slices.Min(o.PIDs))
 	case o.Frequency < 1 || o.Frequency > maxFrequency:
 		return fmt.Errorf("the frequency must be from 1 to %d", maxFrequency)
 	case o.StackSize < wordSize || o.StackSize > maxStackSize:
@@ -57,7 +60,7 @@ func (o *Options) Check() error {
 type Result struct {
 	Samples int64
 	// LostSamples and LostRecords count what the kernel had no room for. The latter are mappings,
-	// forks and names.
+	// forks, names and context switches.
 	LostSamples, LostRecords int64
 	// ExitStatus is the command's, as a shell would give it. It is 0 if Duration ended it.
 	ExitStatus int

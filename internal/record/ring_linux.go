@@ -9,10 +9,11 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// ring is the memory through which the kernel hands over one CPU's records: a page of control
-// data, and then the records, in a circle whose size is a power of two.
+// ring is the memory through which the kernel hands over one CPU's records of an event: a page of
+// control data, and then the records, in a circle whose size is a power of two.
 type ring struct {
-	// fds are the events that write to the ring. The first has mapped it.
+	event *event
+	// fds are the event's files that write to the ring, one for each thread. The first has mapped it.
 	fds []int
 	// ended counts those at the start of fds whose threads, and all that they started, are gone.
 	ended int
@@ -20,20 +21,24 @@ type ring struct {
 	memory  []byte
 	control *unix.PerfEventMmapPage
 	records []byte
+	// tail is the position of the first record that is not read yet. Positions never wrap.
+	tail uint64
 	// wrapped holds a record that runs over the end of the circle.
 	wrapped []byte
 }
 
-// add takes over an event and sends its records to the ring. The first maps it.
-func (r *ring) add(fd, size int) (err error) {
-	if r.fds = append(r.fds, fd); r.memory != nil {
+// add takes over a file of the event and sends its records to the ring.
+func (r *ring) add(fd int) error {
+	r.fds = append(r.fds, fd)
+	if r.memory != nil {
 		return os.NewSyscallError("ioctl", unix.IoctlSetInt(fd, unix.PERF_EVENT_IOC_SET_OUTPUT, r.fds[0]))
 	}
 	page := os.Getpagesize()
-	if r.memory, err = unix.Mmap(fd, 0, page+size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED); err != nil {
+	memory, err := unix.Mmap(fd, 0, page+r.event.ringSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	if err != nil {
 		return mapError{err}
 	}
-	r.control, r.records = (*unix.PerfEventMmapPage)(unsafe.Pointer(&r.memory[0])), r.memory[page:]
+	r.memory, r.control, r.records = memory, (*unix.PerfEventMmapPage)(unsafe.Pointer(&memory[0])), memory[page:]
 	return nil
 }
 
@@ -43,24 +48,20 @@ type mapError struct{ error }
 // head returns the position up to which the kernel has written.
 func (r *ring) head() uint64 { return atomic.LoadUint64(&r.control.Data_head) }
 
-// drain passes each record before head to read, and then gives its room back to the kernel.
-func (r *ring) drain(head uint64, read func(record []byte) error) error {
-	for tail := r.control.Data_tail; tail < head; {
-		// Records are aligned to 8 bytes, so a header is never split.
-		record := r.records[tail%uint64(len(r.records)):]
-		size := int(binary.NativeEndian.Uint16(record[6:]))
-		if size > len(record) {
-			r.wrapped = append(append(r.wrapped[:0], record...), r.records[:size-len(record)]...)
-			record = r.wrapped
-		}
-		if err := read(record[:size]); err != nil {
-			return err
-		}
-		tail += uint64(size)
-		atomic.StoreUint64(&r.control.Data_tail, tail)
+// peek returns the record at the tail, which must be before the head.
+func (r *ring) peek() []byte {
+	// Records are aligned to 8 bytes, so a header is never split.
+	record := r.records[r.tail&uint64(len(r.records)-1):]
+	size := int(binary.NativeEndian.Uint16(record[6:]))
+	if size <= len(record) {
+		return record[:size]
 	}
-	return nil
+	r.wrapped = append(append(r.wrapped[:0], record...), r.records[:size-len(record)]...)
+	return r.wrapped
 }
+
+// release gives the room of the records that were read back to the kernel.
+func (r *ring) release() { atomic.StoreUint64(&r.control.Data_tail, r.tail) }
 
 func (r *ring) close() {
 	if r.memory != nil {

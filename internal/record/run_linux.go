@@ -8,6 +8,8 @@ import (
 	"os/signal"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/stackmend/stackmend/internal/words"
 )
 
 // Run records, and writes a sample buffer to w as it goes. It writes nothing unless the recording
@@ -30,19 +32,15 @@ func Run(ctx context.Context, w io.Writer, o Options) (*Result, error) {
 		ctx, cancel = context.WithTimeout(ctx, o.Duration)
 		defer cancel()
 	}
-	if o.PID != 0 {
+	if len(o.PIDs) > 0 {
 		return attach(ctx, w, &o, signals)
 	}
 	return wrap(ctx, w, &o, signals)
 }
 
-// attach records a running process, until any signal comes.
+// attach records running processes, until any signal comes.
 func attach(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Signal) (*Result, error) {
-	pid, threads, err := processOf(o.PID)
-	if err != nil {
-		return nil, err
-	}
-	e, err := openEvents(o, threads)
+	e, targets, err := attachEvents(o)
 	if err != nil {
 		return nil, err
 	}
@@ -58,9 +56,14 @@ func attach(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Sign
 	c := newCollector(e, w, o)
 	// In this order, a mapping that is made meanwhile is seen twice rather than never.
 	e.control(unix.PERF_EVENT_IOC_ENABLE)
-	c.note(describeProcess(pid, threads))
+	for _, t := range targets.all {
+		c.describe(t)
+	}
+	if n := len(targets.refusals); n > 0 {
+		c.warn("left out %s (%v)", words.Count(int64(n), "descendant"), targets.refusals[0])
+	}
 	collectErr := c.collect(ctx)
-	result, err := c.finish(o.JIT)
+	result, err := c.finish()
 	return result, errors.Join(collectErr, err)
 }
 
@@ -75,10 +78,11 @@ func wrap(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Signal
 	status := make(chan int)
 	go func() { status <- supervise(ctx, child, signals, stop) }()
 	c := newCollector(e, w, o)
+	c.commandPath = child.Path
 	collectErr := c.collect(sampling)
 	// Runtimes complete their jitdumps and maps as they exit.
 	c.result.ExitStatus = <-status
-	result, err := c.finish(o.JIT)
+	result, err := c.finish()
 	return result, errors.Join(collectErr, err)
 }
 
@@ -88,7 +92,8 @@ func supervise(ctx context.Context, child *command, signals <-chan os.Signal, st
 	for timeUp := ctx.Done(); ; {
 		select {
 		case s := <-signals:
-			if child.forward(s); s == unix.SIGINT || s == unix.SIGTERM {
+			child.forward(s)
+			if s == unix.SIGINT || s == unix.SIGTERM {
 				stopSampling()
 			}
 		case <-timeUp:

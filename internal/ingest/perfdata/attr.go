@@ -85,6 +85,8 @@ type attr struct {
 	number int
 	// name is as the recorder spelled it, or empty.
 	name string
+	// isOffCPU marks the event of perf record --off-cpu.
+	isOffCPU bool
 	// sampled is set once the event has a sample, and event then becomes its index in the source.
 	sampled bool
 	event   int

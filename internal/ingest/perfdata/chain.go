@@ -26,6 +26,9 @@ const (
 // registers and the branch stack. It reports whether the chain is known to stop short.
 func (d *decoder) readChain(chain []samples.Address, mode samples.Mode) (_ []samples.Address, isCut bool) {
 	raw, a := &d.raw, d.raw.attr
+	if a.isOffCPU && chainDepth(d.order, raw.callchain) > 0 { // it has the user's frames and no others
+		return d.appendCallchain(chain, raw.callchain, samples.User, false)
+	}
 	pc, hasPC := d.userPC()
 	chain, isCut = d.appendCallchain(chain, raw.callchain, mode, false)
 	// With --user-callchains, a sample in the kernel has a chain that begins in user space.

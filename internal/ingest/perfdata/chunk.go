@@ -4,6 +4,7 @@ import (
 	"errors"
 	"maps"
 
+	"github.com/stackmend/stackmend/internal/cursor"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -24,33 +25,54 @@ var errChanged = errors.New("the file changed while it was being read")
 type chunk struct {
 	section    *section
 	start, end int64
-	samples    int
+	// first is the number of the first of its samples.
+	first   sampleNumber
+	samples int
 	// totals holds the values, before the chunk, of the counters that its samples read.
 	totals totals
 }
 
+func (c *chunk) view() (data []byte, release func(), err error) {
+	data, release, err = c.section.file.View(c.start, c.end-c.start)
+	if err != nil {
+		return nil, nil, c.section.errorAt(c.start, err)
+	}
+	return data, release, nil
+}
+
 // decode appends the chunk's samples. With skipDamage it leaves out those that it cannot read.
 func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (release func(), err error) {
-	data, release, err := c.section.file.View(c.start, c.end-c.start)
+	data, release, err := c.view()
 	if err != nil {
-		return nil, c.section.errorAt(c.start, err)
+		return nil, err
 	}
 	dec := &decoder{dialect: d, data: data, start: c.start, totals: maps.Clone(c.totals)}
 	batch.Unread = dec
 	batch.Grow(c.samples)
-	r := record{offset: c.start}
-	for len(data) >= headerSize {
-		size := r.readHeader(d.order, data)
+	return release, c.eachSample(d.order, data, func(number sampleNumber, r *record) error {
+		if err := dec.decode(number, r, batch); !skipDamage {
+			return err
+		}
+		return nil
+	})
+}
+
+// eachSample passes the SAMPLE records in the chunk's data to visit, until that fails.
+func (c *chunk) eachSample(order cursor.Order, data []byte, visit func(sampleNumber, *record) error) error {
+	r, number := record{offset: c.start}, c.first
+	for len(data) >= headerSize && number < c.first+sampleNumber(c.samples) {
+		size := r.readHeader(order, data)
 		if size < headerSize || size > int64(len(data)) {
-			return release, c.section.errorAt(r.offset, errChanged)
+			return c.section.errorAt(r.offset, errChanged)
 		}
 		if r.kind == recordSample {
 			r.body = data[headerSize:size]
-			if err := dec.decode(&r, batch); err != nil && !skipDamage {
-				return release, c.section.errorAt(r.offset, err)
+			if err := visit(number, &r); err != nil {
+				return c.section.errorAt(r.offset, err)
 			}
+			number++
 		}
 		data, r.offset = data[size:], r.offset+size
 	}
-	return release, nil
+	return nil
 }

@@ -17,6 +17,9 @@ type dialect struct {
 	maxBranches int
 	// deferred holds the user chains that the kernel wrote after their samples.
 	deferred map[deferredKey][]byte
+	// wall is nil unless the recording has that event.
+	wall   *wallTime
+	offCPU offCPUThreads
 }
 
 type deferredKey struct {
@@ -51,6 +54,9 @@ func (d *decoder) read(r *record) error {
 		return err
 	}
 	a := raw.attr
+	if a.isOffCPU {
+		d.offCPU.place(raw)
+	}
 	s.Time, s.PID, s.TID, s.CPU, s.Has = raw.time, raw.pid, raw.tid, raw.cpu, 0
 	s.Event, s.Weight = a.event, int64(raw.period)
 	if !a.has(sampleTime) {
@@ -66,8 +72,9 @@ func (d *decoder) read(r *record) error {
 	return nil
 }
 
-// decode appends a sample's rows: one, or one for each counter that it has read.
-func (d *decoder) decode(r *record, batch *samples.Batch) error {
+// decode appends a sample's rows: one, or one for each counter that it has read, and one for its
+// share of the wall time.
+func (d *decoder) decode(number sampleNumber, r *record, batch *samples.Batch) error {
 	if err := d.read(r); err != nil {
 		return err
 	}
@@ -75,6 +82,12 @@ func (d *decoder) decode(r *record, batch *samples.Batch) error {
 		d.appendCounters(r, batch)
 	} else {
 		d.append(r, batch)
+	}
+	if d.wall != nil && d.wall.shares[number].weight > 0 {
+		s, share := &d.sample, d.wall.shares[number]
+		s.Event, s.Weight, s.Labels = 0, share.weight, share.state.Labels()
+		d.append(r, batch)
+		s.Labels = samples.Labels{}
 	}
 	return nil
 }

@@ -83,7 +83,7 @@ func isCorePMU(name string) bool {
 
 func (a *attr) describe(name string) samples.Event {
 	event := samples.Event{Name: name, Unit: "count"}
-	if a.isClock() || name == "offcpu-time" {
+	if a.isClock() || a.isOffCPU {
 		event.Unit = "nanoseconds"
 	}
 	switch rate := int64(a.periodOrFrequency); {

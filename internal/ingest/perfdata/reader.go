@@ -51,7 +51,8 @@ type reader struct {
 	initialMappings *section
 	android         android
 
-	chunks []*chunk
+	chunks      []*chunk
+	sampleCount int
 	// open is the chunk that the next sample may join, or nil.
 	open *chunk
 	raw  rawSample
@@ -109,7 +110,12 @@ func (p *reader) firstPass() error {
 			return err
 		}
 	}
-	return p.readFeatures()
+	if err := p.readFeatures(); err != nil {
+		return err
+	}
+	p.describeSource()
+	p.wall, err = p.findWallTime()
+	return err
 }
 
 // scanDirectory scans the files of bare records that perf's threads wrote beside the header.
@@ -155,7 +161,6 @@ func closeAll(files []io.Closer) (err error) {
 }
 
 func (p *reader) recording() *ingest.Recording {
-	p.describeSource()
 	p.log.Code = p.kernelCode()
 	p.attachBuildIDs()
 	p.log.Files = p.android.embeddedFiles(p.log.Mappings)
@@ -166,7 +171,7 @@ func (p *reader) recording() *ingest.Recording {
 	// The chunks keep only what they need of the reader alive.
 	d, chunks, opened, skipDamage := new(p.dialect), p.chunks, p.opened, p.options.KeepGoing
 	rec := &ingest.Recording{
-		Source: p.source, Log: p.log, Warnings: p.warnings(), TickTime: p.tickTime,
+		Source: p.source, Log: p.log, Warnings: p.warnings(), TickTime: p.tickTime, SampleCount: int64(p.sampleCount),
 		HasStackBytes: slices.ContainsFunc(p.attrs.all, func(a *attr) bool { return a.sampled && a.has(sampleStackUser) }),
 		Close:         func() error { return closeAll(opened) },
 		Chunks: func(yield func(ingest.Chunk) bool) {
@@ -177,8 +182,8 @@ func (p *reader) recording() *ingest.Recording {
 			}
 		},
 	}
-	for _, c := range chunks {
-		rec.SampleCount += int64(c.samples)
+	if p.wall != nil {
+		p.wall.addTo(rec, p.attrs.all)
 	}
 	return rec
 }
@@ -188,6 +193,9 @@ func (p *reader) describeSource() {
 		a.name = cmp.Or(a.name, p.namesByConfig[a.config])
 		p.source.Arch = cmp.Or(p.source.Arch, archOfRegisters(a.userRegisters))
 		a.maxStack = cmp.Or(a.maxStack, p.maxChain)
+		if a.spelling().plain == offCPUName {
+			a.isOffCPU, a.maxStack = true, offCPUMaxStack
+		}
 		if p.simpleperf && a.has(sampleStackUser) {
 			a.maxStack = math.MaxInt // it has unwound the stacks itself
 		}

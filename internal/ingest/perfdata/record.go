@@ -12,10 +12,13 @@ const (
 	recordMmap              = 1
 	recordLost              = 2
 	recordComm              = 3
+	recordExit              = 4
 	recordFork              = 7
 	recordSample            = 9
 	recordMmap2             = 10
 	recordLostSamples       = 13
+	recordSwitch            = 14
+	recordSwitchCPUWide     = 15
 	recordKsymbol           = 17
 	recordCallchainDeferred = 22
 )
@@ -36,15 +39,17 @@ const (
 
 // The bits of a record's misc field. Their meaning depends on its type.
 const (
-	miscModeMask    = 7
-	miscKernel      = 1
-	miscUser        = 2
-	miscMmapData    = 1 << 13
-	miscCommExec    = 1 << 13
-	miscForkExec    = 1 << 13
-	miscMmapBuildID = 1 << 14
-	miscBuildIDSize = 1 << 15
-	miscLostByBPF   = 1 << 15
+	miscModeMask         = 7
+	miscKernel           = 1
+	miscUser             = 2
+	miscMmapData         = 1 << 13
+	miscCommExec         = 1 << 13
+	miscForkExec         = 1 << 13
+	miscSwitchOut        = 1 << 13
+	miscSwitchOutPreempt = 1 << 14
+	miscMmapBuildID      = 1 << 14
+	miscBuildIDSize      = 1 << 15
+	miscLostByBPF        = 1 << 15
 )
 
 // headerSize is that of a record's header: u32 type, u16 misc, u16 size of the whole.

@@ -26,7 +26,7 @@ type rawSample struct {
 	pid, tid, cpu int64
 	abi           uint64
 
-	counters, callchain, branches, registers, stack []byte
+	counters, callchain, raw, branches, registers, stack []byte
 }
 
 // parse reads a sample's body.
@@ -57,6 +57,11 @@ func (s *rawSample) parse(order cursor.Order, a *attr, body []byte) error {
 		s.period = a.periodOrFrequency
 	}
 	s.parseArrays(&c)
+	if a.isOffCPU && len(s.raw) > 0 {
+		if err := s.readOffCPU(order); err != nil {
+			return err
+		}
+	}
 	switch {
 	case c.Failed():
 		return checkFit(&c, "a sample")
@@ -80,7 +85,7 @@ func (s *rawSample) parseArrays(c *cursor.Cursor) {
 		s.callchain = c.Array(c.U64(), 8)
 	}
 	if a.has(sampleRaw) {
-		c.Bytes(uint64(c.U32()))
+		s.raw = c.Bytes(uint64(c.U32()))
 	}
 	if a.has(sampleBranchStack) {
 		count := c.U64()

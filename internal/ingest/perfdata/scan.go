@@ -45,10 +45,10 @@ func (p *reader) recover(w *walker, r *record, cause error) error {
 	if !isDamage && w.at == r.offset {
 		return w.errorAt(r.offset, cause) // the file itself failed
 	}
+	p.open = nil // no chunk holds a record that was skipped
 	if err := p.tolerate(w.errorAt(r.offset, cause)); err != nil || !isDamage {
 		return err
 	}
-	p.open = nil
 	return w.resume()
 }
 
@@ -90,11 +90,12 @@ func (p *reader) noteSample(s *section, r *record) error {
 	}
 	limit = min(limit, max((s.end-s.start)/fewestChunks, minChunkBytes))
 	if c := p.open; c == nil || c.samples == chunkSamples || end-c.start > limit {
-		p.open = &chunk{section: s, start: r.offset}
+		p.open = &chunk{section: s, start: r.offset, first: sampleNumber(p.sampleCount + 1)}
 		p.chunks = append(p.chunks, p.open)
 	}
 	p.open.end = end
 	p.open.samples++
+	p.sampleCount++
 	a.sampled = true
 	if inspect {
 		p.largestSample = max(p.largestSample, len(r.body))

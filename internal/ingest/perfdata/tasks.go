@@ -17,6 +17,9 @@ type tasks struct {
 	log codeindex.Log
 	// ksymbols holds the announcements and withdrawals of kernel code. The latter have no size.
 	ksymbols []codeindex.Code
+	turns    []Turn
+	// hasSwitches is set if turns has more than exits, and isSystemWide if it has those of every thread.
+	hasSwitches, isSystemWide bool
 	// paths lets mappings of one file share its name.
 	paths map[string]string
 
@@ -36,6 +39,10 @@ func (t *tasks) note(d *dialect, r *record) error {
 		read, what = (*tasks).readName, "a thread's name"
 	case recordFork:
 		read, what = (*tasks).readFork, "a fork"
+	case recordExit:
+		read, what = (*tasks).readExit, "an exit"
+	case recordSwitch, recordSwitchCPUWide:
+		read, what = (*tasks).readSwitch, "a context switch"
 	case recordKsymbol:
 		read, what = (*tasks).readKsymbol, "a kernel symbol"
 	case recordLost, recordLostSamples:

@@ -1,0 +1,108 @@
+package wall
+
+import (
+	"cmp"
+	"maps"
+	"math/bits"
+	"slices"
+	"time"
+)
+
+const (
+	// longWait is the length from which a wait is too weighty to be given another's stack.
+	longWait = int64(200 * time.Millisecond)
+	// mostOnTab is how much time a tab gathers before it is booked.
+	mostOnTab = int64(time.Second)
+	// mostTabs bounds a thread's memory.
+	mostTabs = 128
+)
+
+// wait is what is known of one wait.
+type wait[S comparable] struct {
+	stack, sketch S
+	place         uint64
+	// foundAt is when the stack was read, if that was after the wait began.
+	foundAt   int64
+	wasSought bool
+	// isApart marks a wait whose beginning was not seen, so that no other is known to be like it.
+	isApart bool
+}
+
+// waitKind is what waits must have in common for one's stack to stand for the others.
+type waitKind struct {
+	place uint64
+	state State
+	// length grows by one as a wait gets eight times as long.
+	length uint8
+}
+
+// tab holds the time of a kind's waits that had no stack.
+type tab[S comparable] struct {
+	// stack is that of the latest wait that had one or, while isSketch, the first one's sketch.
+	stack    S
+	isSketch bool
+	// takenAt is the stack's time, at which its addresses must be looked up.
+	takenAt, weight int64
+}
+
+// endWait books a wait that ends, or puts it on a tab.
+func (l *Ledger[S]) endWait(t *thread[S], end int64) {
+	var none S
+	w, length := t.wait, end-t.since
+	t.wait = wait[S]{}
+	if w.foundAt > end {
+		w.stack = none
+	}
+	if w.isApart || length >= longWait {
+		l.book(t, t.state, t.since, length, cmp.Or(w.stack, w.sketch))
+		return
+	}
+	const shortestBits = 17 // all waits below a quarter of a millisecond are alike
+	kind := waitKind{w.place, t.state, uint8((bits.Len64(uint64(length)>>shortestBits) + 1) / 3)}
+	if t.state == Runnable {
+		kind.place = 0 // a thread can be preempted anywhere, so hardly any place would come twice
+	}
+	tab := l.tab(t, kind, w.sketch)
+	if w.stack == none {
+		tab.weight += length
+		if tab.weight >= mostOnTab {
+			l.settle(t, kind)
+		}
+		return
+	}
+	if !tab.isSketch {
+		l.settle(t, kind)
+	}
+	l.book(t, t.state, t.since, length+tab.weight, w.stack)
+	tab.stack, tab.takenAt = w.stack, t.since
+	tab.isSketch, tab.weight = false, 0
+}
+
+// tab returns a thread's tab for a kind of wait, opening it if need be.
+func (l *Ledger[S]) tab(t *thread[S], kind waitKind, sketch S) *tab[S] {
+	if known := t.tabs[kind]; known != nil {
+		return known
+	}
+	if t.tabs == nil || len(t.tabs) == mostTabs {
+		l.closeTabs(t)
+		t.tabs = map[waitKind]*tab[S]{}
+	}
+	t.tabs[kind] = &tab[S]{stack: sketch, isSketch: true, takenAt: t.since}
+	return t.tabs[kind]
+}
+
+func (l *Ledger[S]) settle(t *thread[S], kind waitKind) {
+	tab := t.tabs[kind]
+	l.book(t, kind.state, tab.takenAt, tab.weight, tab.stack)
+	tab.weight = 0
+}
+
+// closeTabs settles all of a thread's tabs, in an order that is the same in every run.
+func (l *Ledger[S]) closeTabs(t *thread[S]) {
+	kinds := slices.SortedFunc(maps.Keys(t.tabs), func(a, b waitKind) int {
+		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.state, b.state), cmp.Compare(a.length, b.length))
+	})
+	for _, kind := range kinds {
+		l.settle(t, kind)
+	}
+}

@@ -1,0 +1,100 @@
+package record
+
+import (
+	"math/bits"
+	"runtime"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/stackmend/stackmend/internal/ingest/perfdata"
+	"github.com/stackmend/stackmend/samples"
+)
+
+const (
+	// bitBuildID asks for build ids in the records of mappings.
+	bitBuildID = 1 << 34
+
+	// sketchSize is how much of the stack is copied at every switch. It holds the few innermost
+	// callers, which tell the places where a thread waits apart.
+	sketchSize = 512
+	// waitsPerTick is about how many whole stacks of waits a CPU may deliver in a tick.
+	waitsPerTick = 64
+
+	// otherFields is about what a sample takes beside its stack copy.
+	otherFields  = 512
+	taskRingSize = 512 << 10
+	// switchRingSize lasts for 12,000 switches.
+	switchRingSize = 8 << 20
+	// leastRingSize holds two of the largest samples.
+	leastRingSize = 128 << 10
+	// allRingsSize bounds the memory that an event locks on a machine with many CPUs.
+	allRingsSize = 256 << 20
+)
+
+func nativeArch() samples.Arch {
+	if runtime.GOARCH == "amd64" {
+		return samples.AMD64
+	}
+	return samples.Arch(runtime.GOARCH)
+}
+
+func (o *Options) period() int64 { return int64(time.Second) / int64(o.Frequency) }
+
+// newEvents describes the events, with all that the newest kernels offer.
+func newEvents(o *Options, cpuCount int) *events {
+	ringOf := func(wanted int) int {
+		return max(1<<(bits.Len(uint(min(wanted, allRingsSize/cpuCount, 32<<20)))-1), leastRingSize)
+	}
+	common := unix.PerfEventAttr{
+		Type: unix.PERF_TYPE_SOFTWARE, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),
+		Sample_type: unix.PERF_SAMPLE_TID | unix.PERF_SAMPLE_TIME, Read_format: unix.PERF_FORMAT_LOST,
+		Bits: unix.PerfBitDisabled | unix.PerfBitInherit | unix.PerfBitExcludeHv | unix.PerfBitSampleIDAll |
+			unix.PerfBitUseClockID | unix.PerfBitWatermark,
+		Clockid: unix.CLOCK_MONOTONIC,
+	}
+	if len(o.Command) > 0 {
+		common.Bits |= unix.PerfBitEnableOnExec
+	}
+	e := new(events)
+
+	e.tasks = &event{attr: common, ringSize: ringOf(taskRingSize), isUrgent: true}
+	e.tasks.attr.Config = unix.PERF_COUNT_SW_DUMMY
+	e.tasks.attr.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitMmap | unix.PerfBitMmap2 | bitBuildID |
+		unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
+
+	// This ring lasts for a quarter to half a second.
+	e.clock = &event{attr: common, ringSize: ringOf(min(o.Frequency/2+1, 1<<14) * (o.StackSize + otherFields))}
+	e.clock.attr.Config, e.clock.attr.Sample = unix.PERF_COUNT_SW_CPU_CLOCK, uint64(o.period())
+	sampleChain(&e.clock.attr)
+	sampleStack(&e.clock.attr, o.StackSize)
+	if !o.Wall {
+		return e
+	}
+
+	common.Config, common.Sample = unix.PERF_COUNT_SW_CONTEXT_SWITCHES, 1
+	e.switches = &event{attr: common, ringSize: ringOf(switchRingSize)}
+	e.switches.attr.Bits |= unix.PerfBitContextSwitch
+	sampleStack(&e.switches.attr, min(sketchSize, o.StackSize))
+
+	e.waits = &event{attr: common, ringSize: ringOf(waitsPerTick * (o.StackSize + otherFields)), isRationed: true}
+	e.waits.attr.Bits |= unix.PerfBitExcludeCallchainKernel
+	sampleChain(&e.waits.attr)
+	sampleStack(&e.waits.attr, o.StackSize)
+	return e
+}
+
+func sampleChain(attr *unix.PerfEventAttr) {
+	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
+	attr.Sample_max_stack = uint16(min(kernelSetting("perf_event_max_stack"), 1<<16-1))
+}
+
+func sampleStack(attr *unix.PerfEventAttr, size int) {
+	attr.Sample_type |= unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_CPU
+	attr.Sample_regs_user = perfdata.RegisterMask(nativeArch())
+	if attr.Sample_regs_user != 0 {
+		attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
+		attr.Sample_stack_user = uint32(size &^ (wordSize - 1))
+	}
+}

@@ -1,0 +1,121 @@
+package record
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"strings"
+	"time"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/jit"
+	"github.com/stackmend/stackmend/internal/ingest/wall"
+	"github.com/stackmend/stackmend/internal/words"
+)
+
+// finish adds what lets the buffer stand alone, and ends it.
+func (c *collector) finish() (*Result, error) {
+	defer c.processes.binaries.close()
+	defer c.containers.close()
+	if c.waits != nil {
+		c.waits.ledger.Close(c.ended)
+	}
+	c.addUnsampledTime()
+	c.processes.retireAll()
+
+	c.host.RecordedAt = time.Now().UnixNano()
+	c.parcel.log.Host = c.host
+	c.parcel.log.Files = append(c.parcel.log.Files, kernelFiles(c.kernel, sortedAddresses(c.seenInKernel))...)
+	c.embedBinaries()
+	c.parcel.log.Code = c.generatedCode()
+	c.parcel.hasJITCode = len(c.parcel.log.Code) > 0
+	c.send()
+	c.result.LostSamples, c.result.LostRecords = c.source.LostSamples, c.source.LostRecords
+	return &c.result, errors.Join(c.output.close(), c.explainFewSamples())
+}
+
+// addUnsampledTime shows the CPU time that the samples miss. A thread's timer starts with the thread,
+// so one that runs for less than a period is never sampled. The kernel counts its time all the same.
+func (c *collector) addUnsampledTime() {
+	period := c.options.period()
+	missed := c.ran - (c.clockSamples+c.source.LostSamples)*period
+	missed = min(missed, c.processes.endedThreads*period)
+	if isNoticeable := missed >= 10*period && missed >= c.ran/50; !isNoticeable {
+		return
+	}
+	s := wall.WithoutStack(wall.Running)
+	s.Event, s.Time, s.Weight = len(c.source.Events)-1, c.ended, missed
+	c.append(&s)
+	c.warn("%s of the CPU time was in threads that ended before their next sample, and shows as [not sampled]; a higher --frequency sees more of it",
+		words.Percent(missed, c.ran))
+}
+
+// explainFewSamples tells of programs that could not be sampled, or that hardly ran. If nothing
+// at all could be sampled, it returns that as an error.
+func (c *collector) explainFewSamples() error {
+	if !c.sawTask {
+		return fmt.Errorf(cannotSample, c.options.Command[0], guardOf(c.commandPath))
+	}
+	if len(c.guarded) > 0 {
+		problem := fmt.Errorf(cannotSample, strings.Join(c.guarded, ", "), anyGuard)
+		if c.result.Samples == 0 {
+			return problem
+		}
+		c.warn("%v", problem)
+		return nil
+	}
+	if hint := wall.Hint(c.ran, c.ended-c.began); hint != "" && c.waits == nil {
+		c.warn("%s", hint)
+	}
+	return nil
+}
+
+// embedBinaries sends each binary in a parcel of its own, so that only a few are in memory at once.
+func (c *collector) embedBinaries() {
+	for file, err := range c.processes.binaries.unreachable() {
+		if err != nil {
+			c.warn("%s is not at its path here, and cannot go into the buffer: %v", file.Path, err)
+			continue
+		}
+		c.parcel.log.Files = append(c.parcel.log.Files, file)
+		c.send()
+	}
+}
+
+// generatedCode returns what the runtimes have announced. Code that no sample touches only ends
+// the life of the code before it, so it needs neither its bytes nor its lines.
+func (c *collector) generatedCode() []codeindex.Code {
+	rec := &ingest.Recording{Source: c.source, Log: codeindex.Log{Host: c.host}, Chunks: func(func(ingest.Chunk) bool) {}}
+	seenByAny, byPID := map[uint64]bool{}, map[int64][]*process{}
+	for _, p := range c.processes.runtimes {
+		rec.Log.Forks = append(rec.Log.Forks, p.own.Forks...)
+		rec.Log.Mappings = append(rec.Log.Mappings, p.own.Mappings...)
+		maps.Copy(seenByAny, p.seen) // a forked child runs its parent's code
+		byPID[p.pid] = append(byPID[p.pid], p)
+	}
+	options := c.options.JIT
+	options.Locate = c.containers.locate
+	options.KeepGoing = true // the samples are worth having, whatever a runtime wrote
+	if err := jit.Attach(context.Background(), rec, "", options); err != nil {
+		c.warn("%v", err)
+	}
+	c.result.Warnings = append(c.result.Warnings, rec.Warnings...)
+
+	seen := sortedAddresses(seenByAny)
+	for i := range rec.Log.Code {
+		code := &rec.Log.Code[i]
+		sampled := seen.within(code.Start, code.Size)
+		if len(sampled) == 0 {
+			code.Bytes, code.Lines = nil, nil
+			continue
+		}
+		for _, p := range byPID[code.PID] {
+			if len(code.Bytes) == 0 {
+				code.Bytes = p.bytesOf(code, sampled)
+			}
+		}
+	}
+	return rec.Log.Code
+}
