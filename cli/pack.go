@@ -22,7 +22,7 @@ recording gives.`,
 		RunE: pack,
 	}
 	config.AddFlags(cmd.Flags(), "output-dir", "format", "event", "group-by", "labels", "report", "source-names",
-		"debug-dirs", "sysroot", "kallsyms", "vmlinux")
+		"debug-dirs", "sysroot", "kallsyms", "vmlinux", "debuginfod")
 	cmd.Flag("output").Usage = "write to this .buffer (Arrow) or .jsonl (JSON Lines) file, or JSON Lines to -"
 	return cmd
 }

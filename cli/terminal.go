@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/codeindex/debuginfod"
 	"github.com/stackmend/stackmend/internal/words"
 	"golang.org/x/term"
 )
@@ -51,7 +52,8 @@ func showProgress(cmd *cobra.Command, cfg *config.Config) (ctx context.Context, 
 	}
 	var bar *progressbar.ProgressBar
 	start := time.Now()
-	ctx = stackmend.WithProgress(cmd.Context(), func(share float64) {
+	ctx = debuginfod.WithProgress(cmd.Context(), downloadBars(cmd.ErrOrStderr()))
+	ctx = stackmend.WithProgress(ctx, func(share float64) {
 		if bar == nil && time.Since(start) > patience {
 			bar = progressbar.NewOptions(steps, progressbar.OptionSetWriter(cmd.ErrOrStderr()),
 				progressbar.OptionSetDescription("mending"), progressbar.OptionSetPredictTime(false),

@@ -24,8 +24,10 @@ type Index struct {
 	modules []samples.Module
 	// embedded holds log.Files by path and build id.
 	embedded map[[2]string]*EmbeddedFile
-	// returns gives the file offsets that the samples' calls return to. It is nil without a witness.
-	returns func() map[fileVersion][]uint64
+	// lastAtPath holds the file that was mapped last from each path.
+	lastAtPath map[pathOnDevice]*Mapping
+	// hits holds the files that samples lie in, if [Index.Witness] had to find them.
+	hits map[fileVersion]*hits
 
 	frames    Cache[*samples.Frame]
 	regions   memo.Map[regionKey, *Region]
@@ -39,8 +41,9 @@ type Index struct {
 // New indexes a log, which must not change afterwards. Binaries come from library.
 func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 	x := &Index{
-		Table: new(samples.Table), log: log, source: source, library: library,
-		processes: newProcesses(log), threads: newThreadNames(log),
+		Table: new(samples.Table), log: log, source: source, library: library.ForInput(),
+		lastAtPath: lastAtEachPath(log),
+		processes:  newProcesses(log), threads: newThreadNames(log),
 		modules: make([]samples.Module, len(log.Mappings)), embedded: map[[2]string]*EmbeddedFile{},
 	}
 	for i, f := range log.Files {
@@ -55,6 +58,7 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 			x.markExecutable(p)
 		}
 	}
+	x.restoreCopiedCode()
 	return x
 }
 
@@ -75,11 +79,16 @@ func (x *Index) markExecutable(p *Process) {
 	}
 }
 
+const memfdPrefix = "/memfd:"
+
 // HasFile reports whether the mapping shows a file or an image, unlike the memory that runtimes
 // generate code in.
 func (m *Mapping) HasFile() bool {
+	if strings.HasPrefix(m.Path, memfdPrefix) { // a library that was never on a disk, or a JIT's memory
+		return m.BuildID != ""
+	}
 	for _, prefix := range [...]string{
-		"//anon", "[heap]", "[stack", "[anon", "/dev/zero", "/anon_hugepage", "/SYSV", "/memfd:",
+		"//anon", "[heap]", "[stack", "[anon", "/dev/zero", "/anon_hugepage", "/SYSV",
 	} {
 		if strings.HasPrefix(m.Path, prefix) {
 			return false

@@ -3,7 +3,6 @@ package codeindex
 import (
 	"math"
 
-	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -149,12 +148,17 @@ type EmbeddedFile struct {
 	Path, BuildID string
 	// Image is the whole ELF file, as for the vDSO, or empty.
 	Image []byte
+	// DebugImage is its separate debug file, and SupplementImage the dwz supplement of that.
+	DebugImage, SupplementImage []byte
 	// Symbols are at file offsets, or at run-time addresses for a kernel mapping.
 	Symbols []EmbeddedSymbol
 }
 
 // EmbeddedSymbol is a function under its linker's name.
-type EmbeddedSymbol = objfile.Symbol
+type EmbeddedSymbol = struct {
+	Name        string
+	Start, Size uint64
+}
 
 // Host holds the facts that tell whether this machine's files are the recorded ones. Each may be
 // unknown, and is then zero.
@@ -162,4 +166,6 @@ type Host struct {
 	Name, KernelRelease string
 	// RecordedAt is a Unix time in nanoseconds by which the recording had ended.
 	RecordedAt int64
+	// LastTime is the time of the last sample, on the samples' clock.
+	LastTime int64
 }

@@ -26,14 +26,17 @@ func (r *Region) Target(address uint64) (*Region, Span) {
 	return holder, found.holds
 }
 
-// Binaries returns all the files that a process has ever mapped.
+// Binaries returns all the files that a process has ever mapped, and that are at hand.
 func (x *Index) Binaries(p *Process) []*Region {
 	return x.binaries.Get(p, func() (regions []*Region) {
 		for layer, until := range p.layers() {
 			for i := range layer.mappings.tenants {
 				t := &layer.mappings.tenants[i]
-				if m := &x.log.Mappings[t.index]; m.HasFile() && !m.Kernel && t.life.From <= until {
-					regions = append(regions, x.region(nil, t))
+				if m := &x.log.Mappings[t.index]; m.Kernel || !m.HasFile() || t.life.From > until {
+					continue
+				}
+				if r := x.region(nil, t); r.isAtHand() {
+					regions = append(regions, r)
 				}
 			}
 		}

@@ -22,12 +22,13 @@ type Config struct {
 
 	SourceNames map[string]string `yaml:"source-names" flag:"source-name" doc:"path=name: call this input by another name in the results"`
 
-	DebugDirs []string `yaml:"debug-dirs" flag:"debug-dir" doc:"look for debug files and unstripped binaries in this directory"`
-	Sysroot   string   `yaml:"sysroot" flag:"sysroot" doc:"look for the recorded machine's files below this directory"`
-	Kallsyms  string   `yaml:"kallsyms" flag:"kallsyms" doc:"a copy of the recorded machine's /proc/kallsyms"`
-	Vmlinux   string   `yaml:"vmlinux" flag:"vmlinux" doc:"the recorded machine's kernel image"`
-	Jitdumps  []string `yaml:"jitdumps" flag:"jitdump" doc:"read generated code from this jitdump"`
-	PerfMaps  []string `yaml:"perf-maps" flag:"perf-map" doc:"read generated code from this perf map"`
+	DebugDirs  []string `yaml:"debug-dirs" flag:"debug-dir" doc:"look for debug files and unstripped binaries in this directory"`
+	Sysroot    string   `yaml:"sysroot" flag:"sysroot" doc:"look for the recorded machine's files below this directory"`
+	Kallsyms   string   `yaml:"kallsyms" flag:"kallsyms" doc:"a copy of the recorded machine's /proc/kallsyms"`
+	Vmlinux    string   `yaml:"vmlinux" flag:"vmlinux" doc:"the recorded machine's kernel image"`
+	Debuginfod bool     `yaml:"debuginfod" flag:"debuginfod" doc:"fetch missing debug files and binaries from the servers in DEBUGINFOD_URLS"`
+	Jitdumps   []string `yaml:"jitdumps" flag:"jitdump" doc:"read generated code from this jitdump"`
+	PerfMaps   []string `yaml:"perf-maps" flag:"perf-map" doc:"read generated code from this perf map"`
 
 	KeepGoing bool `yaml:"keep-going" flag:"keep-going" doc:"carry on past damaged records and unreadable inputs, and list them"`
 	Cores     uint `yaml:"cores" flag:"cores" doc:"use this many cores (default: all)"`

@@ -1,6 +1,7 @@
 package samples
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -18,6 +19,9 @@ type Frame struct {
 	// Lines names the frame: inlined functions first, innermost first, and last the function that
 	// they are all inlined into. It is empty while the frame has no name.
 	Lines []Line
+	// FunctionOffset is, in a frame with no name, where in the module's file its function starts. It
+	// is 0 if that is not known.
+	FunctionOffset uint64
 	// Origin says how the frame was found.
 	Origin Origin
 	// Stale is set if nothing was live at the address at the sample's time, so that Region is
@@ -103,7 +107,8 @@ func (f *Frame) Renamed(function string) *Frame {
 // Equal reports whether two frames are the same in every field.
 func (f *Frame) Equal(other *Frame) bool {
 	return f.Address == other.Address && f.Module == other.Module && f.Region == other.Region && f.Origin == other.Origin &&
-		f.Stale == other.Stale && f.Checked == other.Checked && f.Doubt == other.Doubt && slices.Equal(f.Lines, other.Lines)
+		f.Stale == other.Stale && f.Checked == other.Checked && f.Doubt == other.Doubt &&
+		f.FunctionOffset == other.FunctionOffset && slices.Equal(f.Lines, other.Lines)
 }
 
 // ID returns the frame's number in its table.
@@ -121,16 +126,21 @@ func (f *Frame) IsGap(name string) bool { return f.Origin == Gap && f.Lines[0].F
 // Offset returns the raw address as an offset in the module's file. The frame must have a module.
 func (f *Frame) Offset() uint64 { return f.Address.Raw - f.Module.Start + f.Module.Offset }
 
-// Shown returns Lines or, for a frame with no name, one line such as "[libfoo.so]".
+// Shown returns Lines or, for a frame with no name, one line: "[libfoo.so+0x29c240]" where the start
+// of its function is known, and else "[libfoo.so]".
 func (f *Frame) Shown() []Line {
-	switch {
-	case len(f.Lines) > 0:
+	if len(f.Lines) > 0 {
 		return f.Lines
-	case f.Module == nil || f.Module.Path == "":
-		return []Line{{Function: "[unknown]"}}
-	case strings.HasPrefix(f.Module.Path, "["):
-		name, _, _ := strings.Cut(f.Module.Path, "]")
-		return []Line{{Function: name + "]"}}
 	}
-	return []Line{{Function: "[" + path.Base(strings.TrimSuffix(f.Module.Path, " (deleted)")) + "]"}}
+	if f.Module == nil || f.Module.Path == "" {
+		return []Line{{Function: "[unknown]"}}
+	}
+	name := path.Base(strings.TrimSuffix(f.Module.Path, " (deleted)"))
+	if bracketed, ok := strings.CutPrefix(f.Module.Path, "["); ok {
+		name, _, _ = strings.Cut(bracketed, "]")
+	}
+	if f.FunctionOffset != 0 {
+		name = fmt.Sprintf("%s+%#x", name, f.FunctionOffset)
+	}
+	return []Line{{Function: "[" + name + "]"}}
 }

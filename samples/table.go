@@ -23,6 +23,7 @@ var frameSeed = maphash.MakeSeed()
 func (t *Table) Frame(f Frame) *Frame {
 	key := memo.Key(maphash.Comparable(frameSeed, f.Module), maphash.Comparable(frameSeed, f.Region))
 	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Doubt)<<32|uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
+	key = memo.Key(key, f.FunctionOffset)
 	if f.Stale {
 		key++
 	}

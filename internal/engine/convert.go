@@ -22,7 +22,10 @@ func Convert(ctx context.Context, inputs []ingest.Input, cfg *config.Config) (*e
 		return nil, err
 	}
 	defer reportFile.abort()
-	p := newPipeline(ctx, cfg)
+	p, err := newPipeline(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
 	defer p.library.Close()
 	if err := write(ctx, p); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/naming"
 	"github.com/stackmend/stackmend/internal/engine/report"
 	"github.com/stackmend/stackmend/internal/visitors/chain"
 	"github.com/stackmend/stackmend/samples"
@@ -23,7 +24,10 @@ type Choice struct {
 
 // Explain runs the chain over an input, and traces the chosen samples.
 func Explain(ctx context.Context, in ingest.Input, cfg *config.Config, choice Choice) ([]visitors.Explanation, *export.Report, error) {
-	library := newLibrary(cfg)
+	library, err := openLibrary(ctx, cfg)
+	if err != nil {
+		return nil, nil, err
+	}
 	defer library.Close()
 	jobs, sums := startJobs(ctx, in, cfg, library), report.NewSums(cfg)
 	defer jobs[len(jobs)-1].close()
@@ -173,10 +177,7 @@ func trace(e *visitors.Explanation, run *chain.Run) {
 		frames = append(frames, t.After...)
 	}
 	for _, f := range frames {
-		named := *f
-		if len(f.Lines) == 0 {
-			named.Lines = visitors.Name(f, false)
-		}
+		named := naming.Named(f, false)
 		e.Names[f] = named.Shown()
 	}
 }

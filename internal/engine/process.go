@@ -21,7 +21,10 @@ import (
 // Process runs the chain over the inputs and hands the batches to the writers, in input order.
 // It closes the writers if all went well.
 func Process(ctx context.Context, inputs []ingest.Input, cfg *config.Config, writers ...export.Writer) (*export.Report, error) {
-	p := newPipeline(ctx, cfg)
+	p, err := newPipeline(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
 	defer p.library.Close()
 	p.writers = writers
 	if err := p.process(ctx, inputs); err != nil {
@@ -44,8 +47,12 @@ type pipeline struct {
 }
 
 // newPipeline returns a pipeline with no writers. The caller must close its library.
-func newPipeline(ctx context.Context, cfg *config.Config) *pipeline {
-	return &pipeline{cfg: cfg, library: newLibrary(cfg), sums: report.NewSums(cfg), progress: progressOf(ctx)}
+func newPipeline(ctx context.Context, cfg *config.Config) (*pipeline, error) {
+	library, err := openLibrary(ctx, cfg)
+	if err != nil {
+		return nil, err
+	}
+	return &pipeline{cfg: cfg, library: library, sums: report.NewSums(cfg), progress: progressOf(ctx)}, nil
 }
 
 // task is a chunk of a job. Each job ends in a task with no chunk.

@@ -23,7 +23,7 @@ func appendedSnapshot(data []byte) *image {
 	if err != nil {
 		return nil
 	}
-	snapshot.base = base
+	snapshot.base, snapshot.whole = base, data
 	return snapshot
 }
 
@@ -74,10 +74,9 @@ func (f *File) dartLines(address uint64) []samples.Line {
 // dartvm.sym: a count, that many entries (address, size, offset of the name), and the names.
 //
 // The list has no build id. It is taken if its functions start where the binary's do.
-func readDartSymbols(path string, starts functionStarts) *symbolTable {
+func readDartSymbols(data []byte, starts functionStarts) *symbolTable {
 	const entrySize, checkEvery = 12, 16
-	data, err := readRegular(path)
-	if err != nil || len(data) < 4 {
+	if len(data) < 4 {
 		return nil
 	}
 	word := func(offset int) uint32 { return binary.LittleEndian.Uint32(data[offset:]) }

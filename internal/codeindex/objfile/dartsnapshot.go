@@ -33,11 +33,11 @@ func (l *Library) openSnapshot(ref *Ref) (*File, error) {
 	if im == nil && len(ref.Symbols) == 0 {
 		return nil, problem
 	}
-	return l.files.Get(fileKey{image: im, symbols: firstOf(ref.Symbols), snapshotSize: ref.Size}, func() *File {
+	return l.files.Get(fileKey{parts: parts{binary: im}, symbols: firstOf(ref.Symbols), snapshotSize: ref.Size}, func() *File {
 		f := newBareFile()
 		var start uint64
 		if im != nil {
-			l.attach(f, im)
+			l.attach(f, parts{binary: im})
 			start, _ = im.snapshotCode(ref.Size)
 			f.segments = []elf.ProgHeader{{Type: elf.PT_LOAD, Flags: elf.PF_X, Vaddr: start, Filesz: ref.Size, Memsz: ref.Size}}
 		}
@@ -132,12 +132,9 @@ func (im *image) isTraced(ref *Ref) bool {
 // walks only its own frames, so none of them is junk.
 func (im *image) hasCallsBefore(ref *Ref, start uint64, symbols *symbolTable) bool {
 	const longestCall = 16
-	if ref.Returns == nil {
-		return true
-	}
 	arch := archOf(im.File)
 	checked, missed := 0, 0
-	for _, offset := range ref.Returns() {
+	for _, offset := range ref.Returns {
 		address := start + offset
 		_, fits := symbols.lookup(address - 1)
 		if im.hasCode() && arch != "" {

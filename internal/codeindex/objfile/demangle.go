@@ -23,12 +23,24 @@ func Demangle(name string) string {
 	if !isMangled(name) {
 		return withoutCloneSuffixes(name)
 	}
+	if path, ok := legacyRustPath(name); ok {
+		return path
+	}
 	shown, err := demangle.ToString(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams,
 		demangle.MaxLength(maxNameBits))
 	if err != nil {
 		return withoutCloneSuffixes(name)
 	}
 	return decoration().ReplaceAllString(shown, "")
+}
+
+// signature returns what tells a function from all others. The variants of a C++ constructor or
+// destructor, which are mostly aliases, have the same.
+func signature(name string) string {
+	if strings.HasPrefix(name, "_ZN") && !isLegacyRust(name) {
+		return demangle.Filter(name, demangle.MaxLength(maxNameBits))
+	}
+	return name
 }
 
 // decoration matches an ABI tag, and what the demangler leaves of Rust's generic arguments.

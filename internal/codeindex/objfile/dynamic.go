@@ -130,7 +130,8 @@ func (d *dynamic) candidates(name string) (first, end int) {
 	for _, c := range []byte(name) {
 		hash = hash*33 + uint32(c)
 	}
-	if first = word(buckets + int(hash)%bucketCount); first < firstHashed {
+	first = word(buckets + int(hash)%bucketCount)
+	if first < firstHashed {
 		return 0, 0
 	}
 	for end = first; end < d.len() && word(buckets+bucketCount+end-firstHashed)&1 == 0; {

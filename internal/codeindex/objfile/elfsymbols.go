@@ -72,7 +72,7 @@ func (t elfSymbols) functions(starts functionStarts) *symbolTable {
 		if t.Machine == elf.EM_ARM {
 			s.value &^= 1 // marks Thumb code
 		}
-		info := symbolInfo{name: s.name, unsized: s.size == 0, local: elf.ST_BIND(s.info) == elf.STB_LOCAL}
+		info := symbolInfo{name: s.name, unsized: s.size == 0, local: elf.ST_BIND(s.info) == elf.STB_LOCAL, weak: elf.ST_BIND(s.info) == elf.STB_WEAK}
 		end := s.value + s.size
 		if section := t.Sections[s.section]; info.unsized {
 			// Assembly often gives no size. The next function may have no symbol to end this one.

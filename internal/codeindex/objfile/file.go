@@ -25,15 +25,22 @@ type File struct {
 	plt      []*elf.Section
 	starts   functionStarts
 	dart     bool
+	buildID  string
+	canFetch bool
 
 	// finders name an address. The first that knows it wins.
 	finders []finder
 	// The results of these are nil where the file has no such thing.
-	debugFile       func() *image
-	dwarf           func() *debuginfo.Data
-	goTable         func() *pclntab.Table
-	stubs, exported func() *symbolTable
-	startsByName    func() map[string]uint64
+	debugFile, supplement func() *image
+	dartSymbols           func() []byte
+	dwarf                 func() *debuginfo.Data
+	goTable               func() *pclntab.Table
+	stubs, exported       func() *symbolTable
+	symtabs               []func() *symbolTable // ELF's, in the order in which they count
+	linkerFolds           func() bool
+	startsByName          func() map[string]uint64
+	// fetched is the same binary with a debug file from a server, or why there is none.
+	fetched func() outcome[*File]
 	// kernel is nil unless the file is the kernel's image or a module.
 	kernel func() kernelCode
 
@@ -42,6 +49,7 @@ type File struct {
 	goSymbolAt memo.Once[uint64, Symbol]
 	linesAt    memo.Once[uint64, []samples.Line]
 	callsAt    memo.Once[uint64, debuginfo.Calls]
+	foldsAt    memo.Once[uint64, *Fold]
 	sections   memo.Once[string, []byte]
 	routines   routines
 }
@@ -85,6 +93,15 @@ func (f *File) Offset(address uint64) (uint64, bool) {
 func (f *File) isCode(address uint64) bool {
 	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
 		return s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz
+	})
+}
+
+// HasCodeAt reports whether a range of file offsets lies in the pages of an executable segment.
+func (f *File) HasCodeAt(offset, size uint64) bool {
+	const page = 4 << 10
+	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
+		first, end := s.Off&^(page-1), (s.Off+s.Filesz+page-1)&^(page-1)
+		return s.Flags&elf.PF_X != 0 && first <= offset && offset < end && size <= end-offset
 	})
 }
 

@@ -2,13 +2,12 @@ package objfile
 
 import (
 	"debug/elf"
+	"math"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-
-	"github.com/stackmend/stackmend/internal/codeindex/framestate"
-	"github.com/stackmend/stackmend/internal/mapped"
+	"time"
 )
 
 // identity is what the file system says of a file. Unknown parts are zero.
@@ -26,75 +25,102 @@ var hostName = sync.OnceValue(func() string {
 	return name
 })
 
-// verify returns why an image cannot be the file that ref mapped, or nil. The image is in place if
-// it lies at the recorded path, and is else a copy that the user has pointed us to.
-func verify(im *image, ref *Ref, inPlace bool) *Problem {
+// place is where a candidate for a recorded file lies, which says who vouches for it.
+type place uint8
+
+const (
+	// atRecordedPath: nobody does. It has to be the very file that was mapped.
+	atRecordedPath place = iota
+	// inSysroot: the user says that this was the recorded machine's file, but not at what time.
+	inSysroot
+	// inDebugDir: the user says that this is the recorded file.
+	inDebugDir
+)
+
+// verify returns why an image cannot be taken for the file that ref mapped, or nil.
+func verify(im *image, ref *Ref, where place) *Problem {
 	if ref.BuildID != "" && !sameBuildID(ref.BuildID, im.buildID) {
 		return errOtherBuild
 	}
 	// All executables of one Dart version have the build id of its runtime.
-	isSnapshot := im.part(ref.Offset) != im
-	if ref.BuildID != "" && !isSnapshot {
+	part := im.part(ref.Offset)
+	isSnapshot := part != im
+	switch id := im.identity; {
+	case ref.BuildID != "" && !isSnapshot:
 		return nil
-	}
-	part, here := im.part(ref.Offset), inPlace && im.identity.onRecordedMachine(ref)
-	if !part.couldBeMapped(ref, isSnapshot) {
-		return errRebuilt
-	}
-	if here && !im.identity.replaces(ref) {
+	case !part.couldBeMapped(ref, isSnapshot):
+		return errMisfit
+	case id.isMappedFile(ref) && id.changed <= ref.latestChange():
 		return nil
+	case ref.Superseded:
+		// A copy that is found by its name can stand only for the last file of that name.
+		return errSuperseded
+	case where == inDebugDir:
+		return nil
+	case where == inSysroot && id.modified > ref.latestChange():
+		return errNewerCopy
+	case where == inSysroot:
+		return nil
+	case ref.Host != "" && ref.Host != hostName():
+		return errOtherMachine
+	case ref.Inode != 0 || id.changed > ref.latestChange() || strings.HasSuffix(ref.Path, deletedSuffix):
+		return errChanged
 	}
-	// To the file system a copy looks like a rebuild, but a rebuild moves the calls. Some return
-	// addresses follow no call even so: a broken chain's, and a signal handler's.
-	enough := 3
-	if inPlace && ref.Host == "" && ref.Inode == 0 {
-		// Only the path names the file, as in a buffer written by hand, whose addresses may be made up.
-		enough = 32
-	}
-	checked, missed := part.checkCalls(ref)
-	isCopy, isRebuild := checked >= enough && missed <= checked/50, checked >= enough && missed > checked/4
-	if isRebuild || here && !isCopy {
-		return errRebuilt
-	}
-	return nil
+	return nil // only the path names the file, as in a buffer written by hand
 }
 
-// checkCalls counts the recording's return addresses in the image, and those that follow no call.
-func (im *image) checkCalls(ref *Ref) (checked, missed int) {
-	const limit, longestCall = 500, 16
-	if ref.Returns == nil || archOf(im.File) == "" || !im.hasCode() {
-		return 0, 0
+// latestChange returns the time after which a change to a file shows it not to be the mapped one.
+func (ref *Ref) latestChange() int64 {
+	if ref.RecordedAt == 0 {
+		return math.MaxInt64
 	}
-	offsets := ref.Returns()
-	_ = mapped.Guard(func() {
-		for group := range slices.Chunk(offsets, len(offsets)/limit+1) {
-			if group[0]-ref.Offset >= ref.Size {
-				continue
-			}
-			checked++
-			end := group[0] - im.base
-			if _, ok := framestate.CallBefore(archOf(im.File), within(im.data, end-longestCall, longestCall), end); !ok {
-				missed++
-			}
+	// The samples' clock drifts from the wall's, and the times of files advance in ticks.
+	slack := ref.Age/1000 + 20*time.Millisecond
+	return ref.RecordedAt - int64(max(ref.Age-slack, 0))
+}
+
+// isMappedFile compares inodes. It leaves devices alone, and the inode's high bits: on btrfs and
+// overlayfs, stat shows others than the kernel has recorded.
+func (id identity) isMappedFile(ref *Ref) bool {
+	switch {
+	case ref.Inode == 0 || uint32(id.inode) != uint32(ref.Inode):
+		return false
+	case id.generation != 0 && ref.Generation != 0:
+		return id.generation == ref.Generation
+	}
+	return ref.Host == hostName() || ref.Host == "" && id.device == ref.Device
+}
+
+// AreTwoFiles compares the inodes of two mappings on one device. One from /proc has no generation.
+func AreTwoFiles(inode, generation, otherInode, otherGeneration uint64) bool {
+	return inode != otherInode || generation != otherGeneration && generation != 0 && otherGeneration != 0
+}
+
+// Successors holds the files that now have the recorded paths.
+type Successors map[string]successor
+
+type successor struct {
+	identity
+	buildID string
+}
+
+// OwnBuildID reports whether ref's build id is that of a file which took the mapped file's place
+// before the recording ended.
+func (s Successors) OwnBuildID(ref *Ref) bool {
+	if ref.Host != hostName() {
+		return false
+	}
+	file, seen := s[ref.Path]
+	if !seen {
+		if im, release, err := mapELF(ref.Path); err == nil {
+			file = successor{im.identity, im.buildID}
+			release()
 		}
-	})
-	return checked, missed
-}
-
-func (id identity) onRecordedMachine(ref *Ref) bool {
-	return ref.Host == hostName() || ref.Host == "" && ref.Inode != 0 && id.device == ref.Device
-}
-
-// replaces reports whether the file may have taken the path of the one that ref mapped.
-func (id identity) replaces(ref *Ref) bool {
-	if ref.RecordedAt != 0 && id.modified > ref.RecordedAt {
-		return true
+		s[ref.Path] = file
 	}
-	if ref.RecordedAt != 0 && id.changed > ref.RecordedAt {
-		return false // put back later, with bytes from before
-	}
-	sameInode := id.inode == ref.Inode && (id.generation == 0 || ref.Generation == 0 || id.generation == ref.Generation)
-	return ref.Inode != 0 && id.device == ref.Device && !sameInode || strings.HasSuffix(ref.Path, deletedSuffix)
+	isReplaced := file.device == ref.Device && !file.isMappedFile(ref)
+	isOverwritten := file.modified > ref.latestChange()
+	return sameBuildID(ref.BuildID, file.buildID) && file.changed <= ref.RecordedAt && (isReplaced || isOverwritten)
 }
 
 // couldBeMapped reports whether loading the image could have made ref's mapping. A loader maps whole

@@ -8,5 +8,5 @@ import (
 )
 
 func identify(_ *os.File, info fs.FileInfo) identity {
-	return identity{modified: info.ModTime().UnixNano()}
+	return identity{modified: info.ModTime().UnixNano(), changed: info.ModTime().UnixNano()}
 }

@@ -14,8 +14,9 @@ import (
 // its accessors copy whole tables, where a profile needs a few entries.
 type image struct {
 	*elf.File
-	data    []byte
-	buildID string
+	// data is the image, and whole the file that it lies in.
+	data, whole []byte
+	buildID     string
 	// path and identity are zero unless the image is a file of this machine.
 	path     string
 	identity identity
@@ -41,7 +42,7 @@ func parseHeaders(data []byte) (*image, error) {
 	if err != nil {
 		return nil, fmt.Errorf("damaged ELF file: %w", err)
 	}
-	im := &image{File: headers, data: data}
+	im := &image{File: headers, data: data, whole: data}
 	im.buildID = im.findBuildID()
 	return im, nil
 }

@@ -91,7 +91,7 @@ func (l *Library) findKernelImage(ref *Ref) kernelCode {
 		}
 		if im != nil && (ref.Offset != 0 || l.search.Vmlinux != "") {
 			if shift, ok := shiftFrom(im.symtab().addressOf); ok {
-				vmlinux := l.fileOf(im, nil)
+				vmlinux := l.fileOf(parts{binary: im}, new(Ref))
 				return kernelCode{find: vmlinux.symbol, vmlinux: vmlinux, shift: shift}
 			}
 		}

@@ -1,8 +1,10 @@
 package objfile
 
 import (
+	"cmp"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/stackmend/stackmend/internal/memo"
 )
@@ -21,27 +23,41 @@ type Ref struct {
 	Snapshot bool
 	// Host and KernelRelease describe the recorded machine.
 	Host, KernelRelease string
-	// RecordedAt is a Unix time in nanoseconds by which the recording had ended.
+	// RecordedAt is a Unix time in nanoseconds by which the recording had ended, and Age how long
+	// before its end the file was mapped, at least.
 	RecordedAt int64
-	// Returns gives the file offsets that the recording's calls return to. It may be slow, and is
-	// called only for a file that nothing else vouches for.
-	Returns func() []uint64
-	// Image is the whole file, if the recording holds it.
-	Image []byte
+	Age        time.Duration
+	// Superseded is set if the recording later maps another file from the same path.
+	Superseded bool
+	// LocalOnly keeps the binary from being fetched: no sample is known to lie in it.
+	LocalOnly bool
+	// Returns are the offsets that the recording's calls return to. Only a Snapshot needs them.
+	Returns []uint64
+	// Image is the whole file, DebugImage its debug file and SupplementImage the dwz supplement of
+	// that, where the recording holds them.
+	Image, DebugImage, SupplementImage []byte
 	// Symbols are those that the recording holds: at file offsets, or run-time addresses if Kernel.
 	Symbols []Symbol
 }
 
 // Library opens the binaries of a run, each once.
 type Library struct {
+	*disk
+	// run is the library of the whole run, which keeps the Files that owe nothing to one input.
+	run      *Library
+	embedded memo.Once[*byte, outcome[*image]]
+	files    memo.Once[fileKey, *File]
+}
+
+// disk holds what has been read from this machine.
+type disk struct {
 	search Search
 	vdso   func() *image
 
 	paths    memo.Once[string, outcome[*image]]
-	embedded memo.Once[*byte, outcome[*image]]
 	kallsyms memo.Once[string, outcome[*Kallsyms]]
 	scans    memo.Once[scanKey, map[string][]string]
-	files    memo.Once[fileKey, *File]
+	fetched  memo.Once[[2]string, outcome[*image]]
 
 	// background is the work of reading ahead, which stops once closed is set.
 	background sync.WaitGroup
@@ -56,9 +72,15 @@ type outcome[T any] struct {
 	err   error
 }
 
+// parts are the ELF files that a File is read from. The last two are searched for if they are nil.
+type parts struct {
+	// binary is a debug file if nothing else is at hand.
+	binary, debugFile, supplement *image
+}
+
 // fileKey holds all that a File depends on.
 type fileKey struct {
-	image   *image
+	parts
 	symbols *Symbol // the first
 	kernel  kernelKey
 	// snapshotSize is the size of a Dart snapshot's code, which tells where its offsets count from.
@@ -72,8 +94,14 @@ type kernelKey struct {
 
 // NewLibrary returns a library that has opened nothing yet.
 func NewLibrary(search Search) *Library {
-	return &Library{search: search, vdso: sync.OnceValue(readOwnVDSO)}
+	l := &Library{disk: &disk{search: search, vdso: sync.OnceValue(readOwnVDSO)}}
+	l.run = l
+	return l
 }
+
+// ForInput returns a library that shares this one's files, and keeps to itself those that an input
+// holds, so that they are freed with the input. It needs no Close.
+func (l *Library) ForInput() *Library { return &Library{disk: l.disk, run: l.run} }
 
 // Close unmaps all files. Nothing that came from the library may be used afterwards, but strings.
 func (l *Library) Close() {
@@ -89,6 +117,9 @@ func (l *Library) Close() {
 
 // Open returns the file that ref describes, or a [*Problem]. Refs to one binary give the same File.
 func (l *Library) Open(ref Ref) (*File, error) {
+	if len(ref.Image)+len(ref.DebugImage)+len(ref.Symbols) == 0 {
+		l = l.run
+	}
 	if ref.Snapshot {
 		return l.openSnapshot(&ref)
 	}
@@ -97,22 +128,38 @@ func (l *Library) Open(ref Ref) (*File, error) {
 		key := fileKey{symbols: firstOf(ref.Symbols), kernel: kernel}
 		return l.files.Get(key, func() *File { return l.newKernelFile(ref) }), nil
 	}
-	im, problem := l.imageOf(&ref)
-	switch {
-	case im != nil:
-		return l.fileOf(im.part(ref.Offset), ref.Symbols), nil
-	case len(ref.Symbols) > 0:
-		return l.fileOf(nil, ref.Symbols), nil
+	p, problem := l.partsOf(&ref)
+	if p.binary == nil && len(ref.Symbols) == 0 {
+		return nil, problem
 	}
-	return nil, problem
+	return l.fileOf(p, &ref), nil
 }
 
-func (l *Library) imageOf(ref *Ref) (*image, *Problem) {
-	if len(ref.Image) == 0 {
-		return l.findBinary(ref)
+func (l *Library) partsOf(ref *Ref) (p parts, problem *Problem) {
+	p.debugFile, _ = l.parseEmbedded(ref.DebugImage)
+	p.supplement, _ = l.parseEmbedded(ref.SupplementImage)
+	if len(ref.Image) > 0 {
+		p.binary, problem = l.parseEmbedded(ref.Image)
+	} else {
+		p.binary, problem = l.findBinary(ref)
 	}
-	o := l.embedded.Get(&ref.Image[0], func() outcome[*image] {
-		im, err := parseImage(ref.Image)
+	p.binary = cmp.Or(p.binary, p.debugFile)
+	if p.binary != nil {
+		p.binary = p.binary.part(ref.Offset)
+		// The mappings of a Dart executable's two parts share one path, and so one debug file.
+		if p.debugFile != nil && p.debugFile.buildID != p.binary.buildID {
+			p.debugFile = nil
+		}
+	}
+	return p, problem
+}
+
+func (l *Library) parseEmbedded(data []byte) (*image, *Problem) {
+	if len(data) == 0 {
+		return nil, nil
+	}
+	o := l.embedded.Get(&data[0], func() outcome[*image] {
+		im, err := parseImage(data)
 		return outcome[*image]{im, err}
 	})
 	if o.err != nil {
@@ -121,11 +168,16 @@ func (l *Library) imageOf(ref *Ref) (*image, *Problem) {
 	return o.value, nil
 }
 
-func (l *Library) fileOf(im *image, recorded []Symbol) *File {
-	return l.files.Get(fileKey{image: im, symbols: firstOf(recorded)}, func() *File {
+// fileOf returns the File of some parts, and of the lists of symbols that ref holds.
+func (l *Library) fileOf(p parts, ref *Ref) *File {
+	recorded, debugImage := ref.Symbols, ref.DebugImage
+	return l.files.Get(fileKey{parts: p, symbols: firstOf(recorded)}, func() *File {
 		f := newBareFile()
-		if im != nil {
-			l.attach(f, im)
+		if p.binary != nil {
+			l.attach(f, p)
+		}
+		if len(debugImage) > 0 && p.debugFile == nil {
+			f.dartSymbols = func() []byte { return debugImage }
 		}
 		f.finders = append(f.finders, embedded(recorded, f.Address))
 		return f

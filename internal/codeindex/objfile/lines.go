@@ -30,6 +30,20 @@ func (f *File) symbol(address uint64) (Symbol, bool) {
 	return Symbol{}, false
 }
 
+func (f *File) elfFunction(address uint64) (Symbol, bool) {
+	return f.symtabOf(address).lookup(address)
+}
+
+// symtabOf returns the first of ELF's tables that has a symbol at an address, or nil.
+func (f *File) symtabOf(address uint64) *symbolTable {
+	for _, table := range f.symtabs {
+		if table().covers(address) {
+			return table()
+		}
+	}
+	return nil
+}
+
 func (f *File) goFunction(address uint64) (Symbol, bool) {
 	if f.goTable() == nil {
 		return Symbol{}, false
@@ -54,8 +68,12 @@ func (f *File) findGo(address uint64) (pclntab.Function, bool) {
 // function that holds them all. It is empty if the address has no name, and must not be changed.
 func (f *File) Lines(address uint64, inlines bool) []samples.Line {
 	lines := f.linesAt.Get(address, func() []samples.Line {
-		return guarded(func() []samples.Line { return f.lines(address) })
+		return guarded(func() []samples.Line { return f.best().lines(address) })
 	})
+	return withInlines(lines, inlines)
+}
+
+func withInlines(lines []samples.Line, inlines bool) []samples.Line {
 	if !inlines && len(lines) > 1 {
 		return lines[len(lines)-1:]
 	}
@@ -71,6 +89,9 @@ func (f *File) lines(address uint64) []samples.Line {
 	}
 	if f.dart {
 		return f.dartLines(address)
+	}
+	if fold := f.anyFold(address); fold.IsAmbiguous() {
+		return []samples.Line{{Function: fold.name}}
 	}
 	symbol, _ := f.Function(address)
 	lines := f.sourceLines(address)
@@ -112,8 +133,34 @@ func (f *File) shown(name string) string {
 	return f.shownNames.Get(name, func() string { return Demangle(name) })
 }
 
+// FunctionOffset returns the file offset at which the function of an address starts, by its unwind
+// information, or 0.
+func (f *File) FunctionOffset(address uint64) uint64 {
+	if f.binary == nil || f.Arch() == "" {
+		return 0
+	}
+	return guarded(func() uint64 {
+		fde, err := f.frameTable().Find(address)
+		if err != nil {
+			return 0
+		}
+		if offset, ok := f.Offset(fde.Start); ok {
+			return offset
+		}
+		return 0
+	})
+}
+
 // WhyUnnamed says why some of the file's code may have no names.
 func (f *File) WhyUnnamed() *Problem {
+	problem := f.best().whyUnnamed()
+	if problem == errStripped || problem == errStrippedLibc {
+		return problem.withServers(f.buildID, f.canFetch, f.fetched().err)
+	}
+	return problem
+}
+
+func (f *File) whyUnnamed() *Problem {
 	_, isLibc := f.Export("gnu_get_libc_version", "")
 	_, isLoader := f.Export("_rtld_global", "")
 	_, isDartRuntime := f.Export("Dart_Initialize", "")

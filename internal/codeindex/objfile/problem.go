@@ -12,13 +12,18 @@ func (p *Problem) Error() string { return p.Reason }
 
 const (
 	findBinary = "pass a copy of the recorded file with --debug-dir or --sysroot"
+	vouch      = "pass the recorded file with --debug-dir; if it is this one, that vouches for it"
 	findKernel = "pass the recorded machine's /proc/kallsyms with --kallsyms, or its kernel with --vmlinux"
 )
 
 var (
 	errNotFound      = &Problem{"file not found", findBinary}
 	errOtherBuild    = &Problem{"the file's build id is not the recorded one", findBinary}
-	errRebuilt       = &Problem{"the file has changed since it was recorded", findBinary}
+	errMisfit        = &Problem{"the file is not the recorded one: its segments differ", findBinary}
+	errChanged       = &Problem{"the file has changed since it was recorded", vouch}
+	errNewerCopy     = &Problem{"the file in the sysroot is newer than the recording, which has no build id for it", vouch}
+	errOtherMachine  = &Problem{"the file was recorded on another machine, with no build id", vouch}
+	errSuperseded    = &Problem{"the file was replaced during the recording", "use stackmend record, which keeps such files"}
 	errOnlyDebugFile = &Problem{"a debug file alone does not name PLT stubs", findBinary}
 	errOtherVDSO     = &Problem{"the vDSO is of another kernel", "process or pack the recording on the recorded machine"}
 

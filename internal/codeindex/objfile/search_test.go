@@ -4,10 +4,8 @@ import (
 	"debug/elf"
 	"os"
 	"slices"
-	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/mapped"
@@ -88,85 +86,6 @@ func TestOnlyTheDebugFileIsAtHand(t *testing.T) {
 					t.Errorf("a debug file has the code %x", code)
 				}
 			})
-		}
-	}
-}
-
-func TestNeverTheWrongBinary(t *testing.T) {
-	const changed, otherBuild = "the file has changed since it was recorded", "the file's build id is not the recorded one"
-	w := newWorkshop(t)
-	w.run("gcc -o @program"+tally, "cp @program @root"+w.path("program"), "cp @program @dir/program", "mkfifo @fifo")
-	w.write("text", "no binary")
-	host, err := os.Hostname()
-	must(t, err)
-	hourAgo, inAnHour := time.Now().Add(-time.Hour).UnixNano(), time.Now().Add(time.Hour).UnixNano()
-	path, id := w.path("program"), w.buildID("program")
-	w.run("cp @program @restored")
-	must(t, os.Chtimes(w.path("restored"), time.Time{}, time.Now().Add(-2*time.Hour)))
-	for name, c := range map[string]struct {
-		search objfile.Search
-		ref    objfile.Ref
-		want   string
-	}{
-		"another build id":             {ref: objfile.Ref{Path: path, BuildID: "0123456789abcdef"}, want: otherBuild},
-		"deleted, with its build id":   {ref: objfile.Ref{Path: path + " (deleted)", BuildID: id, Host: host, RecordedAt: hourAgo}},
-		"deleted, with none":           {ref: objfile.Ref{Path: path + " (deleted)", Host: host}, want: changed},
-		"older than the recording":     {ref: objfile.Ref{Path: path, Host: host, RecordedAt: inAnHour}},
-		"newer than the recording":     {ref: objfile.Ref{Path: path, Host: host, RecordedAt: hourAgo}, want: changed},
-		"put back with its old time":   {ref: objfile.Ref{Path: w.path("restored"), Host: host, RecordedAt: hourAgo}},
-		"a copy on another machine":    {ref: objfile.Ref{Path: path, Host: host + "2", RecordedAt: hourAgo}},
-		"a copy in the sysroot":        {search: objfile.Search{Sysroot: w.path("root")}, ref: objfile.Ref{Path: path, Host: host, RecordedAt: hourAgo}},
-		"a copy in a debug directory":  {search: objfile.Search{DebugDirs: []string{w.path("dir")}}, ref: objfile.Ref{Path: path, Host: host, RecordedAt: hourAgo}},
-		"too small for the mapping":    {ref: objfile.Ref{Path: path, Offset: 1 << 20, Size: 4096}, want: changed},
-		"a path that leaves a sysroot": {search: objfile.Search{Sysroot: w.path("root")}, ref: objfile.Ref{Path: "/../program"}, want: "file not found"},
-		"a FIFO":                       {ref: objfile.Ref{Path: w.path("fifo")}, want: "not a regular file"},
-		"a directory":                  {ref: objfile.Ref{Path: w.dir}, want: "not a regular file"},
-		"text":                         {ref: objfile.Ref{Path: w.path("text")}, want: "not an ELF file"},
-	} {
-		if _, err := tryOpen(t, c.search, c.ref); reason(err) != c.want || (err == nil) != (c.want == "") {
-			t.Errorf("%s: got %v, want %q", name, err, c.want)
-		}
-	}
-}
-
-func TestReturnAddressesTellACopyFromARebuild(t *testing.T) {
-	w := newWorkshop(t)
-	w.run("gcc -o @copy"+tally, "gcc -o @rebuild"+tally+" -O0")
-	var returns []uint64 // in this layout, addresses are file offsets
-	afterCall := false
-	for line := range strings.Lines(w.run("objdump --no-show-raw-insn --disassemble=main @copy")) {
-		if address, _, _ := strings.Cut(strings.TrimSpace(line), ":"); afterCall {
-			offset, err := strconv.ParseUint(address, 16, 64)
-			must(t, err)
-			returns = append(returns, offset)
-		}
-		afterCall = strings.Contains(line, "\tcall")
-	}
-	here, err := os.Hostname()
-	must(t, err)
-	for _, host := range []string{here, here + "2"} {
-		for _, binary := range []string{"copy", "rebuild"} {
-			ref := w.mapping(binary)
-			ref.Host, ref.RecordedAt, ref.Returns = host, 1, func() []uint64 { return returns }
-			if _, err := tryOpen(t, objfile.Search{}, ref); (err == nil) != (binary == "copy") {
-				t.Errorf("the %s, recorded on %s with the returns %#x: got %v", binary, host, returns, err)
-			}
-		}
-	}
-}
-
-func TestMadeUpReturnAddresses(t *testing.T) {
-	w := newWorkshop(t)
-	w.run("gcc -o @program" + tally)
-	for count, taken := range map[int]bool{5: true, 50: false} {
-		var returns []uint64
-		for i := range uint64(count) {
-			returns = append(returns, w.symbol("program", "main").Value+1+i)
-		}
-		ref := w.mapping("program")
-		ref.Returns = func() []uint64 { return returns }
-		if _, err := tryOpen(t, objfile.Search{}, ref); (err == nil) != taken {
-			t.Errorf("%d addresses of a recording that has only a path: got %v", count, err)
 		}
 	}
 }

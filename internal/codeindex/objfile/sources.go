@@ -26,36 +26,54 @@ func newBareFile() *File {
 		headers: new(elf.File), debugFile: nothing[image], dwarf: nothing[debuginfo.Data],
 		goTable: nothing[pclntab.Table], stubs: nothing[symbolTable], exported: nothing[symbolTable],
 	}
-	f.startsByName = once(f.readStartsByName)
+	f.supplement, f.dartSymbols = nothing[image], func() []byte { return nil }
+	f.fetched = func() outcome[*File] { return outcome[*File]{} }
+	f.startsByName, f.linkerFolds = once(f.readStartsByName), once(f.readLinkerFolds)
 	return f
 }
 
-// attach makes an image, and what can be found from it, the file's sources. None is read yet.
-func (l *Library) attach(f *File, im *image) {
+// attach makes the parts, and what can be found from them, the file's sources. None is read yet.
+func (l *Library) attach(f *File, p parts) {
+	im := p.binary
 	dynamic := newDynamic(im)
 	f.headers, f.segments = im.File, im.segments()
 	f.starts, f.dart = guarded(im.functionStarts), guarded(dynamic.isDartSnapshot)
 	f.debugFile = once(func() *image {
+		if p.debugFile != nil {
+			return p.debugFile
+		}
 		if im.hasDWARF() && im.hasSymbols() {
 			return im
 		}
 		return l.findDebugFile(im, f.dart)
 	})
-	f.dwarf = once(func() *debuginfo.Data { return l.readDWARF(im, f.debugFile()) })
-	f.exported = once(func() *symbolTable { return dynamic.functions(f.starts) })
-	f.finders = []finder{
-		f.goFunction,
-		lazily(func() *symbolTable { return f.readSymtab(im) }),
-		lazily(func() *symbolTable {
+	dwarfFile := once(func() *image { return firstWithDWARF(im, f.debugFile()) })
+	f.supplement = once(func() *image {
+		if p.supplement != nil || dwarfFile() == nil {
+			return p.supplement
+		}
+		return l.findSupplement(dwarfFile())
+	})
+	f.dwarf = once(func() *debuginfo.Data { return l.readDWARF(im, dwarfFile(), f.supplement()) })
+	f.dartSymbols = once(func() []byte {
+		list, _ := readRegular(im.path + ".sym")
+		return list
+	})
+	f.symtabs = []func() *symbolTable{
+		once(func() *symbolTable { return f.readSymtab(im) }),
+		once(func() *symbolTable {
 			if debugFile := f.debugFile(); debugFile != im {
 				return f.readSymtab(debugFile)
 			}
 			return nil
 		}),
-		func(address uint64) (Symbol, bool) { return f.exported().lookup(address) },
-		lazily(func() *symbolTable { return f.readSymtab(im.miniDebugInfo()) }),
-		lazily(func() *symbolTable { return readDartSymbols(im.path+".sym", f.starts) }),
+		once(func() *symbolTable { return dynamic.functions(f.starts) }),
+		once(func() *symbolTable { return f.readSymtab(im.miniDebugInfo()) }),
 	}
+	f.exported = f.symtabs[2]
+	f.finders = []finder{f.goFunction, f.elfFunction, lazily(func() *symbolTable { return readDartSymbols(f.dartSymbols(), f.starts) })}
+	f.buildID, f.canFetch = im.buildID, l.Fetches()
+	f.fetched = once(func() outcome[*File] { return l.withFetchedDebugFile(f, im, dwarfFile()) })
 	if !im.hasCode() {
 		return
 	}
@@ -78,25 +96,50 @@ func (f *File) readSymtab(im *image) *symbolTable {
 	return im.symtab().functions(f.starts)
 }
 
-// readDWARF reads the first of the images that has any. An image may be nil.
-func (l *Library) readDWARF(images ...*image) *debuginfo.Data {
+// firstWithDWARF passes over images that are nil.
+func firstWithDWARF(images ...*image) *image {
 	for _, im := range images {
-		if im == nil || !im.hasDWARF() {
-			continue
+		if im != nil && im.hasDWARF() {
+			return im
 		}
-		var shared *debuginfo.Data
-		if supplement := l.findSupplement(im); supplement != nil {
-			shared = debuginfo.New(supplement.section, nil, nil)
-		}
-		return debuginfo.New(func(name string) debuginfo.Section {
-			section := im.section(name)
-			if name == ".debug_info" {
-				l.readAhead(section)
-			}
-			return section
-		}, shared, l.splitFiles(images[0], im))
 	}
 	return nil
+}
+
+// readDWARF reads a binary's DWARF, which lies in holder. That and the supplement may be nil.
+func (l *Library) readDWARF(binary, holder, supplement *image) *debuginfo.Data {
+	if holder == nil {
+		return nil
+	}
+	var shared *debuginfo.Data
+	if supplement != nil {
+		shared = debuginfo.New(supplement.section, nil, nil)
+	}
+	return debuginfo.New(func(name string) debuginfo.Section {
+		section := holder.section(name)
+		if name == ".debug_info" {
+			l.readAhead(section)
+		}
+		return section
+	}, shared, l.splitFiles(binary, holder))
+}
+
+// Images returns the whole files that f is read from, for a recording to hold. Each is nil if there
+// is none apart from those before.
+func (f *File) Images() (binary, debug, supplement []byte) {
+	f = f.best()
+	if f.binary != nil {
+		binary = f.binary.whole
+	}
+	if im := f.debugFile(); im == nil {
+		debug = f.dartSymbols()
+	} else if im != f.binary {
+		debug = im.whole
+	}
+	if im := f.supplement(); im != nil {
+		supplement = im.whole
+	}
+	return binary, debug, supplement
 }
 
 // miniDebugInfo returns the compressed ELF file of symbols that Fedora and Android leave in a

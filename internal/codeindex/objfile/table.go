@@ -10,7 +10,7 @@ import (
 )
 
 // Symbol is a function, or a part of one such as "parse.cold", under its linker's name.
-type Symbol struct {
+type Symbol = struct {
 	Name        string
 	Start, Size uint64
 }
@@ -28,8 +28,8 @@ type tableEntry = ranges.Range[symbolInfo]
 type symbolInfo struct {
 	name uint32
 	// unsized marks an end that is only an upper limit: the next symbol ends this one.
-	unsized bool
-	local   bool
+	unsized     bool
+	local, weak bool
 }
 
 func newSymbolTable(entries []tableEntry, name func(uint32) []byte) *symbolTable {
@@ -75,6 +75,24 @@ func (t *symbolTable) find(address uint64) (best *tableEntry) {
 		}
 	}
 	return best
+}
+
+// peers returns the symbols with the same start and size as the one that holds an address.
+func (t *symbolTable) peers(address uint64) (peers []*tableEntry) {
+	if t == nil {
+		return nil
+	}
+	for e := range t.index.Holding(address) {
+		if e.Value.unsized || len(peers) > 0 && (e.Start != peers[0].Start || e.End != peers[0].End) {
+			break
+		}
+		peers = append(peers, e)
+	}
+	return peers
+}
+
+func (t *symbolTable) covers(address uint64) bool {
+	return t != nil && t.index.Innermost(address) != nil
 }
 
 // lookup returns the symbol that holds an address. The table may be nil.

@@ -49,7 +49,7 @@ func (l *Library) findVDSO(ref *Ref) (*image, *Problem) {
 	for im := range l.withBuildID(ref.BuildID) {
 		return im, nil
 	}
-	return nil, errOtherVDSO
+	return l.orFetched(ref, nil, errOtherVDSO)
 }
 
 // readVDSOBodies names the vDSO's functions that an entry point only jumps to. On x86-64 they hold

@@ -262,5 +262,7 @@ func fileTable() *table[codeindex.EmbeddedFile] {
 		optional("image", binaryData(), func(f *file) *[]byte { return &f.Image }),
 		optional("symbols", listOf(symbols), func(f *file) *[]symbol { return &f.Symbols }),
 		pathBytesField(func(f *file) *string { return &f.Path }),
+		sinceVersion2(optional("debug_image", binaryData(), func(f *file) *[]byte { return &f.DebugImage })),
+		sinceVersion2(optional("supplement_image", binaryData(), func(f *file) *[]byte { return &f.SupplementImage })),
 	)
 }

@@ -161,7 +161,9 @@ func (p *reader) readClock(c *cursor.Cursor) error {
 // readSampleTimes reads the times of the first and the last sample.
 func (p *reader) readSampleTimes(c *cursor.Cursor) error {
 	c.Skip(8)
-	if last := int64(c.U64()); last != 0 && p.source.WallOffset != nil {
+	last := int64(c.U64())
+	p.log.Host.LastTime = max(p.log.Host.LastTime, last)
+	if last != 0 && p.source.WallOffset != nil {
 		p.log.Host.RecordedAt = last + *p.source.WallOffset
 	}
 	return nil
@@ -217,12 +219,4 @@ func fileName(path string) string {
 		return kernelPath
 	}
 	return path
-}
-
-func (p *reader) attachBuildIDs() {
-	for i := range p.log.Mappings {
-		if m := &p.log.Mappings[i]; m.BuildID == "" {
-			m.BuildID = p.buildIDs[fileName(m.Path)]
-		}
-	}
 }
