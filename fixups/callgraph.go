@@ -4,211 +4,218 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
+// This file answers one question from the code alone: once a function is called, what can run before
+// anything changes fp? Suppose that Disk::put, of the example in doc.go, gets to crc by way of two
+// more functions with no frame record:
+//
+//	Disk::put ──call──▶ digest ──jump──▶ sum ──call──▶ crc
+//	                                      └───call──▶ (through a pointer)
+//
+//	reach of digest:  entered   digest, sum     they return straight to whoever called digest
+//	                  arrivals  digest and sum from that caller, crc from sum
+//	                  indirect  the call in sum
+//
+// A call that is made with a frame record is not followed, as the walk would have found that record.
+
 type function = program.Function
 
-const (
-	// maxExplored bounds the steps that are followed from one function.
-	maxExplored = 1000
-	// maxCallees is the most callees that an indirect call can have and still tell anything.
-	maxCallees = 32
-)
+// maxArrivals bounds the steps that are followed from one function.
+const maxArrivals = 1000
 
-// callGraph joins what the code says of calls with what the samples show of indirect ones.
+// callGraph reads calls from the code, each function's when they are first asked for.
 type callGraph struct {
 	code *program.Program
-	seen func() *sightings
+	seen *sightings
 	// nodes is by the function's ID.
 	nodes memo.Array[node]
 }
 
 type node struct {
-	exits   memo.Lazy[[]edge]
-	descent memo.Lazy[descent]
-	shadow  memo.Lazy[*shadow]
+	exits   memo.Lazy[[]call]
+	entered memo.Lazy[entered]
+	reach   memo.Lazy[reach]
+	below   memo.Lazy[below]
 }
 
-// edge is a call or a tail jump, with the callees that the code names. It is open if that is none.
-type edge struct {
+// call is a call or a jump out of a function.
+type call struct {
 	framestate.Call
+	in *function
+	// callees are those that the code names. There are none for an indirect call, and several where
+	// the dynamic linker had a choice.
 	callees []*function
 }
 
-// exitsOf returns the calls and jumps that a function makes while it has no frame record.
-func (g *callGraph) exitsOf(f *function) []edge {
-	return *g.nodes.At(f.ID()).exits.Get(func() (edges []edge) {
-		for call := range f.Calls() {
-			if call.Tail || call.FP != framestate.FPOwn {
-				edges = append(edges, edge{call, g.code.Callees(f.Region, call)})
+func (c *call) returnPoint() returnPoint { return returnPoint{c.in.Region, c.End} }
+
+// exitsOf returns a function's jumps, and the calls that it makes with no frame record.
+func (g *callGraph) exitsOf(f *function) []call {
+	return *g.nodes.At(f.ID()).exits.Get(func() (exits []call) {
+		for c := range f.Calls() {
+			if c.Tail || c.FP != framestate.FPOwn {
+				exits = append(exits, call{c, f, g.code.Callees(f.Region, c)})
 			}
 		}
-		return edges
+		return exits
 	})
 }
 
-// descent is all that a call of one function can lead to while fp stays as it is.
-type descent struct {
-	// calls are sorted by callee. The maker of the first call is nil.
-	calls []possibleCall
-	// open lists, in the same way, those whose calls may end up in unknown functions.
-	open []*function
-	// entered are the function and those that it can reach by tail jumps.
-	entered []*function
+// entered is a function and all that it can go on to by jumps.
+type entered struct {
+	functions []*function
+	// jumpsAnywhere is set if one of them makes a tail call whose target is not known.
+	jumpsAnywhere bool
 }
 
-type possibleCall struct {
-	calleeID uint32
-	caller   *function
-}
-
-func (g *callGraph) descentOf(f *function) *descent {
-	return g.nodes.At(f.ID()).descent.Get(func() (d descent) {
-		d.enter(g, []*function{f}, nil)
-		return d
+func (g *callGraph) enteredBy(f *function) *entered {
+	return g.nodes.At(f.ID()).entered.Get(func() entered {
+		e := entered{functions: []*function{f}}
+		for i := 0; i < len(e.functions); i++ {
+			for _, exit := range g.exitsOf(e.functions[i]) {
+				switch {
+				case !exit.Tail:
+				case len(exit.callees) == 0 || len(e.functions) >= maxArrivals:
+					e.jumpsAnywhere = true
+				default:
+					e.functions = appendNew(e.functions, exit.callees...)
+				}
+			}
+		}
+		return e
 	})
 }
 
-// callsOf returns the calls of f, and the place for one more.
-func (d *descent) callsOf(f *function) (calls []possibleCall, end int) {
-	if f == nil {
-		return nil, 0
-	}
-	end = sort.Search(len(d.calls), func(i int) bool { return d.calls[i].calleeID > f.ID() })
-	start := end
-	for start > 0 && d.calls[start-1].calleeID == f.ID() {
-		start--
-	}
-	return d.calls[start:end], end
+// reach is all that can run after a call of one function, its start, while fp stays as it is.
+type reach struct {
+	// arrivals are sorted by callee.
+	arrivals []arrival
+	// indirect are the calls and jumps on the way whose target the code does not name.
+	indirect []indirectCall
 }
 
-func (d *descent) enter(g *callGraph, callees []*function, caller *function) {
-	if len(callees) == 0 {
-		d.open = appendNew(d.open, caller)
+// arrival is one way into a function.
+type arrival struct {
+	callee *function
+	// caller is the frameless function that callee returns to, or nil for whoever called the start.
+	caller *function
+	// target is what the caller's instruction names. It is callee, or went on to it by jumps.
+	target *function
+}
+
+// indirectCall is a call or a jump through a pointer.
+type indirectCall struct {
+	*call
+	// caller is as in an [arrival], for whatever it enters.
+	caller *function
+}
+
+func (g *callGraph) reachOf(start *function) *reach {
+	return g.nodes.At(start.ID()).reach.Get(func() (r reach) {
+		r.arrive(g, arrival{callee: start, target: start})
+		return r
+	})
+}
+
+// arrive adds an arrival, and follows the callee's exits.
+func (r *reach) arrive(g *callGraph, a arrival) {
+	known, place := r.arrivalsAt(a.callee)
+	if slices.Contains(known, a) {
+		return
 	}
-	for _, f := range callees {
-		call := possibleCall{f.ID(), caller}
-		known, place := d.callsOf(f)
-		if slices.Contains(known, call) {
+	r.arrivals = slices.Insert(r.arrivals, place, a)
+	exits := g.exitsOf(a.callee)
+	for i := range exits {
+		exit, caller := &exits[i], a.caller
+		if !exit.Tail {
+			if !g.callsWithFPIntact(exit) {
+				continue
+			}
+			caller = a.callee
+		}
+		if len(exit.callees) == 0 || len(r.arrivals) >= maxArrivals {
+			r.indirect = appendNew(r.indirect, indirectCall{exit, caller})
 			continue
 		}
-		if len(d.calls) == maxExplored {
-			d.open = appendNew(d.open, caller)
-			return
-		}
-		if d.calls = slices.Insert(d.calls, place, call); caller == nil {
-			d.entered = append(d.entered, f)
-		}
-		for _, e := range g.exitsOf(f) {
-			switch {
-			case e.Tail:
-				d.enter(g, e.callees, caller)
-			case e.FP == framestate.FPCallers || g.seen().sparing.has(f):
-				d.enter(g, e.callees, f)
+		for _, callee := range exit.callees {
+			next := arrival{callee, caller, callee}
+			if exit.Tail {
+				next.target = a.target
 			}
+			r.arrive(g, next)
 		}
 	}
 }
 
-func (g *callGraph) jumpsAnywhere(f *function) bool { return slices.Contains(g.descentOf(f).open, nil) }
-
-// callees are the functions that one or more calls enter.
-type callees struct {
-	// named are those that the code names, and seen those that only samples show.
-	named, seen []*function
-	// open is set if the code leaves room for others, and crowded if samples show too many.
-	open, crowded bool
-}
-
-func (g *callGraph) calleesOf(in *codeindex.Region, call framestate.Call) callees {
-	c := callees{named: g.code.Callees(in, call)}
-	if c.open = len(c.named) == 0 || slices.ContainsFunc(c.named, g.jumpsAnywhere); c.open {
-		if c.seen = g.seen().callees[returnPoint{in, call.End}]; len(c.seen) > maxCallees {
-			c.seen, c.crowded = nil, true
-		}
+// callsWithFPIntact reports whether a call without a frame record can be one on the way to a gap.
+// Code that is free to use fp leaves no sound chain, unless a sample shows otherwise. A function
+// that never returns reports a fatal error, unless a sample shows that too.
+func (g *callGraph) callsWithFPIntact(c *call) bool {
+	if c.FP != framestate.FPCallers {
+		return g.seen.of(c.in).keptFP
 	}
-	return c
+	return !g.neverReturns(c.in) || g.seen.of(c.in).ran
 }
 
-// entered returns the functions that may be running once the callees have made their tail jumps.
-func (g *callGraph) entered(c callees) (functions []*function) {
-	for _, f := range slices.Concat(c.named, c.seen) {
-		functions = appendNew(functions, g.descentOf(f).entered...)
+func (g *callGraph) neverReturns(f *function) bool {
+	return !f.HasReturn() && !slices.ContainsFunc(g.exitsOf(f), func(c call) bool { return c.Tail })
+}
+
+// arrivalsAt returns the ways into f, and the place for one more.
+func (r *reach) arrivalsAt(f *function) (arrivals []arrival, end int) {
+	end = sort.Search(len(r.arrivals), func(i int) bool { return r.arrivals[i].callee.ID() > f.ID() })
+	start := end
+	for start > 0 && r.arrivals[start-1].callee == f {
+		start--
 	}
-	return functions
+	return r.arrivals[start:end], end
 }
 
-// shadow is all that can run while fp points at the frame record of one function, its owner. A
-// frame-pointer walk from any of it skips the owner.
-type shadow struct {
-	// named and seen are the descents of the owner's callees.
-	named, seen []*descent
-	// open lists those whose calls may end up in unknown functions. The owner is nil.
-	open []*function
-	// ownerStartsInFrame is set if others have built its record.
-	ownerStartsInFrame bool
+// leadsTo reports whether f can run after a call of start, with fp unchanged.
+func (g *callGraph) leadsTo(start, f *function) bool {
+	arrivals, _ := g.reachOf(start).arrivalsAt(f)
+	return len(arrivals) > 0
 }
 
-func (g *callGraph) shadowOf(owner *function) *shadow {
-	return *g.nodes.At(owner.ID()).shadow.Get(func() *shadow {
-		s, known := &shadow{ownerStartsInFrame: owner.StartsInFrame()}, map[*function]bool{}
-		add := func(descents []*descent, functions []*function) []*descent {
-			for _, f := range functions {
-				if !known[f] {
-					d := g.descentOf(f)
-					known[f], descents, s.open = true, append(descents, d), appendNew(s.open, d.open...)
-				}
+// below is all that can run while fp points at one function's frame record.
+type below struct {
+	// reaches are those of the functions that it calls by name.
+	reaches []*reach
+	// indirect has its own indirect calls, and those in the reaches.
+	indirect []indirectCall
+}
+
+func (g *callGraph) belowOf(owner *function) *below {
+	return g.nodes.At(owner.ID()).below.Get(func() (b below) {
+		known := map[*function]bool{}
+		for c := range owner.Calls() {
+			if c.Tail || c.FP != framestate.FPOwn {
+				continue
 			}
-			return descents
-		}
-		var seen []*function
-		for call := range owner.Calls() {
-			if !call.Tail && call.FP == framestate.FPOwn {
-				c := g.calleesOf(owner.Region, call)
-				if len(c.named) == 0 && allOneFunction(c.seen) {
-					c.named = c.seen // as a JIT's static calls, which go through a table
-				}
-				if s.named, seen = add(s.named, c.named), append(seen, c.seen...); c.open {
-					s.open = appendNew(s.open, nil)
+			callees := g.code.Callees(owner.Region, c)
+			if len(callees) == 0 {
+				b.indirect = append(b.indirect, indirectCall{call: &call{c, owner, nil}})
+			}
+			for _, callee := range callees {
+				if !known[callee] {
+					known[callee] = true
+					b.reaches = append(b.reaches, g.reachOf(callee))
+					b.indirect = appendNew(b.indirect, g.reachOf(callee).indirect...)
 				}
 			}
 		}
-		s.seen = add(nil, seen)
-		return s
+		return b
 	})
 }
 
-// names reports whether the code itself shows a way to f.
-func (s *shadow) names(f *function) bool {
-	return slices.ContainsFunc(s.named, func(d *descent) bool {
-		calls, _ := d.callsOf(f)
-		return len(calls) > 0
-	})
-}
-
-// callers returns who may call f in the shadow. The owner is nil.
-func (s *shadow) callers(f *function) (callers []*function) {
-	for _, descents := range [...][]*descent{s.named, s.seen} {
-		for _, d := range descents {
-			calls, _ := d.callsOf(f)
-			for _, call := range calls {
-				callers = appendNew(callers, call.caller)
-			}
-		}
-	}
-	return callers
-}
-
-func (s *shadow) ownerIsOpen() bool { return slices.Contains(s.open, nil) }
-
-func appendNew(set []*function, more ...*function) []*function {
-	for _, f := range more {
-		if !slices.Contains(set, f) {
-			set = append(set, f)
+func appendNew[T comparable](set []T, more ...T) []T {
+	for _, item := range more {
+		if !slices.Contains(set, item) {
+			set = append(set, item)
 		}
 	}
 	return set

@@ -1,15 +1,42 @@
 // Package fixups holds the repair rules, as pure functions on one stack.
 //
-// A rule takes frames, innermost first, may change them in place, and returns the result. It asks
-// the code index what it needs, so it works with or without names, and tells a [Journal] what it
-// did or why it declined. No rule changes a stack that it has already mended.
+// A rule takes frames, innermost first, may change them in place, and returns the result. It reads
+// the machine code, so it works with or without names, and tells a [Journal] what it did or why it
+// declined. No rule changes a stack that it has already mended. In the order of the default chain,
+// the rules are [Mender.Unwind], [Mender.InsertMarker], [Mender.MendGaps] and [Mender.TruncateAtRoot].
 //
-// In the order of the default chain, the rules are [Mender.Unwind], [InsertMarker],
-// [Mender.MendGaps] with [CallSites], and [Mender.TruncateAtRoot]; docs/chain.md states them.
+// # How a caller goes missing
 //
-// A frame record is the caller's fp and the return address, side by side on the stack. A gap opens
-// in a frame-pointer chain behind each function that has none. The function whose record the walk
-// used in its place is the gap's owner.
+// Most functions begin by building a frame record: they push the frame pointer, fp, next to their
+// return address, and point fp at the two. A sampler follows fp from record to record. But a small
+// function often builds none. Take this program, sampled in crc:
+//
+//	main ──call──▶ flush ──virtual call──▶ Disk::put ──call──▶ crc
+//
+//	the stack                                              the sampler's chain
+//	│ return into Disk::put │  crc has no frame record     crc     the pc
+//	│ flush's fp            │◀── fp
+//	│ return into flush     │  Disk::put's record          flush   Disk::put is missing
+//	│ main's fp             │
+//	│ return into main      │  flush's record              main
+//
+// That is a gap. The function whose record the walk used, here Disk::put, is the gap's owner.
+//
+// # How it is found again
+//
+// [Mender.MendGaps] doubts every link until something shows it (gap.go):
+//
+//  1. Does the inner frame have a record? The unwind data or the instructions say so. If it has, the
+//     link is right, and only functions that left by a tail call can lie in it (tailcall.go).
+//  2. If not, the return address into flush follows the instruction that called the owner. A direct
+//     call names it. For an indirect one, the candidates are the callees that other samples show there
+//     (evidence.go, sightings.go), and those that the vtables allow (indirect.go).
+//  3. A candidate fits if its code can get to crc without building another record (callgraph.go).
+//  4. If exactly one fits (owners.go), it goes into the gap, with any frameless functions between it
+//     and the leaf (callsite.go). If several do, or none, [samples.MissingCaller] goes in.
+//
+// Two kinds of link cannot be judged so. In one, the chain holds a word that is no return address
+// (odd.go). In the other, the inner frame's code cannot be read (unread.go).
 package fixups
 
 // Journal hears what a rule did.

@@ -1,7 +1,6 @@
 package fixups
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -12,117 +11,250 @@ import (
 
 // Filling says what may go into a gap.
 type Filling struct {
-	// CallSites, if not nil, names the functions that were skipped.
-	CallSites *CallSites
-	// Placeholder lets [samples.MissingCaller] stand for those that it cannot name.
+	// CallSites lets call instructions name the functions that were skipped or made a tail call.
+	CallSites bool
+	// Placeholder lets [samples.MissingCaller] stand for those that nothing names.
 	Placeholder bool
 }
 
-// gap is a place where a frame-pointer walk went through a function with no frame record, and so
-// skipped its caller at least.
-type gap struct {
-	// inner is that function's frame, and outer the return address that the walk found next.
-	inner, outer *samples.Frame
-	site         *program.Site
-}
-
-// doubtful reports whether fp may have held anything, so that outer may be junk.
-func (g gap) doubtful() bool { return g.site.State.FP == framestate.FPAnything && !g.site.State.Signal }
-
-// MendGaps fills the gaps in a frame-pointer chain, at any depth, and cuts it where it turns to
-// junk.
+// MendGaps judges each link of a stack, from the leaf outwards. A link that the code or the stack
+// shows becomes [samples.Frame.Checked]. Into any other go the functions that the sampler skipped, or
+// a placeholder, or its inner frame says why it could not be checked.
 func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex.View, j Journal) []*samples.Frame {
-	doubted := false
-	for i := 0; i+1 < len(frames); i++ {
-		if !doubted {
-			sound := m.lacksRecord.Index(frames[i : len(frames)-1])
-			if sound < 0 {
-				break
-			}
-			i += sound
-		}
-		if !isChained(frames[i+1]) || !isUserCode(frames[i]) {
+	if len(frames) < 2 {
+		return frames
+	}
+	s := mending{Mender: m, Filling: with, view: view, journal: j, frames: frames}
+	inner := m.factsOf(frames[0])
+	for s.at+1 < len(s.frames) {
+		outer := m.factsOf(s.frames[s.at+1])
+		if inner.HasRecord && outer.Enters(inner.Function) { // as in nearly all links
+			s.frames[s.at], inner = inner.checked, outer
+			s.at++
 			continue
 		}
-		g := gap{frames[i], frames[i+1], m.code.Site(frames[i])}
-		isGap := g.isOpen(i == 0 || !isUserCode(frames[i-1]), j)
-		// Unless fp is known to have had another use, a chain that gets to its thread's start is sound.
-		if (isGap || doubted) && m.isJunk(g, view) && (doubted || g.doubtful() || !m.isWhole(frames[i+1:])) {
-			if j.Explaining() {
-				j.Explain("%#x, found behind %#x (%v), follows no call", g.outer.Address.Raw, g.inner.Address.Raw, g.site.State)
-			}
-			return m.endBroken(frames[:i+1], j)
+		s.mendLink()
+		inner = m.factsOf(s.frames[min(s.at, len(s.frames)-1)])
+	}
+	if s.fpWasLost {
+		s.cutAfter(len(s.frames) - 1)
+	}
+	return s.frames
+}
+
+// mending is the work on one stack.
+type mending struct {
+	*Mender
+	Filling
+	view    *codeindex.View
+	journal Journal
+	frames  []*samples.Frame
+	// at is the inner frame of the link at hand.
+	at int
+	// fpWasLost is set once the chain has gone through an fp that may have held anything.
+	fpWasLost bool
+}
+
+// mendLink judges the link at hand, and moves on.
+func (s *mending) mendLink() {
+	inner, outer := s.frames[s.at], s.frames[s.at+1]
+	facts := s.factsOf(inner)
+	switch {
+	case !inner.HasAddress() && inner.Address.Kind != samples.Named, outer.Origin == samples.Gap, isInferred(outer) && inner.Checked:
+		s.at++ // there is no link, or it was mended before
+	case !isUserCode(inner), !isChained(outer) && outer.Origin != samples.Unwound, isInferred(inner):
+		s.accept() // no frame-pointer walk of user code made it
+	case isChained(outer) && !inner.Checked && s.isOdd(outer):
+		s.passOddFrames()
+	case facts.HasRecord, inner.Checked, outer.Origin == samples.Unwound && inner.Doubt == samples.NoDoubt:
+		s.checkCall()
+	case outer.Origin == samples.Unwound:
+		s.at++
+	case hidesCaller(&s.code.Site(inner).State):
+		s.fillGap()
+	default:
+		s.weighUnreadLink()
+	}
+}
+
+// isInferred reports whether a frame only names a function, at no position in it.
+func isInferred(f *samples.Frame) bool {
+	return f.Origin == samples.Marker || f.Origin == samples.CallSite || f.Origin == samples.TailCall
+}
+
+// accept takes the link at hand as it is.
+func (s *mending) accept() {
+	s.frames[s.at] = s.checked(s.frames[s.at])
+	s.at++
+}
+
+// leaveUnchecked lets the link at hand stand, and says why nothing shows it to be right.
+func (s *mending) leaveUnchecked(why samples.Doubt) {
+	s.frames[s.at] = s.unchecked(s.frames[s.at], why)
+	s.at++
+}
+
+// checkCall compares a link that the stack shows with the call instruction on its outer side.
+func (s *mending) checkCall() {
+	callee, outer := s.factsOf(s.frames[s.at]).Function, s.frames[s.at+1]
+	if callee == nil || s.factsOf(outer).Function == nil || outer.Address.Kind != samples.Return || s.factsOf(outer).Enters(callee) {
+		s.accept()
+		return
+	}
+	r := s.routeOfLink(callee, outer)
+	if len(r.steps) == 0 || r.doubt == samples.NoDoubt && !s.CallSites {
+		s.accept()
+		return
+	}
+	if s.journal.Explaining() {
+		s.explainCall(outer)
+	}
+	s.follow(r)
+}
+
+// fillGap mends a link whose inner frame has no frame record, so that the walk skipped its caller.
+func (s *mending) fillGap() {
+	inner, outer := s.frames[s.at], s.frames[s.at+1]
+	state := &s.code.Site(inner).State
+	if s.journal.Explaining() {
+		s.journal.Explain("%#x has no frame record (%v), so the chain skips its caller", inner.Address.Raw, *state)
+		s.explainCall(outer)
+	}
+	r := notSearched
+	if s.CallSites {
+		r = s.routeOfGap(s.frames, s.at)
+	}
+	if mayBeGeneral(state) && len(r.steps) == 1 && r.doubt != samples.NoDoubt {
+		r = &route{steps: r.steps, doubt: samples.NoFramePointer, refusal: r.refusal}
+		s.fpWasLost = true
+	}
+	s.follow(r)
+}
+
+// mayBeGeneral reports whether fp may be in use as a general register.
+func mayBeGeneral(state *framestate.State) bool {
+	return state.FP == framestate.FPAnything && !state.Signal
+}
+
+// routeOfGap returns the route across the gap behind frames[at].
+func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
+	inner, outer := frames[at], frames[at+1]
+	site := m.code.Site(inner)
+	switch {
+	case site.State.Signal:
+		return interrupted
+	case site.Function == nil || outer.Region == nil || outer.Stale:
+		return noWay
+	}
+	kind := gapKind{leaf: site.Function, outer: returnPointOf(outer), doubtful: mayBeGeneral(&site.State)}
+	// A frame that is not the first has been in a call or in the kernel, for any length of time.
+	kind.brief = at == 0 && !site.Function.InLoop(inner.Address.Raw)
+	return m.routes.Get(kind, func() *route {
+		r := m.graph.findRoute(kind, m.callBefore(outer).Call)
+		if r == noWay && m.factsOf(outer).Function == nil {
+			return noRoute(m.whyUnreadable(outer), "the call's code is not known")
 		}
-		if isGap {
-			filling, bornOut := m.fill(make([]*samples.Frame, 0, 8), g, with, view, j)
-			doubted = doubted || g.doubtful() && !bornOut
-			frames, i = slices.Insert(frames, i+1, filling...), i+len(filling)
+		return r
+	})
+}
+
+func (s *mending) explainCall(outer *samples.Frame) {
+	switch call := s.callBefore(outer); {
+	case !call.found:
+	case call.Kind == framestate.Direct:
+		s.journal.Explain("the instruction at %#x calls %#x", call.Address, call.Target)
+	case call.Kind == framestate.ThroughSlot:
+		s.journal.Explain("the instruction at %#x calls through the slot at %#x", call.Address, call.Target)
+	default:
+		s.journal.Explain("the call at %#x is indirect, so other samples and tables of pointers must show its callees", call.Address)
+	}
+}
+
+// follow puts a route's frames into the link at hand.
+func (s *mending) follow(r *route) {
+	filling, live := s.framesOf(r, make([]*samples.Frame, 0, 8))
+	if !live {
+		r = notLive
+		filling, _ = s.framesOf(r, filling[:0])
+	}
+	if r.refusal != "" {
+		s.journal.Decline(r.refusal)
+	}
+	if r.doubt != samples.NoDoubt && !s.Placeholder {
+		s.leaveUnchecked(r.doubt)
+		return
+	}
+	for _, step := range r.steps {
+		switch step.origin {
+		case samples.CallSite:
+			s.journal.Count("inserted the caller that the call site names")
+		case samples.TailCall:
+			s.journal.Count("inserted a function that made a tail call")
 		}
 	}
-	if doubted {
-		return m.endBroken(frames, j)
-	}
-	return frames
+	s.insert(filling...)
 }
 
-// isOpen reports whether a caller is known to be missing.
-func (g gap) isOpen(innermost bool, j Journal) bool {
-	switch state := &g.site.State; {
-	case g.inner.Origin == samples.Marker || g.inner.Origin == samples.CallSite:
-		// Its address only names the function.
-	case hidesCaller(state):
-		return true
-	case !state.Known() && state.FP != framestate.FPOwn && (innermost || errors.Is(g.site.Err, framestate.ErrDamaged)):
-		j.Decline("frame state unknown: " + whyUnknown(g.site))
-	}
-	return false
-}
-
-// isJunk reports whether the outer frame can be shown to be no return address. VMs rewrite return
-// addresses, so in their code that takes a reason to doubt fp.
-func (m *Mender) isJunk(g gap, view *codeindex.View) bool {
-	region := codeindex.RegionOf(g.outer)
-	if region == nil {
-		return view.HasMappings()
-	}
-	return m.callBefore(g.outer).absent && (g.doubtful() || region.Code == nil || region.Code.Kind != codeindex.VM)
-}
-
-func (m *Mender) endBroken(frames []*samples.Frame, j Journal) []*samples.Frame {
-	frames, marked := m.endShort(frames)
-	if marked {
-		j.Count("cut the chain where fp was no frame pointer")
-	}
-	return frames
-}
-
-// fill appends the frames that go into a gap, and reports whether the code links its two sides.
-func (m *Mender) fill(dst []*samples.Frame, g gap, with Filling, view *codeindex.View, j Journal) (filling []*samples.Frame, bornOut bool) {
-	if j.Explaining() {
-		j.Explain("%#x has no frame record (%v), so the chain skips its caller", g.inner.Address.Raw, g.site.State)
-	}
-	if with.CallSites != nil {
-		r := with.CallSites.route(g, m.callBefore(g.outer), j)
-		skipped, live := r.appendFrames(dst, view, m.missing)
-		switch {
-		case r == direct:
-			j.Decline(r.refusal)
-			return dst, true
-		case r.refusal != "":
-			j.Decline(r.refusal)
-		case !live:
-			j.Decline("call-site: the function was not live at the time")
-		case !r.partial:
-			j.Count("inserted the caller that the call site names")
-			return skipped, true
-		case with.Placeholder:
-			j.Count("inserted " + samples.MissingCaller + " beside what the call site names")
-			return skipped, true
+// insert puts frames into the link at hand. Each new link is checked, unless a placeholder is in it.
+func (s *mending) insert(filling ...*samples.Frame) {
+	s.frames = slices.Insert(s.frames, s.at+1, filling...)
+	for range len(filling) + 1 {
+		switch f := s.frames[s.at]; {
+		case f.Origin == samples.Gap:
+			s.journal.Count("inserted " + samples.MissingCaller)
+			s.at++
+		case s.frames[s.at+1].Origin == samples.Gap:
+			s.leaveUnchecked(samples.NoDoubt)
+		default:
+			s.accept()
 		}
 	}
-	if !with.Placeholder {
-		return dst, false
+}
+
+// framesOf appends a route's frames, and reports whether all their code is live.
+func (s *mending) framesOf(r *route, frames []*samples.Frame) (_ []*samples.Frame, live bool) {
+	for _, step := range r.steps {
+		var frame *samples.Frame
+		if len(step.versions) == 0 {
+			frame = s.placeholder(samples.MissingCaller, r.doubt)
+		}
+		for i := 0; frame == nil && i < len(step.versions); i++ {
+			frame = s.liveFrame(step.versions[i].Region, step.versions[i].Start(), step.origin)
+		}
+		if frame == nil {
+			return frames, false
+		}
+		frames = append(frames, frame)
 	}
-	j.Count("inserted " + samples.MissingCaller)
-	return append(dst, m.missing), false
+	return frames, true
+}
+
+// liveFrame returns a frame for the function that starts at an address, or nil if it is not there at
+// the sample's time.
+func (s *mending) liveFrame(region *codeindex.Region, start uint64, origin samples.Origin) *samples.Frame {
+	frame := s.view.Frame(samples.Address{Raw: start, Kind: samples.Exact}, origin)
+	if frame.Stale || codeindex.RegionOf(frame) != region {
+		return nil
+	}
+	return frame
+}
+
+// frameFacts is what the common case of [Mender.MendGaps] needs of a frame.
+type frameFacts struct {
+	program.Glance
+	// checked is the frame's twin that is checked. It is set along with HasRecord.
+	checked *samples.Frame
+}
+
+func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
+	return m.facts.Get(f, func(f *samples.Frame) (facts frameFacts) {
+		if !isUserCode(f) || isInferred(f) {
+			return facts
+		}
+		facts.Glance = m.code.Glance(f)
+		if facts.HasRecord {
+			facts.checked = m.judged(f, true, samples.NoDoubt)
+		}
+		return facts
+	})
 }

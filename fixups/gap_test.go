@@ -10,7 +10,7 @@ import (
 
 // shapes has a function for each way in which a call can lead to a frameless one.
 const shapes = `
-main: { call:a call:lonely call:either call:mixed call:split call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:* work } ret
+main: { call:a call:lonely call:either call:mixed call:split call:thunk call:fork call:wrapped call:both call:virtual call:sorter call:deep call:leaf call:relay call:passer call:twice call:compiler call:* work } ret
 leaf: work ret
 other: work ret
 a: { work call:leaf } ret
@@ -34,6 +34,10 @@ cold: useframe call:leaf jump:split
 either: maybe jump:wrapped jump:rewrapped
 rewrapped: { call:wrapper } ret
 lonely: { call:a } ret
+relay: work jump:thunk
+hop: work jump:leaf
+passer: { call:hop } ret
+twice: { call:hop call:leaf } ret
 `
 
 func TestCallSite(t *testing.T) {
@@ -49,10 +53,10 @@ func TestCallSite(t *testing.T) {
 		{name: "after the push", chain: "a@setfp main@call:lonely", want: "a lonely main"},
 		{name: "on the return", chain: "a@ret main@call:lonely", want: "a lonely main"},
 		{name: "recursion in the prologue", chain: "deep@push main@call:deep", want: "deep deep main"},
-		{name: "tail jump", chain: "leaf@work main@call:thunk", want: "leaf a main"},
-		{name: "one of the tail jumps leads to the leaf", chain: "other@work main@call:fork", want: "other c main"},
+		{name: "tail jump", chain: "leaf@work main@call:thunk", want: "leaf a thunk main"},
+		{name: "one of the tail jumps leads to the leaf", chain: "other@work main@call:fork", want: "other c fork main"},
 		{name: "two tail jumps lead to the leaf", chain: "leaf@work main@call:fork", want: "leaf [missing caller] main", reported: "several callers"},
-		{name: "only one of the two ever runs", chain: "leaf@work main@call:fork", others: []string{"b@work"}, want: "leaf b main"},
+		{name: "only one of the two ever runs", chain: "leaf@work main@call:fork", others: []string{"b@work"}, want: "leaf b fork main"},
 		{name: "frameless function in between", chain: "leaf@work main@call:wrapped", want: "leaf wrapper wrapped main"},
 		{name: "two callers that agree on the last step", chain: "leaf@work main@call:either", want: "leaf wrapper [missing caller] main"},
 		{name: "two ways down", chain: "leaf@work main@call:both", others: []string{"wrapper@work"}, want: "leaf [missing caller] both main"},
@@ -72,19 +76,11 @@ func TestCallSite(t *testing.T) {
 			others: []string{"a@work main@call:*", "b@work main@call:*"},
 		},
 		{
-			name: "the callee was seen only at a like call", chain: "leaf@work main@call:*", want: "leaf b main",
-			others: []string{"c@work main@call:*", "c@work virtual@call:*", "b@work virtual@call:*"},
-		},
-		{
-			name: "a callee of a like call is a rival", chain: "leaf@work main@call:*", want: "leaf [missing caller] main",
-			others: []string{"a@work main@call:*", "a@work virtual@call:*", "b@work virtual@call:*"},
-		},
-		{
 			name: "two callees call indirectly", chain: "a@push main@call:*", want: "a [missing caller] main",
-			others: []string{"a@work virtual@call:* main@call:*", "b@work virtual@call:*", "dispatcher@work main@call:*"},
+			others: []string{"virtual@work main@call:*", "dispatcher@work main@call:*"},
 		},
 		{
-			name: "only one of them always calls the function", chain: "a@push main@call:*", want: "a virtual main",
+			name: "only one of them was seen to call the function", chain: "a@push main@call:*", want: "a virtual main",
 			others: []string{"a@work virtual@call:* main@call:*", "dispatcher@work main@call:*"},
 		},
 		{
@@ -98,16 +94,25 @@ func TestCallSite(t *testing.T) {
 		{name: "two gaps", chain: "leaf@work library@call:* main@call:sorter", others: []string{"b@work library@call:*"}, want: "leaf b library sorter main"},
 
 		{name: "fp in use, no callers", chain: "library@work", want: "library [truncated]"},
-		{name: "fp in use, junk in no code", chain: "library@work 0x777777 main@call:a", want: "library [truncated]", reported: "cut the chain"},
-		{name: "fp in use, junk that follows no call", chain: "library@work a@work main@call:a", want: "library [truncated]", reported: "follows no call"},
+		{name: "fp in use, junk in no code", chain: "library@work 0x777777 a@call:leaf", want: "library [truncated]", reported: "cut the chain"},
+		{name: "fp in use, junk that follows no call", chain: "library@work a@work", want: "library [truncated]", reported: "follows no call"},
 		{name: "fp in use, but the code links the two", chain: "library@work top@call:sorter", want: "library sorter top"},
 		{name: "fp in use, and only an indirect call links the two", chain: "library@work main@call:virtual", want: "library [missing caller] main"},
 		{name: "fp in use, unrelated return address", chain: "library@work a@call:leaf", want: "library [missing caller] a [truncated]"},
-		{name: "junk further up a doubted chain", chain: "library@work a@call:leaf b@work main@call:a", want: "library [missing caller] a [truncated]"},
+		{name: "junk further up a doubted chain", chain: "library@work a@call:leaf b@work", want: "library [missing caller] a [truncated]"},
 		{name: "fp in use in mid-stack", chain: "a@work library@call:a 0x777777", want: "a library [truncated]"},
 		{name: "the caller had clobbered fp", chain: "leaf@work 0x777777", want: "leaf [truncated]"},
 		{name: "the caller's fp led to a function pointer", chain: "leaf@work a@work", want: "leaf [truncated]"},
-		{name: "an odd return address in a whole chain", chain: "leaf@work a@work main@call:a", want: "leaf [missing caller] a main"},
+		{name: "an odd address in a whole chain", chain: "leaf@work a@work main@call:a", want: "leaf [missing caller] main", reported: "dropped an address"},
+		{name: "junk in a trampoline's record", chain: "a@work 0x777777 0 lonely@call:a main@call:lonely", want: "a [missing caller] lonely main"},
+		{name: "two sound frames behind the junk", chain: "a@work 0x777777 lonely@call:a top@call:sorter", want: "a [missing caller] lonely top"},
+
+		{name: "tail call", chain: "a@work main@call:thunk", want: "a thunk main", reported: "made a tail call"},
+		{name: "two tail calls", chain: "a@work main@call:relay", want: "a thunk relay main"},
+		{name: "a JIT's stub that jumps through a pointer", chain: "c@work main@call:compiler", want: "c main"},
+		{name: "tail call to a frameless leaf", chain: "leaf@work main@call:passer", want: "leaf hop passer main"},
+		{name: "the leaf is called with and without a tail call", chain: "leaf@work main@call:twice", want: "leaf twice main"},
+		{name: "a cold part makes no tail call", chain: "b@work cold@call:leaf main@call:split", want: "b cold main"},
 	}
 	for _, arch := range architectures {
 		p := assemble(arch, shapes)
@@ -164,7 +169,7 @@ func TestVersionsOfOneFunctionAreOneCaller(t *testing.T) {
 func TestCrowdedCallTellsNothing(t *testing.T) {
 	source := shapes
 	chains := []string{"leaf@work main@call:*", "a@work main@call:*"}
-	for i := range 40 {
+	for i := range 130 {
 		source += fmt.Sprintf("f%d: { work } ret\n", i)
 		chains = append(chains, fmt.Sprintf("f%d@work main@call:*", i))
 	}

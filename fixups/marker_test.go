@@ -13,7 +13,7 @@ func TestMarker(t *testing.T) {
 		change         func(*program, *samples.Sample)
 		want, reported string
 	}{
-		{"frameless leaf", func(*program, *samples.Sample) {}, "leaf a main", "pc marker 0x"},
+		{"frameless leaf", func(*program, *samples.Sample) {}, "leaf a main", "pc marker is 0x"},
 		{"a stack of one frame", func(_ *program, s *samples.Sample) { s.Chain = s.Chain[:1] }, "leaf a", ""},
 		{"the next caller is the same function", func(p *program, s *samples.Sample) { s.Chain[1].Raw = p.after("a@call:leaf") }, "leaf a a", ""},
 		{"the leaf has its frame", func(p *program, s *samples.Sample) { s.Marker = p.code("leaf").Start }, "leaf main", "lies in the leaf"},

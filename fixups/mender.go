@@ -3,6 +3,7 @@ package fixups
 import (
 	"errors"
 	"slices"
+	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
@@ -14,22 +15,37 @@ import (
 // Mender applies the rules that rest on machine code to the stacks of one input. It only
 // remembers facts about that code, and is safe for concurrent use.
 type Mender struct {
-	code               *program.Program
-	missing, truncated *samples.Frame
+	code         *program.Program
+	kernelWalked bool
+	truncated    *samples.Frame
+
+	// These hold what the samples show, and what the code does.
+	evidence evidence
+	seen     sightings
+	graph    callGraph
+
+	// These remember the answers for gaps, for links that the stack shows, and for those in code that
+	// cannot be read.
+	routes   memo.Once[gapKind, *route]
+	links    memo.Once[linkKind, *route]
+	verdicts memo.Once[unreadKind, *verdict]
 
 	roles        samples.PerFrame[role]
 	lookalikes   samples.PerFrame[bool]
 	calls        samples.PerFrame[callBefore]
-	lacksRecord  *samples.Predicate
+	facts        samples.PerFrame[frameFacts]
+	outlines     samples.PerFrame[program.Outline]
+	unreadTwins  samples.PerFrame[*samples.Frame]
 	checkedTwins samples.PerFrame[*samples.Frame]
 	placeholders memo.Map[placeholderKey, *samples.Frame]
 }
 
 // NewMender returns the mender for the input of an index.
-func NewMender(index *codeindex.Index, arch samples.Arch) *Mender {
-	code := program.New(index, arch)
-	m := &Mender{code: code, missing: code.Table.Gap(samples.MissingCaller), truncated: code.Table.Gap(samples.Truncated)}
-	m.lacksRecord = samples.NewPredicate(func(f *samples.Frame) bool { return !m.hasRecord(f) })
+func NewMender(index *codeindex.Index, source *samples.Source) *Mender {
+	code := program.New(index, source.Arch)
+	m := &Mender{code: code, kernelWalked: source.KernelWalked, truncated: code.Table.Gap(samples.Truncated)}
+	m.seen.m, m.seen.sorted = m, sync.OnceValues(m.evidence.sorted)
+	m.graph.code, m.graph.seen = code, &m.seen
 	return m
 }
 
@@ -73,7 +89,7 @@ func (m *Mender) whyUnreadable(f *samples.Frame) samples.Doubt {
 	case region == nil || region.Mapping == nil || !region.Mapping.HasFile():
 		return samples.NoCodeBytes
 	}
-	if file, err := region.File(); err == nil && file.Arch() == "" {
+	if program.IsForeign(region) {
 		return samples.UnreadableCode
 	}
 	return samples.NoBinary

@@ -5,88 +5,225 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
-	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 )
 
-// candidates are the functions whose frame records may return to one call.
-type candidates struct {
-	callees
-	// entered are those that the call leads to, and siblings those that calls like it do.
-	entered, siblings []*function
+// This file finds a gap's owner: the function whose frame record the walk used. In the example of
+// doc.go, the chain is crc ← flush, and flush's instruction is a virtual call:
+//
+//	                ┌─▶ Cache::put   seen there      calls memcpy   does not fit
+//	flush ── call ──┼─▶ Disk::put    in a vtable     calls crc      fits
+//	                └─▶ Net::put     in a vtable     calls send     does not fit
+//
+// The candidates are all that the call can enter. One fits if the leaf can run below it. If two fit,
+// no owner is named.
+
+// maxSeen is the most callees that are examined at one call.
+const maxSeen = 128
+
+// search is the work on one kind of gap.
+type search struct {
+	*callGraph
+	gapKind
+	// before is the call on the gap's outer side, and targets are the callees that it names.
+	before  framestate.Call
+	targets []*function
+	// between are the functions through which an indirect call may have led to the leaf: the leaf
+	// itself, and frameless ones that can reach it.
+	between []*function
 }
 
-func (c *CallSites) candidatesOf(outer *samples.Frame, call framestate.Call) *candidates {
-	return *c.candidates.Get(outer, func(*samples.Frame) *candidates {
-		found := &candidates{callees: c.graph.calleesOf(codeindex.RegionOf(outer), call)}
-		found.entered = c.graph.entered(found.callees)
-		// An input with few samples may show a callee at one call of a method, and not at another.
-		if found.open && !found.crowded {
-			found.siblings = c.graph.seen().siblings(returnPointOf(outer))
+// findOwners returns the functions that may own the gap, or why there is none.
+func (s *search) findOwners() (owners []*function, refusal *route) {
+	named := s.allEnteredBy(s.targets)
+	isIndirect := len(named) == 0 || slices.ContainsFunc(s.targets, func(f *function) bool { return s.enteredBy(f).jumpsAnywhere })
+	resumes := !isIndirect && slices.ContainsFunc(named, isResumer)
+
+	// A direct call names all its candidates.
+	if !isIndirect && !resumes {
+		owners = s.thoseThatFit(named)
+		if len(owners) == 0 && slices.Contains(named, s.leaf) {
+			return nil, noGap
 		}
-		return found
+		return orRefusal(owners)
+	}
+
+	// Of an indirect one, samples show some. That will do for a brief leaf, if they are enough.
+	seen := s.seen.at(s.outer)
+	if len(seen.callees) > maxSeen {
+		return nil, severalCallers
+	}
+	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))
+	owners = s.thoseThatFit(candidates)
+	compiler := program.CompilerOf(s.outer.region)
+	if compiler == program.JIT || s.doubtful || s.brief && len(owners) > 0 && seen.showsAllCommonCallees() {
+		return orRefusal(owners)
+	}
+
+	// Or else the code must show the rest, as a caller that no sample shows may take all the time.
+	s.brief = false
+	d := dispatch{s.before, s.outer.region, slices.DeleteFunc(slices.Clone(seen.callees), func(f *function) bool { return slices.Contains(named, f) })}
+	unseen, ok := s.unseenCallees(d, s.leaf, resumes)
+	if !ok {
+		return nil, severalCallers
+	}
+	if compiler == program.Managed && len(owners) > 0 && !slices.ContainsFunc(owners, s.callsLeafByName) {
+		return nil, severalCallers // whoever else calls it through a pointer is on no list
+	}
+	return orRefusal(s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen))))
+}
+
+func orRefusal(owners []*function) ([]*function, *route) {
+	if len(owners) == 0 {
+		return nil, noWay
+	}
+	return owners, nil
+}
+
+// allEnteredBy returns some functions and all that they can go on to by jumps, each once.
+func (g *callGraph) allEnteredBy(callees []*function) (functions []*function) {
+	known := map[*function]bool{}
+	for _, callee := range callees {
+		for _, f := range g.enteredBy(callee).functions {
+			if !known[f] {
+				known[f] = true
+				functions = append(functions, f)
+			}
+		}
+	}
+	return functions
+}
+
+// thoseThatFit returns the candidates below which the leaf is most likely to run.
+func (s *search) thoseThatFit(candidates []*function) (owners []*function) {
+	s.findFunctionsBetween(candidates)
+	best := possible
+	if s.doubtful {
+		best = shown // fp may have led to any old return address
+	}
+	for _, f := range candidates {
+		switch _, fit := s.waysInto(s.leaf, f); {
+		case fit < best, fit == possible && s.passesCallsOn(f):
+		case fit > best:
+			owners, best = []*function{f}, fit
+		default:
+			owners = append(owners, f)
+		}
+	}
+	return s.withoutColdParts(s.thoseThatRan(owners))
+}
+
+// findFunctionsBetween fills in s.between, if any candidate makes an indirect call.
+func (s *search) findFunctionsBetween(candidates []*function) {
+	s.between = []*function{s.leaf}
+	var binaries []*codeindex.Region
+	for _, f := range candidates {
+		if len(s.belowOf(f).indirect) > 0 {
+			binaries = appendNew(binaries, f.Region)
+		}
+	}
+	if len(binaries) == 0 {
+		return
+	}
+	others := s.seen.at(s.outer).frameless
+	for _, binary := range binaries {
+		if !s.brief && program.CompilerOf(binary) == program.Native {
+			pointedAt, _ := s.code.PointedAt(binary, objfile.Anywhere, maxUnseen)
+			others = slices.Concat(others, pointedAt)
+		}
+	}
+	for _, f := range others {
+		if s.leadsTo(f, s.leaf) {
+			s.between = appendNew(s.between, f)
+		}
+	}
+}
+
+func (s *search) callsLeafByName(owner *function) bool {
+	return slices.ContainsFunc(s.belowOf(owner).reaches, func(r *reach) bool {
+		arrivals, _ := r.arrivalsAt(s.leaf)
+		return len(arrivals) > 0
 	})
 }
 
-// owners returns the candidates with the best claim to lead to the inner function without changing
-// fp.
-func (c *CallSites) owners(key routeKey, from *candidates) []*function {
-	those := func(functions []*function, test func(*shadow) bool) (passing []*function) {
-		for _, f := range functions {
-			if test(c.graph.shadowOf(f)) {
-				passing = append(passing, f)
+// isResumer recognizes the stub with which a VM resumes a suspended function. It builds that one's
+// frame and jumps into it, so the frame record is the function's own from then on.
+func isResumer(f *function) bool {
+	return program.CompilerOf(f.Region) != program.Native && !f.HasReturn() && f.Analysis().JumpsInFrame
+}
+
+// waysInto returns the best ways into a function while fp points at the owner's frame record. Their
+// caller is nil where it is the owner itself.
+func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) {
+	add := func(way arrival, how likelihood) {
+		if how > best {
+			ways, best = nil, how
+		}
+		if how == best && how != ruledOut {
+			ways = appendNew(ways, way)
+		}
+	}
+	below := s.belowOf(owner)
+	for _, r := range below.reaches {
+		arrivals, _ := r.arrivalsAt(f)
+		for _, a := range arrivals {
+			add(a, shown)
+		}
+	}
+	for _, c := range below.indirect {
+		if c.in.IsDartStub() && !c.Tail && c.in != owner && !f.IsDartStub() {
+			continue // with no frame, it can call only other stubs
+		}
+		d := dispatch{Call: c.Call, region: c.in.Region}
+		if !c.Tail && c.in == owner {
+			d.seen = s.seen.at(c.returnPoint()).callees
+		}
+		for _, callee := range slices.Concat(d.seen, s.between) {
+			arrivals, _ := s.reachOf(callee).arrivalsAt(f)
+			for _, a := range arrivals {
+				if a.caller == nil {
+					a.caller, a.target = c.caller, nil
+				}
+				add(a, s.admits(d, callee))
 			}
 		}
-		return passing
 	}
-	names := func(s *shadow) bool { return s.names(key.inner) }
-	owners := those(from.entered, names)
-	if !key.doubtful {
-		owners = appendNew(owners, those(from.siblings, names)...)
+	return ways, best
+}
+
+// passesCallsOn recognizes VM code such as a stub that first compiles the callee. It has a frame
+// while it calls into the VM, but is gone when the callee runs.
+func (s *search) passesCallsOn(f *function) bool {
+	return f.Region.Code != nil && !f.HasReturn() && (s.enteredBy(f).jumpsAnywhere || isResumer(f))
+}
+
+// thoseThatRan leaves out the functions that no sample shows, if the gap is brief and any is left.
+func (s *search) thoseThatRan(functions []*function) []*function {
+	if !s.brief || len(functions) < 2 {
+		return functions
 	}
-	switch {
-	case len(owners) > 0:
-		return c.preferSeen(owners)
-	case key.doubtful:
-		return those(from.entered, func(s *shadow) bool { return s.callers(key.inner) != nil })
+	ran := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !s.seen.of(f).ran })
+	if len(ran) == 0 {
+		return functions
 	}
-	entered := c.preferSeen(slices.DeleteFunc(slices.Clone(from.entered), c.isDispatcher))
-	if owners := those(entered, func(s *shadow) bool { return s.ownerIsOpen() || s.callers(key.inner) != nil }); len(owners) > 0 {
-		return owners
-	}
-	return those(entered, func(s *shadow) bool { return len(s.open) > 0 })
+	return ran
 }
 
 // withoutColdParts leaves out what a compiler has split off one of the others as seldom run. The
 // two jump to each other with the frame built, but only the cold part starts so.
-func (c *CallSites) withoutColdParts(functions []*function) []*function {
+func (s *search) withoutColdParts(functions []*function) []*function {
 	if len(functions) < 2 {
 		return functions
 	}
-	startsInFrame := func(f *function) bool { return c.graph.shadowOf(f).ownerStartsInFrame }
 	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
-		jumpsToIt := func(e edge) bool { return e.FP == framestate.FPOwn && slices.Contains(e.callees, f) }
-		isHotPart := func(g *function) bool {
-			return !startsInFrame(g) && slices.ContainsFunc(c.graph.exitsOf(g), jumpsToIt)
-		}
-		return startsInFrame(f) && slices.ContainsFunc(functions, isHotPart)
+		jumpsToIt := func(c call) bool { return c.InFrame && slices.Contains(c.callees, f) }
+		isHotPart := func(g *function) bool { return !g.StartsInFrame() && slices.ContainsFunc(s.exitsOf(g), jumpsToIt) }
+		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
 	})
 }
 
-// isDispatcher recognizes VM code that only passes a call on, such as a stub that first compiles
-// the callee. It has a frame while it calls into the VM, but is gone when the callee runs.
-func (c *CallSites) isDispatcher(f *function) bool {
-	return f.Region.Code != nil && !f.HasReturn() && c.graph.jumpsAnywhere(f)
-}
-
-// preferSeen leaves out the functions that no sample shows, such as those that report errors,
-// unless that leaves none. It keeps nil.
-func (c *CallSites) preferSeen(functions []*function) []*function {
-	if len(functions) < 2 {
-		return functions
-	}
-	unseen := func(f *function) bool { return f != nil && !c.graph.seen().running.has(f) }
-	if seen := slices.DeleteFunc(slices.Clone(functions), unseen); len(seen) > 0 {
-		return seen
-	}
-	return functions
+// allOneFunction reports whether the functions are at most a JIT's versions of one.
+func allOneFunction(functions []*function) bool {
+	return !slices.ContainsFunc(functions[1:], func(f *function) bool { return f.Region.Code == nil || !f.SameSource(functions[0]) })
 }

@@ -139,15 +139,13 @@ func (p *program) trace(items visitors.Chain, all []samples.Sample) (r result) {
 	library := objfile.NewLibrary(objfile.Search{})
 	defer library.Close()
 	source := &samples.Source{Arch: p.arch, Events: []samples.Event{{Name: "cpu"}}}
-	input := &visitors.Input{Source: source, Code: codeindex.New(&p.log, source, library), Batches: func(visit func(*samples.Batch)) {
-		b := &samples.Batch{Source: source}
-		for i := range all {
-			b.Append(&all[i])
-		}
-		visit(b)
-	}}
+	input := &visitors.Input{Source: source, Code: codeindex.New(&p.log, source, library)}
+	b := &samples.Batch{Source: source}
+	for i := range all {
+		b.Append(&all[i])
+	}
 	run, _ := chain.Start(items, input) // the built-in visitors always start
-	input.Batches(run.Gather)
+	run.Gather(b)
 	_, traces := run.Trace(&all[0])
 	for _, trace := range traces {
 		for _, outcome := range trace.Outcomes {

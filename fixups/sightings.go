@@ -3,12 +3,26 @@ package fixups
 import (
 	"cmp"
 	"slices"
+	"sort"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
 )
+
+// sightings answers what the other samples of an input show. It looks up only the pairs that a
+// question is about. The answers are sets and sums, so the order of the samples makes no difference.
+type sightings struct {
+	m      *Mender
+	sorted func() (byOuter, byInner []*pair)
+	views  parallel.Pool[codeindex.View]
+
+	calls     memo.Once[returnPoint, *seenAtCall]
+	functions memo.Once[*function, seenOfFunction]
+}
 
 // returnPoint identifies a call by where it returns to.
 type returnPoint struct {
@@ -20,87 +34,136 @@ func returnPointOf(f *samples.Frame) returnPoint {
 	return returnPoint{codeindex.RegionOf(f), f.Address.Raw}
 }
 
-// sightings are what the samples of an input show of its calls. They are sets, so the order of
-// the samples makes no difference.
-type sightings struct {
-	// running are the functions that were seen at all.
-	running functionSet
-	// callees were seen at a call with a frame record of their own. A list that is longer than
-	// maxCallees is incomplete. Calls is the inverse of the others that have several.
-	callees map[returnPoint][]*function
-	calls   map[*function][]returnPoint
-	// sparing may use fp as a general register, but were seen to leave it alone.
-	sparing functionSet
+// seenAtCall is what stands before one return address in the chains.
+type seenAtCall struct {
+	// callees had a frame record there, so the call did enter them. They are youngest first.
+	callees []*function
+	// asLeaf counts the samples that were taken in each of them.
+	asLeaf map[*function]int64
+	all    map[*function]int64
+	// frameless had none, so they ran somewhere below a callee.
+	frameless []*function
+	// unread has the functions whose code cannot be read, and whether they were there in mid-stack.
+	unread map[program.Outline]bool
 }
 
-// functionSet is by the function's ID.
-type functionSet []bool
-
-func (s functionSet) has(f *function) bool { return int(f.ID()) < len(s) && s[f.ID()] }
-
-func (s *functionSet) add(f *function) {
-	for len(*s) <= int(f.ID()) {
-		*s = append(*s, false)
+// showsAllCommonCallees reports whether further samples would seldom show another callee. The share of
+// callees that were seen just once estimates that (Good and Turing).
+func (seen *seenAtCall) showsAllCommonCallees() bool {
+	const enough = 8
+	var total, once int64
+	for _, count := range seen.all {
+		total += count
+		if count == 1 {
+			once++
+		}
 	}
-	(*s)[f.ID()] = true
+	return total >= enough && once*200 <= total
 }
 
-func gatherSightings(code *program.Program, batches Batches) *sightings {
-	s := &sightings{callees: map[returnPoint][]*function{}, calls: map[*function][]returnPoint{}}
-	survey(code, batches, s.note)
-	for at, callees := range s.callees {
-		if 1 < len(callees) && len(callees) <= maxCallees {
-			slices.SortFunc(callees, youngestFirst)
-			for _, f := range callees {
-				s.calls[f] = append(s.calls[f], at)
+// at returns what was seen at a call.
+func (s *sightings) at(call returnPoint) *seenAtCall {
+	return s.calls.Get(call, func() *seenAtCall {
+		byOuter, _ := s.sorted()
+		pairs := between(byOuter, call.address, call.address+1, func(p *pair) uint64 { return p.outer })
+		if len(pairs) == 0 {
+			return &seenAtCall{}
+		}
+		seen := &seenAtCall{asLeaf: map[*function]int64{}, all: map[*function]int64{}, unread: map[program.Outline]bool{}}
+		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
+			if codeindex.RegionOf(outer) == call.region && !outer.Stale {
+				seen.note(s.m, p, inner)
+			}
+		})
+		slices.SortFunc(seen.callees, youngestFirst)
+		slices.SortFunc(seen.frameless, youngestFirst)
+		seen.frameless = slices.Compact(seen.frameless)
+		return seen
+	})
+}
+
+func (seen *seenAtCall) note(m *Mender, p *pair, inner *samples.Frame) {
+	switch facts := m.factsOf(inner); {
+	case facts.Function == nil || !facts.HasRecord && !m.code.Site(inner).State.Known():
+		outline := outlineOf(inner)
+		seen.unread[outline] = seen.unread[outline] || !p.isLeaf
+	case !facts.HasRecord:
+		seen.frameless = append(seen.frameless, facts.Function)
+	default:
+		if _, known := seen.asLeaf[facts.Function]; !known {
+			seen.callees = append(seen.callees, facts.Function)
+			seen.asLeaf[facts.Function] = 0
+		}
+		seen.all[facts.Function] += p.count
+		if p.isLeaf {
+			seen.asLeaf[facts.Function] += p.count
+		}
+	}
+}
+
+// seenOfFunction is what the chains show of one function, wherever it was called.
+type seenOfFunction struct {
+	// ran is set if any chain has it.
+	ran bool
+	// keptFP is set if a sound chain goes on from where its code is free to use fp for anything.
+	keptFP bool
+}
+
+func (s *sightings) of(f *function) seenOfFunction {
+	return s.functions.Get(f, func() (seen seenOfFunction) {
+		s.resolve(s.within(f.Start(), f.End()), func(_ *pair, inner, outer *samples.Frame) {
+			if facts := s.m.factsOf(inner); facts.Function == f {
+				seen.ran = true
+				if !seen.keptFP && !facts.HasRecord && outer.Region != nil {
+					seen.keptFP = s.m.code.Site(inner).State.FP == framestate.FPAnything
+				}
+			}
+		})
+		return seen
+	})
+}
+
+// within returns the pairs whose inner address lies in some code, or returns to its very end.
+func (s *sightings) within(start, end uint64) []*pair {
+	_, byInner := s.sorted()
+	return between(byInner, start, end+1, func(p *pair) uint64 { return p.inner })
+}
+
+func between(sorted []*pair, from, until uint64, key func(*pair) uint64) []*pair {
+	first := sort.Search(len(sorted), func(i int) bool { return key(sorted[i]) >= from })
+	end := sort.Search(len(sorted), func(i int) bool { return key(sorted[i]) >= until })
+	return sorted[first:max(first, end)]
+}
+
+// resolve turns pairs into frames of live code. A JIT reuses addresses, so a pair may have meant other
+// code at its last time than at its first, and is then visited twice.
+func (s *sightings) resolve(pairs []*pair, visit func(p *pair, inner, outer *samples.Frame)) {
+	view := s.views.Take(s.m.code.View)
+	defer s.views.Return(view)
+	for _, p := range pairs {
+		address := samples.Address{Raw: p.inner}
+		if p.isLeaf {
+			address.Kind = samples.Exact
+		}
+		for _, time := range [...]int64{p.first, p.last} {
+			view.At(p.pid, time)
+			inner := view.Frame(address, samples.Sampled)
+			outer := view.Frame(samples.Address{Raw: p.outer}, samples.Sampled)
+			if inner.Region != nil && !inner.Stale {
+				visit(p, inner, outer)
+			}
+			if view.Holds().Contains(p.last) {
+				break
 			}
 		}
 	}
-	return s
-}
-
-func (s *sightings) note(l link) {
-	f, next := l.site.Function, l.next
-	if f == nil {
-		return
-	}
-	s.running.add(f)
-	if next == nil || !isChained(next) || next.Region == nil || next.Stale {
-		return
-	}
-	switch at := returnPointOf(next); l.site.State.FP {
-	case framestate.FPOwn:
-		if known := s.callees[at]; len(known) <= maxCallees && !slices.Contains(known, f) {
-			s.callees[at] = append(known, f)
-		}
-	case framestate.FPAnything:
-		s.sparing.add(f)
-	}
-}
-
-// siblings returns the callees of all calls that share a callee with the given one, as calls of the
-// same virtual method do. It returns none if they are too many to mean anything.
-func (s *sightings) siblings(at returnPoint) []*function {
-	const maxSiblings = 16
-	found := slices.Clone(s.callees[at])
-	for _, f := range s.callees[at] {
-		for _, other := range s.calls[f] {
-			if found = appendNew(found, s.callees[other]...); len(found) > maxSiblings {
-				return nil
-			}
-		}
-	}
-	slices.SortFunc(found, youngestFirst)
-	return found
 }
 
 func youngestFirst(a, b *function) int {
-	return cmp.Or(cmp.Compare(birth(b), birth(a)), cmp.Compare(a.Start(), b.Start()))
+	return cmp.Or(cmp.Compare(birth(b), birth(a)), cmp.Compare(a.Start(), b.Start()), cmp.Compare(a.End(), b.End()))
 }
 
 func birth(f *function) int64 {
-	if code := f.Region.Code; code != nil {
-		return code.Life.From
-	}
-	return f.Region.Mapping.Life.From
+	_, since := f.Region.Home()
+	return since
 }

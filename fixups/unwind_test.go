@@ -85,7 +85,7 @@ func TestUnwind(t *testing.T) {
 			"recursion repeats a return address", x86, "recursive@push recursive@call:recursive", "+4", "-",
 			"recursive@call:recursive", "recursive recursive recursive", "", "",
 		},
-		{"a tail jump repeats one", x86, "back@work bounce@call:back", "+4", "-", "bounce@call:back", "back bounce bounce", "", ""},
+		{"a tail jump repeats one", x86, "back@work bounce@call:back", "+4", "-", "bounce@call:back", "back bounce back bounce", "", ""},
 		{"the copy ends with the chain", x86, "leaf@push outer@call:middle", "+4", "-", toMiddle + " ! ! ! +6 outer@call:middle", "leaf middle outer", "", ""},
 		{"the copy ends with no chain", x86, "leaf@push", "+4", "-", toMiddle + " !", "leaf middle [truncated]", "", "the stack copy ends"},
 		{"fp in use", x86, "library@work 0x777777", "0x99", "-", "+2 outer@call:library 0 main@call:outer", "library outer main", "", ""},

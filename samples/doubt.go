@@ -23,6 +23,8 @@ const (
 	HiddenCaller
 	// OtherCallee: the next frame's call cannot have led to this frame, as during a longjmp.
 	OtherCallee
+	// OddAddress: the chain held a word that is no return address, as a trampoline may leave there.
+	OddAddress
 	// Interrupted: a signal interrupted the caller, which a frame-pointer walk then skips.
 	Interrupted
 	// DepthLimit: the sampler stopped at its greatest depth.
@@ -39,7 +41,7 @@ const (
 func (d Doubt) String() string {
 	return [...]string{
 		"none", "no-binary", "no-code-bytes", "unreadable-code", "no-frame-pointer", "several-callers",
-		"hidden-caller", "other-callee", "interrupted", "depth-limit", "end-of-stack-copy", "no-callers",
+		"hidden-caller", "other-callee", "odd-address", "interrupted", "depth-limit", "end-of-stack-copy", "no-callers",
 		"no-thread-start",
 	}[d]
 }

@@ -1,6 +1,8 @@
 package visitors
 
 import (
+	"slices"
+
 	"github.com/stackmend/stackmend/fixups"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -19,32 +21,28 @@ type missingCaller struct {
 
 func (v *missingCaller) Steps(in *Input) (steps []Step) {
 	mender := in.mender()
-	mendGaps := func(with fixups.Filling) Step {
-		return Step{Stack: func(s *Stack) { s.Frames = mender.MendGaps(s.Frames, with, s.Code, s) }}
+	marker, callSite := slices.Index(v.Sources, "marker"), slices.Index(v.Sources, "call-site")
+	if !in.isObserved {
+		in.isObserved = true
+		steps = append(steps, Step{Evidence: mender.Observe})
 	}
-
-	// A placeholder would leave no gap for a later source, so only the last step sets one.
-	var last fixups.Filling
-	for i, source := range v.Sources {
-		switch {
-		case source == "marker":
-			steps = append(steps, markerStep)
-		case i == len(v.Sources)-1:
-			last.CallSites = fixups.NewCallSites(mender, in.Batches)
-		default:
-			steps = append(steps, mendGaps(fixups.Filling{CallSites: fixups.NewCallSites(mender, in.Batches)}))
-		}
+	// The marker differs from sample to sample, so it has a step of its own. That one always comes
+	// first, and steps back where call sites go before it: each gap is then mended, and counted, once.
+	if marker >= 0 {
+		steps = append(steps, markerStep(mender, 0 <= callSite && callSite < marker))
 	}
-	last.Placeholder = v.Placeholder
-	return append(steps, mendGaps(last))
+	with := fixups.Filling{CallSites: callSite >= 0, Placeholder: v.Placeholder}
+	return append(steps, Step{Stack: func(s *Stack) { s.Frames = mender.MendGaps(s.Frames, with, s.Code, s) }})
 }
 
-var markerStep = Step{
-	Wants: func(b *samples.Batch) bool { return len(b.Marker) > 0 },
-	Sample: func(s *Sample) {
-		sample, frames := s.Batch.Row(s.Row), s.Frames()
-		if mended := fixups.InsertMarker(frames, &sample, s.Code, s); len(mended) != len(frames) {
-			s.SetFrames(mended)
-		}
-	},
+func markerStep(mender *fixups.Mender, afterCallSites bool) Step {
+	return Step{
+		Wants: func(b *samples.Batch) bool { return len(b.Marker) > 0 },
+		Sample: func(s *Sample) {
+			sample, frames := s.Batch.Row(s.Row), s.Frames()
+			if mended := mender.InsertMarker(frames, &sample, afterCallSites, s.Code, s); len(mended) != len(frames) {
+				s.SetFrames(mended)
+			}
+		},
+	}
 }

@@ -37,12 +37,14 @@ type Input struct {
 	Batches func(visit func(*samples.Batch))
 
 	repairs *fixups.Mender
+	// isObserved is set once a step shows the batches to the mender.
+	isObserved bool
 }
 
 // mender returns what the built-in repairs share, so that each piece of code is read once.
 func (in *Input) mender() *fixups.Mender {
 	if in.repairs == nil {
-		in.repairs = fixups.NewMender(in.Code, in.Source.Arch)
+		in.repairs = fixups.NewMender(in.Code, in.Source)
 	}
 	return in.repairs
 }

@@ -54,6 +54,7 @@ type routines struct {
 	read     sync.Once
 	table    *framestate.Table
 	byBounds memo.Map[[2]uint64, *Routine]
+	references
 }
 
 // Routine returns the function that holds an address, as its symbol or its call frame information

@@ -23,6 +23,7 @@ type Function struct {
 	routine *objfile.Routine
 	// bias turns the routine's addresses into run-time addresses.
 	bias uint64
+	name memo.Lazy[string]
 	// bodySite is shared by the addresses that have it, which in most functions is nearly all.
 	bodySite atomic.Pointer[Site]
 }

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -24,6 +25,8 @@ type Program struct {
 	functions memo.Map[functionKey, *Function]
 	targets   codeindex.Cache[*Function]
 	bindings  memo.Once[bindingKey, []*Function]
+	imported  memo.Once[*codeindex.Region, map[*Function]objfile.Places]
+	pointedAt memo.Once[pointedAtKey, pointedAt]
 
 	functionCount atomic.Uint32
 }

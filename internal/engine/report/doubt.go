@@ -41,6 +41,8 @@ func explainDoubt(c condition, rec *ingest.Recording, leftOut []string) (module,
 		return "", "a function with no frame hid its caller, and the code does not show which it was", copyStack
 	case samples.OtherCallee:
 		return "", "the stack was being switched or unwound, as by a longjmp or an exception", ""
+	case samples.OddAddress:
+		return "", "a trampoline, as between two languages, left a word in the chain that is no return address", ""
 	case samples.Interrupted:
 		return "", "a signal interrupted a function, which the chain then skips", copyStack
 	case samples.DepthLimit:

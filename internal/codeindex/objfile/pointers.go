@@ -1,0 +1,254 @@
+package objfile
+
+import (
+	"cmp"
+	"debug/elf"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/memo"
+)
+
+// Places is a set of the places in which a binary keeps pointers to one function.
+type Places uint64
+
+const (
+	// Loose is any place but a vtable: a register, a variable, a C structure.
+	Loose Places = 1 << 63
+	// Anywhere is the set of all places.
+	Anywhere = ^Places(0)
+)
+
+// VTableEntry is the place of the words at one index of all vtables. Some indexes share a place.
+func VTableEntry(index int) Places { return 1 << (index % 63) }
+
+// Pointers lists the functions whose address a binary takes. No others can be called through a
+// pointer that it made.
+type Pointers struct {
+	// Own has the binary's own functions by their start, and Imported those that it has by name.
+	Own      map[uint64]Places
+	Imported map[Slot]Places
+}
+
+// references are the indexes of who refers to a file's functions, which take a scan of all of it.
+type references struct {
+	pointers memo.Lazy[Pointers]
+	calls    memo.Lazy[callIndex]
+}
+
+// Pointers returns the functions whose address the binary takes, in its data or in its code.
+func (f *File) Pointers() *Pointers {
+	return f.routines.pointers.Get(func() Pointers {
+		p := Pointers{Own: map[uint64]Places{}, Imported: map[Slot]Places{}}
+		if f.binary != nil && f.Arch() != "" {
+			_ = guarded(func() bool {
+				f.addPointersInData(&p)
+				f.addPointersInCode(&p)
+				return true
+			})
+		}
+		return p
+	})
+}
+
+func (p *Pointers) add(to Slot, place Places) {
+	if to.Symbol == "" {
+		p.Own[to.Address] |= place
+	} else {
+		p.Imported[to] |= place
+	}
+}
+
+func (f *File) addPointersInCode(p *Pointers) {
+	absolute, variants := f.binary.Type == elf.ET_EXEC, f.variants()
+	for start, code := range f.codeSegments {
+		framestate.ScanAddresses(f.Arch(), code, start, absolute, func(address uint64) {
+			to := Slot{Address: address}
+			if f.dynamic.inOffsetTable(address) {
+				to, _ = f.dynamic.slot(address)
+			}
+			if f.mayBeFunction(to) && !to.Indirect && !variants[to.Address] {
+				p.add(to, Loose)
+			}
+		})
+	}
+}
+
+// variants returns the functions that resolvers choose among, such as memcpy for each processor. Their
+// addresses are taken for the GOT's sake, and calls through that are not indirect to us.
+func (f *File) variants() map[uint64]bool {
+	var resolvers []uint64
+	for at := range f.dynamic.slots() {
+		if slot, _ := f.dynamic.slot(at); slot.Indirect {
+			resolvers = append(resolvers, slot.Address)
+		}
+	}
+	for i := range f.dynamic.len() {
+		if symbol := f.dynamic.at(i); elf.ST_TYPE(symbol.info) == elf.STT_GNU_IFUNC {
+			resolvers = append(resolvers, symbol.value)
+		}
+	}
+	variants := map[uint64]bool{}
+	for _, resolver := range resolvers {
+		if routine, _ := f.Routine(resolver); routine != nil {
+			for _, address := range routine.AddressesTaken() {
+				variants[address] = true
+			}
+		}
+	}
+	return variants
+}
+
+// codeSegments yields the address and the bytes of each executable segment.
+func (f *File) codeSegments(yield func(uint64, []byte) bool) {
+	for _, s := range f.binary.Progs {
+		if s.Type == elf.PT_LOAD && s.Flags&elf.PF_X != 0 && !yield(s.Vaddr, f.Bytes(s.Vaddr, s.Filesz)) {
+			return
+		}
+	}
+}
+
+// mayBeFunction tells a pointer to a function from one to data, and from a jump table's entry.
+func (f *File) mayBeFunction(to Slot) bool {
+	switch {
+	case to.Symbol != "":
+		return !strings.HasPrefix(to.Symbol, "_ZT") // vtables and type information
+	case !f.isCode(to.Address):
+		return false
+	case f.starts.has(to.Address):
+		return true
+	case len(f.starts.table) > 0 && !f.inPLT(to.Address) && !f.isGo():
+		return false
+	}
+	symbol, ok := f.Function(to.Address)
+	return ok && symbol.Start == to.Address
+}
+
+// dataPointer is a word of a binary's data that holds an address once it is loaded.
+type dataPointer struct {
+	at uint64
+	to Slot
+}
+
+// loadedData reads a binary's data as the dynamic linker leaves it.
+type loadedData struct {
+	*File
+	// relocated is sorted by place.
+	relocated []dataPointer
+}
+
+func (f *File) addPointersInData(p *Pointers) {
+	data := loadedData{File: f}
+	for at, r := range f.binary.relocations() {
+		if !f.dynamic.inOffsetTable(at) {
+			data.relocated = append(data.relocated, dataPointer{at, f.dynamic.target(r)})
+		}
+	}
+	byPlace := func(a, b dataPointer) int { return cmp.Compare(a.at, b.at) }
+	slices.SortFunc(data.relocated, byPlace)
+	pointers := slices.DeleteFunc(slices.Clone(data.relocated), func(d dataPointer) bool { return !f.mayBeFunction(d.to) })
+	pointers = append(pointers, data.pointersInPlace()...)
+	slices.SortFunc(pointers, byPlace)
+	pointers = slices.CompactFunc(pointers, func(a, b dataPointer) bool { return a.at == b.at })
+
+	// A vtable is a run of pointers to functions, behind a header.
+	var index int
+	var inVTable bool
+	for i, d := range pointers {
+		index++
+		if i == 0 || pointers[i-1].at+wordSize != d.at {
+			index, inVTable = data.firstIndex(d)
+		}
+		if inVTable {
+			p.add(d.to, VTableEntry(index))
+		} else {
+			p.add(d.to, Loose)
+		}
+	}
+}
+
+const wordSize = 8
+
+// target returns what a relocation of data points at.
+func (d *dynamic) target(r relocation) Slot {
+	if r.symbol == 0 || int(r.symbol) >= d.len() {
+		return Slot{Address: r.addend}
+	}
+	symbol := d.at(int(r.symbol))
+	if symbol.section != elf.SHN_UNDEF {
+		return Slot{Address: symbol.value + r.addend}
+	}
+	version, _ := d.version(int(r.symbol))
+	return Slot{Symbol: string(d.name(symbol)), Version: version}
+}
+
+// pointersInPlace finds the pointers to functions that stand in the file as they are: all those of
+// a program with fixed addresses, and those whose relocations are packed.
+func (d loadedData) pointersInPlace() (pointers []dataPointer) {
+	for _, s := range d.binary.Sections {
+		isData := s.Flags&(elf.SHF_ALLOC|elf.SHF_EXECINSTR) == elf.SHF_ALLOC && s.Type != elf.SHT_DYNAMIC &&
+			(s.Flags&elf.SHF_WRITE != 0 || s.Type == elf.SHT_PROGBITS && d.binary.Type == elf.ET_EXEC)
+		if !isData || d.dynamic.inOffsetTable(s.Addr) {
+			continue
+		}
+		data := d.binary.contents(s)
+		for i := int(-s.Addr % wordSize); i+wordSize <= len(data); i += wordSize {
+			to := Slot{Address: d.binary.word(data[i:])}
+			if to.Address != 0 && to.Address < 1<<32 && d.mayBeFunction(to) {
+				pointers = append(pointers, dataPointer{s.Addr + uint64(i), to})
+			}
+		}
+	}
+	return pointers
+}
+
+func (d loadedData) word(at uint64) Slot {
+	i, isRelocated := slices.BinarySearchFunc(d.relocated, at, func(p dataPointer, at uint64) int { return cmp.Compare(p.at, at) })
+	if isRelocated {
+		return d.relocated[i].to
+	}
+	if b := d.Bytes(at, wordSize); len(b) == wordSize {
+		return Slot{Address: d.binary.word(b)}
+	}
+	return Slot{}
+}
+
+// firstIndex returns the index by which calls read the first pointer of a run, if the two words
+// before it are a vtable's header.
+//
+//	C++:   offset to top, type information or 0 | functions, from index 0
+//	Rust:  destructor, size, alignment          | functions, from index 3
+func (d loadedData) firstIndex(first dataPointer) (index int, inVTable bool) {
+	const maxObjectSize, maxAlignment = 1 << 20, 4096
+	before, last := d.word(first.at-2*wordSize), d.word(first.at-wordSize)
+	name := func() string {
+		symbol, _ := d.Function(first.to.Address)
+		return cmp.Or(first.to.Symbol, symbol.Name)
+	}
+	switch {
+	case before.Symbol != "":
+		return 0, false
+	case -before.Address < maxObjectSize && (d.isTypeInfo(last) || last == Slot{} && strings.HasPrefix(name(), "_Z")):
+		return 0, true
+	case bits.OnesCount64(last.Address) == 1 && last.Address <= maxAlignment && before.Address%last.Address == 0:
+		return 3, before.Address < maxObjectSize && isRustName(name())
+	}
+	return 0, false
+}
+
+// isTypeInfo recognizes C++'s type information by its second word, which points at a mangled name.
+func (d loadedData) isTypeInfo(to Slot) bool {
+	if to.Symbol != "" || to.Address == 0 {
+		return strings.HasPrefix(to.Symbol, "_ZTI")
+	}
+	name := d.word(to.Address + wordSize)
+	text := d.Bytes(name.Address, 1)
+	return name.Address != 0 && len(text) == 1 && strings.IndexByte("123456789NSZ*", text[0]) >= 0
+}
+
+// isRustName knows both of Rust's manglings. The older one is C++'s with a hash at its end.
+func isRustName(name string) bool {
+	return strings.HasPrefix(name, "_R") || strings.HasPrefix(name, "_ZN") && strings.Contains(name, "17h")
+}

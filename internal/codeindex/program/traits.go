@@ -1,0 +1,104 @@
+package program
+
+import (
+	"path"
+	"strings"
+
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/mapped"
+)
+
+// Name returns the linker's or the runtime's name for the function, or "".
+func (f *Function) Name() string {
+	return *f.name.Get(func() string { return SymbolName(f.Region, f.Start()) })
+}
+
+// End returns the address after the function's last byte.
+func (f *Function) End() uint64 { return f.Start() + uint64(len(f.routine.Bytes)) }
+
+// Analysis returns what the function's instructions show. Its addresses are not run-time addresses.
+func (f *Function) Analysis() *framestate.Function {
+	analysis := new(framestate.Function)
+	_ = mapped.Guard(func() { analysis = f.routine.Analysis() })
+	return analysis
+}
+
+// InLoop is [framestate.Function.InLoop] for a run-time address.
+func (f *Function) InLoop(address uint64) bool { return f.Analysis().InLoop(address - f.bias) }
+
+// IsThunk reports whether a linker or a compiler made the function only to pass calls on: a PLT
+// stub, a veneer, a retpoline, or what adjusts C++'s this.
+func (f *Function) IsThunk() bool {
+	name := f.Name()
+	for _, prefix := range [...]string{"_ZTh", "_ZTv", "_ZTc", "__x86_indirect_thunk", "__llvm_retpoline", "__AArch64"} {
+		if strings.HasPrefix(name, prefix) {
+			return true
+		}
+	}
+	for _, suffix := range [...]string{"@plt", "$plt", "$pltgot", "$thunk", "_veneer", ".abi0"} {
+		if strings.HasSuffix(name, suffix) {
+			return true
+		}
+	}
+	var isStub bool
+	_ = mapped.Guard(func() { _, isStub = framestate.StubJump(f.routine.Arch, f.routine.Bytes, f.Start()) })
+	// With no name to go by, a lone jump is taken for one.
+	return isStub && name == ""
+}
+
+// SameSource reports whether two functions are one to the programmer: a JIT's versions of it, or
+// parts and clones such as "parse.cold" and "parse.isra.0".
+func (f *Function) SameSource(g *Function) bool {
+	a, b := f.Region.Code, g.Region.Code
+	switch {
+	case f == g:
+		return true
+	case a != nil && b != nil:
+		return a.Name == b.Name && a.File == b.File && a.Line == b.Line
+	case f.Region != g.Region || CompilerOf(f.Region) != Native:
+		return false
+	}
+	stem, _, _ := strings.Cut(f.Name(), ".")
+	other, _, _ := strings.Cut(g.Name(), ".")
+	return stem != "" && stem == other
+}
+
+// IsDynamicLinker reports whether a region maps the dynamic linker, which a call through the PLT
+// enters once, to bind its target.
+func IsDynamicLinker(r *codeindex.Region) bool {
+	return r.Mapping != nil && strings.HasPrefix(path.Base(r.Mapping.Path), "ld-")
+}
+
+// Method returns the name of a method without its class, or "" for any other function. All that
+// one virtual call can enter have the same, in the languages whose names show it: "Disk.put" in Dart,
+// "main.(*Disk).put" in Go.
+func (f *Function) Method() string {
+	name := f.Name()
+	if code := f.Region.Code; code != nil {
+		name = code.Name
+	}
+	if dot := strings.LastIndexAny(name, ".:"); dot >= 0 {
+		return name[dot+1:]
+	}
+	return ""
+}
+
+// IsDartStub reports whether the function is one of the Dart VM's own, in a snapshot.
+func (f *Function) IsDartStub() bool {
+	return CompilerOf(f.Region) == Managed && strings.HasPrefix(f.Name(), "stub ")
+}
+
+// Suspends reports whether the function is the body of a Dart async function or generator, which
+// the VM can resume.
+func (f *Function) Suspends() bool {
+	for call := range f.Calls() {
+		for _, callee := range f.program.Callees(f.Region, call) {
+			name := callee.Name()
+			if callee.IsDartStub() && (strings.Contains(name, "Async") || strings.Contains(name, "SyncStar")) {
+				return true
+			}
+		}
+	}
+	return false
+}
