@@ -92,31 +92,17 @@ function withAncestors({ parent }, isUsed) {
 }
 
 /**
- * Lists the selected nodes of some functions.
- * @param {Tree} tree
- * @param {Costs} costs
- * @param {Uint8Array} isWanted By function.
- */
-export function nodesOf(tree, { nodes }, isWanted) {
-  const found = [];
-  for (let i = 0; i < nodes.length; i++) {
-    if (isWanted[tree.function[nodes[i]]]) found.push(nodes[i]);
-  }
-  return Int32Array.from(found);
-}
-
-/**
  * Sums nodes by a key. A sample counts once for a key, however often recursion repeats that in its
  * stack: a node adds nothing to the total if it lies below one that has been counted.
- * @param {Tree} tree
+ * @param {Profile} profile
  * @param {Costs} costs
  * @param {Int32Array} nodes In preorder.
- * @param {(node: number) => number} keyOf Returns a small index, or -1 to leave the node out.
+ * @param {(node: number) => number} keyOf Returns a number below that of the frames, or -1 for none.
  * @returns {Row[]}
  */
-export function sumByKey(tree, { now, before }, nodes, keyOf) {
+export function sumByKey({ tree, frames }, { now, before }, nodes, keyOf) {
   /** @type {(Row & {countedUpTo: number})[]} */
-  const byKey = [];
+  const byKey = new Array(frames.function.length).fill(undefined);
   const rows = [];
   for (let i = 0; i < nodes.length; i++) {
     const node = nodes[i];

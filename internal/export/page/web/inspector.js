@@ -1,6 +1,6 @@
 // The details of the chosen function: its cost, its callers and callees, and its lines.
 
-import { nodesOf, sumByKey } from "#page/costs.js";
+import { sumByKey } from "#page/costs.js";
 import { byId, make, refill } from "#page/dom.js";
 import { amount, baseName, change, percent, relativeChange } from "#page/format.js";
 import { boxFigures, figures, howFound } from "#page/frame.js";
@@ -31,12 +31,10 @@ export function showInspector(scene, chosen, navigate) {
     return;
   }
 
-  const isChosen = new Uint8Array(profile.functions.length);
-  isChosen[chosen] = 1;
-  const nodes = nodesOf(tree, costs, isChosen);
-  const modules = sumByKey(tree, costs, nodes, (node) => profile.frames.module[tree.frame[node]]);
-  const callers = sumByKey(tree, costs, nodes, (node) => tree.function[tree.parent[node]]);
-  const callees = sumByKey(tree, costs, childrenOf(tree, nodes), (node) => tree.function[node]);
+  const nodes = nodesOf(tree, chosen);
+  const modules = sumByKey(profile, costs, nodes, (node) => profile.frames.module[tree.frame[node]]);
+  const callers = sumByKey(profile, costs, nodes, (node) => tree.function[tree.parent[node]]);
+  const callees = sumByKey(profile, costs, childrenOf(tree, nodes), (node) => tree.function[node]);
   const frame =
     zoomed.function === chosen
       ? [section("frame", "This frame of the graph", boxFigures(scene, zoomed), howFound(scene, zoomed))]
@@ -60,6 +58,18 @@ export function showInspector(scene, chosen, navigate) {
  */
 function section(id, title, ...content) {
   return make("section", { id }, make("h3", {}, title), ...content);
+}
+
+/**
+ * @param {Tree} tree
+ * @param {number} wanted A function.
+ */
+function nodesOf(tree, wanted) {
+  const nodes = [];
+  for (let node = tree.function.indexOf(wanted); node >= 0; node = tree.function.indexOf(wanted, node + 1)) {
+    nodes.push(node);
+  }
+  return Int32Array.from(nodes);
 }
 
 /**

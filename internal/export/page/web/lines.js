@@ -28,7 +28,7 @@ export function lineTables(scene, nodes) {
     if (!firstAtPlace.has(place)) firstAtPlace.set(place, frame);
     standIns.set(frame, firstAtPlace.get(place) ?? frame);
   }
-  const rows = sumByKey(tree, scene.costs, nodes, (node) => standIns.get(tree.frame[node]) ?? -1);
+  const rows = sumByKey(scene.profile, scene.costs, nodes, (node) => standIns.get(tree.frame[node]) ?? -1);
   if (rows.every((row) => frames.line[row.key] === 0)) {
     return [make("p", { className: "quiet" }, "No line numbers are known for this function.")];
   }

@@ -38,7 +38,7 @@ export function makeScene(profile, state, previous) {
     state,
     unit: profile.events[state.event].unit,
     costs,
-    functions: kept?.functions ?? sumByKey(tree, costs, costs.nodes, (node) => tree.function[node]),
+    functions: kept?.functions ?? sumByKey(profile, costs, costs.nodes, (node) => tree.function[node]),
     boxes,
     zoomed: boxes.find(state.zoom),
     matches: previous?.state.search === state.search ? previous.matches : findMatches(profile, state.search),

@@ -1,6 +1,6 @@
 // Search takes a name as it is typed: no character is special, and case does not count.
 
-import { nodesOf, sumByKey } from "#page/costs.js";
+import { sumByKey } from "#page/costs.js";
 import { change, count, percent } from "#page/format.js";
 
 /** @import { Row } from "#page/costs.js" */
@@ -32,7 +32,7 @@ export function describeMatches({ profile, state, costs, functions, boxes, match
   /** @param {Row} row */
   const share = (row) => (costs.before ? change(row.totalBefore, row.total, unit) : percent(row.total, boxes.top.now));
   if (found.length === 1) return `1 function: ${share(found[0])}`;
-  const [together] = sumByKey(profile.tree, costs, nodesOf(profile.tree, costs, matches), () => 0);
+  const [together] = sumByKey(profile, costs, costs.nodes, (node) => (matches[profile.tree.function[node]] ? 0 : -1));
   const all = `${count(found.length, "function")}: ${together ? share(together) : "0%"}`;
   const exact = found.find((row) => profile.functions[row.key] === typed);
   return exact ? `${typed}: ${share(exact)} · all ${all}` : all;

@@ -1,0 +1,161 @@
+// What the page shows besides its figures, and how it is worked.
+
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { gunzipSync } from "node:zlib";
+import { MARKUP, writeBuffer, writeMarkedBuffer } from "../../../testenv/stackmend.js";
+import { assertSameAsTop, box, boxesOf, choose, exported, open, rowsOf, served, track } from "./browser.js";
+
+const app = exported("plain.html", "app.jsonl");
+
+test("each mark is drawn, and a frame's details say how it was found", async (t) => {
+  writeMarkedBuffer();
+  const page = await open(t, exported("marks.html", "marks.jsonl", "app.jsonl"));
+  await box(page, "serve").click();
+  await box(page, "parse").click();
+  assert.equal(await box(page, "parse").locator(".inserted").count(), 1);
+  assert.match(await page.locator("#frame").textContent(), /\d%Sampled.*\d%Inserted: the VM's pc marker names it/);
+
+  await track(page, "marks.jsonl").getByRole("button").click();
+  await page.getByRole("button", { name: "Reset zoom" }).click();
+  const marked = (selector) => page.locator(`#flame ${selector}`).evaluateAll((all) => all.map((own) => own.ariaLabel));
+  assert.deepEqual(await marked(".inlined"), ["add"]);
+  assert.deepEqual(await marked(".box:has(.kernel)"), ["sys_read"]);
+  assert.ok((await marked(".placeholder")).includes("[truncated]"));
+  assert.ok((await marked(".box:has(.unchecked)")).includes("[libgone.so]"));
+  assert.ok(!(await marked(".box:has(.unchecked)")).includes("deep"), "a frame under a placeholder claims no caller");
+  await box(page, "[truncated]").hover();
+  assert.match(await page.locator("#tooltip").textContent(), /placeholder.*stopped at its greatest depth/);
+  assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*unchecked.*inlined.*kernel/s);
+});
+
+test("the top of the page has the name, the shares, the warnings and the advice", async (t) => {
+  writeBuffer("lossy.jsonl", [
+    { type: "info", lost_samples: 3 },
+    { type: "sample", time: 1, pc: 0x1010, callers_truncated: true },
+  ]);
+  const page = await open(t, exported("lossy.html", "lossy.jsonl"));
+  assert.match(await page.locator("header").textContent(), /lossy\.jsonl.*100% marked.*Warning.*lost.*Advice/s);
+});
+
+test("names stay text", async (t) => {
+  const page = await open(t, exported("markup.html", "app.jsonl", "--source-name", `app.jsonl=${MARKUP}`));
+  await box(page, MARKUP).click();
+  await box(page, MARKUP).hover();
+  for (const place of ["h1", "#inspector h2", "#tooltip h3", "#label-0 option >> nth=1", ".track .title >> nth=-1"]) {
+    assert.equal(await page.locator(place).textContent(), MARKUP, place);
+  }
+  assert.equal(await page.locator("img").count(), 0);
+  assert.equal(await page.title(), `${MARKUP} – stackmend`);
+});
+
+test("source text is in view, and in a file only if asked for", async (t) => {
+  const profileIn = (address) => {
+    const [, base64] = readFileSync(new URL(address), "utf8").match(/type="application\/gzip">([^<]*)/);
+    return gunzipSync(Buffer.from(base64, "base64"));
+  };
+  assert.ok(!profileIn(app).includes("text of line"));
+  const withSource = exported("source.html", "app.jsonl", "--with-source");
+  assert.ok(!profileIn(withSource).includes("text of line 300"), "a line far from any sample is left out");
+
+  for (const address of [withSource, await served(t, "app.jsonl")]) {
+    const page = await open(t, address);
+    await choose(page, "parse");
+    const lines = (await rowsOf(page, "#lines")).map(([, total, line, text]) => [total !== "", Number(line), text]);
+    const want = [57, 58, 59, 60, 61, 62, 63, 64, 65, 66].map((n) => [n >= 60 && n <= 63, n, `text of line ${n} <b>`]);
+    assert.deepEqual(lines, want);
+  }
+});
+
+test("Back, Forward and a copied link keep the selection", async (t) => {
+  const page = await open(t, app);
+  await track(page, "worker").getByRole("button").click();
+  await page.fill("#from", "0.5");
+  await page.press("#from", "Enter");
+  await page.getByLabel("phase").selectOption(MARKUP);
+  await box(page, "walk").first().click();
+  const shown = (of) => of.locator("#app").innerText();
+  await page.mouse.move(0, 0);
+  const picked = await shown(page);
+  assert.equal(await shown(await open(t, page.url())), picked);
+
+  for (let i = 0; i < 3; i++) await page.goBack();
+  await assertSameAsTop(page, "app.jsonl", "--thread", "worker");
+  for (let i = 0; i < 3; i++) await page.goForward();
+  assert.equal(await shown(page), picked);
+});
+
+test("a link that does not fit the profile shows all of it", async (t) => {
+  const page = await open(t, app + "#event=9&threads=77&from=soon&zoom=999.x&function=gone&sort=%");
+  await assertSameAsTop(page, "app.jsonl");
+});
+
+test("a selection that matches nothing says so", async (t) => {
+  const empty = exported("empty.html", "app.jsonl", "--thread", "nobody");
+  for (const address of [app + "#from=50", empty]) {
+    const page = await open(t, address);
+    assert.equal(await page.locator("#flame").textContent(), "No sample matches this selection.");
+  }
+});
+
+test("the keyboard alone zooms, picks a thread and chooses a function", async (t) => {
+  const page = await open(t, app);
+  const press = async (...keys) => {
+    for (const key of keys) await page.keyboard.press(key);
+  };
+  const tabTo = async (selector) => {
+    for (let i = 0; i < 12 && (await page.locator(`${selector}:focus`).count()) === 0; i++) await press("Tab");
+  };
+  await tabTo(".track button");
+  await press("ArrowDown", "Enter");
+  await assertSameAsTop(page, "app.jsonl", "--pid", "10");
+
+  await tabTo("#flame");
+  const before = await boxesOf(page);
+  await press("ArrowDown", "ArrowDown", "ArrowRight", "Enter");
+  assert.deepEqual((await boxesOf(page)).slice(0, 3), [["all samples"], ["main"], [before[2][1]]]);
+  await press("Escape");
+  assert.deepEqual(await boxesOf(page), before);
+
+  await tabTo("#functions td button");
+  await press("ArrowDown", "Enter");
+  assert.equal(await page.locator("#inspector h2").textContent(), (await rowsOf(page, "#functions"))[1][4]);
+  await press("/");
+  assert.equal(await page.locator("#search:focus").inputValue(), "");
+});
+
+test("scrolling reaches the end of a very deep stack", async (t) => {
+  writeBuffer("deep.jsonl", [
+    { type: "code", name: "again", start: 0x1000, size: 64 },
+    { type: "code", name: "bottom", start: 0x2000, size: 64 },
+    { type: "sample", time: 1, pc: 0x2010, callers: Array(120).fill(0x1010) },
+  ]);
+  const page = await open(t, exported("deep.html", "deep.jsonl"));
+  await page.waitForFunction(() => {
+    document.getElementById("flame").scrollBy(0, 1000);
+    return document.querySelector("#flame [aria-label=bottom]");
+  });
+});
+
+test("the page fits a narrow window, and follows the dark theme", async (t) => {
+  const page = await open(t, app, { viewport: { width: 380, height: 700 }, colorScheme: "dark" });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 380);
+  const [red] = await page.evaluate(() => getComputedStyle(document.body).backgroundColor.match(/\d+/));
+  assert.ok(red < 64);
+});
+
+test("view --diff moves weight from the wrong stacks to the right ones, and says so", async (t) => {
+  const page = await open(t, await served(t, "app.jsonl", "--diff"));
+  assert.match(await page.locator("#remarks").textContent(), /as sampled and mended/);
+  const [first, second] = await rowsOf(page, "#functions");
+  assert.deepEqual([first[0], first[4], second[2]], ["0s", "parse", "0s"]);
+
+  await choose(page, "stub");
+  const callers = await rowsOf(page, "#callers");
+  assert.deepEqual(callers, [
+    [first[2], "new", "parse"],
+    [first[2].replace("+", "−"), "gone", "serve"],
+  ]);
+  assert.deepEqual((await box(page, "stub").allTextContents()).sort(), ["gone stub", "new stub"]);
+});
