@@ -13,8 +13,8 @@ import (
 const unknown = "[unknown]"
 
 var groupings = map[By]tally.Grouping{
-	ByProcess: {Process: true, IDs: samples.HasPID},
-	ByThread:  {Process: true, Thread: true, IDs: samples.HasPID | samples.HasTID},
+	ByProcess: {Source: true, Process: true, IDs: samples.HasPID},
+	ByThread:  {Source: true, Process: true, Thread: true, IDs: samples.HasPID | samples.HasTID},
 }
 
 func groupKey(by By, g tally.Group) Key {

@@ -135,7 +135,29 @@ func (t *Top) rowsOfGroups(sums []*tally.Sum) []Row {
 		rows[s.Group].Self += s.Weight
 		rows[s.Group].Total += s.Weight
 	}
+	if t.By == ByProcess {
+		joinRenamed(rows, t.tally.Groups.Values)
+	}
 	return rows
+}
+
+// joinRenamed moves the weight of a process that has had several names to the heaviest of them.
+func joinRenamed(rows []Row, groups []tally.Group) {
+	type process struct{ source, pid string }
+	heaviest := map[process]*Row{}
+	for i, g := range groups {
+		own := process{g.Source, rows[i].PID}
+		if heaviest[own] == nil || rows[i].Total > heaviest[own].Total {
+			heaviest[own] = &rows[i]
+		}
+	}
+	for i, g := range groups {
+		if joined := heaviest[process{g.Source, rows[i].PID}]; joined != &rows[i] && joined.PID != "" {
+			joined.Total += rows[i].Total
+			joined.Self = joined.Total
+			rows[i] = Row{}
+		}
+	}
 }
 
 // checkCallee fails if callers were asked for, and no sample has the function.

@@ -27,7 +27,7 @@ test("each mark is drawn, and a frame's details say how it was found", async (t)
   assert.ok(!(await marked(".box:has(.unchecked)")).includes("deep"), "a frame under a placeholder claims no caller");
   await box(page, "[truncated]").hover();
   assert.match(await page.locator("#tooltip").textContent(), /placeholder.*stopped at its greatest depth/);
-  assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*unchecked.*inlined.*kernel/s);
+  assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*inlined.*kernel.*unchecked/s);
 });
 
 test("the top of the page has the name, the shares, the warnings and the advice", async (t) => {

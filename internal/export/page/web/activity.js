@@ -27,9 +27,11 @@ export function tracksOf(profile, selection) {
   const hasSeveralSources = profile.threads.some(({ source }) => source !== profile.threads[0].source);
   /** @type {(track: Track) => Thread} */
   const about = (track) => profile.threads[track.threads[0]];
-  const byProcess = Map.groupBy(threads, (track) =>
-    JSON.stringify([about(track).source, about(track).pid, about(track).process]),
-  );
+  // A process may change its name. It is called by that which its heaviest thread knew.
+  const byProcess = Map.groupBy(threads, (track) => {
+    const { source, pid, process } = about(track);
+    return JSON.stringify([source, pid || process]);
+  });
   const processes = [...byProcess.values()].map((own) => {
     const { source, process, pid, thread } = about(own[0]);
     let name = process || (pid ? "process" : "samples");

@@ -61,8 +61,10 @@ export function relativeChange(before, now) {
   if (Math.round(now - before) === 0) return "same";
   if (before === 0) return "new";
   if (now === 0) return "gone";
-  const share = Math.abs((100 * (now - before)) / before);
-  return (now > before ? "+" : "−") + (share < 0.1 ? "<0.1" : fixed(share, share < 10 ? 1 : 0)) + "%";
+  if (now >= 10 * before) return "×" + thousands.format(now / before);
+  const share = (100 * (now - before)) / before;
+  const digits = Math.abs(share) < 10 || share < -99 ? 1 : 0;
+  return (share > 0 ? "+" : "−") + fixed(Math.abs(Math.max(share, -99.9)), digits) + "%";
 }
 
 /**

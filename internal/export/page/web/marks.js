@@ -29,13 +29,6 @@ export const LEGEND = [
     meaning: "Stands for frames that are not known.",
   },
   {
-    bit: UNCHECKED,
-    style: "unchecked",
-    partial: true,
-    name: "unchecked link",
-    meaning: "Nothing shows that the frame across the dashes is the direct caller.",
-  },
-  {
     bit: INLINED,
     style: "inlined",
     partial: false,
@@ -48,5 +41,12 @@ export const LEGEND = [
     partial: true,
     name: "kernel",
     meaning: "Code of the operating system's kernel.",
+  },
+  {
+    bit: UNCHECKED,
+    style: "unchecked",
+    partial: true,
+    name: "unchecked link",
+    meaning: "Nothing shows that the frame across the dashes is the direct caller.",
   },
 ];

@@ -12,6 +12,8 @@ import { LEGEND, MARK_SETS } from "#page/marks.js";
 /** One for each module. Green, orange and red are left to the marks. */
 const HUES = [250, 300, 205, 90, 335, 275, 228];
 const NARROWEST_NAMED_PIXELS = 24;
+const LETTER_PIXELS = 6.5;
+const LEAST_LABELLED_CHANGE = 0.005;
 
 /**
  * @param {Scene} scene
@@ -27,18 +29,45 @@ export function paintBox({ profile, boxes, matches }, box, pixels) {
     name = profile.functions[box.function];
     element.classList.toggle("match", matches?.[box.function] === 1);
     const { sums, whole } = boxes.breakDown(box, MARK_SETS, (node) => profile.tree.marks[node]);
-    drawMarks(element, (bit) => sums.reduce((sum, weight, marks) => (marks & bit ? sum + weight : sum), 0) / whole);
+    drawMarks(element, (bit) => sumWith(sums, bit) / whole);
   }
   element.ariaLabel = name;
+  let prefix = "";
   if (profile.comparison) {
-    colourByChange(element, (box.now - box.before) / sizeOf(box));
-    const changed = relativeChange(box.before, box.now);
-    if (changed !== "same") name = `${changed} ${name}`;
+    const change = (box.now - box.before) / sizeOf(box);
+    colourByChange(element, change);
+    if (Math.abs(change) >= LEAST_LABELLED_CHANGE) prefix = relativeChange(box.before, box.now) + " ";
   } else if (box !== boxes.top) {
     colourByModule(element, profile, box);
   }
-  if (pixels >= NARROWEST_NAMED_PIXELS) element.append(make("span", {}, name));
+  if (pixels >= NARROWEST_NAMED_PIXELS) {
+    element.append(make("span", {}, prefix + shortened(name, pixels / LETTER_PIXELS - prefix.length)));
+  }
   return element;
+}
+
+/**
+ * @param {Float64Array} byMarks
+ * @param {number} bit
+ */
+function sumWith(byMarks, bit) {
+  let sum = 0;
+  for (let marks = bit; marks < MARK_SETS; marks++) {
+    if (marks & bit) sum += byMarks[marks];
+  }
+  return sum;
+}
+
+/**
+ * Drops a name's outer namespaces until it fits, as a box that reads "std::…" tells nothing.
+ * @param {string} name
+ * @param {number} letters
+ */
+function shortened(name, letters) {
+  const namespace = /^(\w+::|\(anonymous namespace\)::|[\w.-]+\/)(?=.)/;
+  let rest = name;
+  while (rest.length > letters && namespace.test(rest)) rest = rest.replace(namespace, "");
+  return rest;
 }
 
 /**
