@@ -27,7 +27,9 @@ type Profile struct {
 // Sample has its stack as the node of its leaf.
 type Sample struct {
 	Time, Weight int64
-	Node, Group  uint32
+	// Count is 1, unless the input is a result that sums samples.
+	Count       int64
+	Node, Group uint32
 }
 
 var grouping = tally.Grouping{Source: true, Process: true, Thread: true, IDs: samples.HasPID | samples.HasTID, AllLabels: true}
@@ -80,7 +82,7 @@ func (c *Collector) add(b *samples.Batch) error {
 			group, _ = c.groups.Number(own)
 		}
 		// Until there is a tree, Node holds the number of the stack.
-		c.profile.Samples = memo.Append(c.profile.Samples, Sample{b.Time[row], b.Weight[row], stack, group})
+		c.profile.Samples = memo.Append(c.profile.Samples, Sample{b.Time[row], b.Weight[row], b.Count(row), stack, group})
 	}
 	return nil
 }

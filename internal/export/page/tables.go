@@ -24,6 +24,7 @@ type tables struct {
 	Excerpts    []excerpt `json:"excerpts"`
 	Duration    int64     `json:"duration"`
 	NodeCount   int       `json:"nodeCount"`
+	Counts      []int64   `json:"counts,omitempty"`
 	SampleCount int       `json:"sampleCount"`
 }
 
@@ -61,6 +62,8 @@ type group struct {
 	Thread uint32      `json:"thread"`
 	Labels [][2]string `json:"labels"`
 	Side   int         `json:"side"`
+	// IsWait is set on samples that each stand for a stretch of time off the CPU, from their own time on.
+	IsWait bool `json:"isWait"`
 }
 
 func (p *Page) tablesOf(profile *calltree.Profile) (*tables, error) {
@@ -88,17 +91,31 @@ func (p *Page) tablesOf(profile *calltree.Profile) (*tables, error) {
 		t.Excerpts = excerptsOf(&t.frameTables, p.options.Sysroot, profile.WallStart)
 	}
 	if profile.HasTimes {
-		for _, s := range profile.Samples {
-			t.Duration = max(t.Duration, s.Time)
-		}
+		t.Duration = durationOf(t, profile.Samples)
+	}
+	if slices.ContainsFunc(profile.Samples, func(s calltree.Sample) bool { return s.Count != 1 }) {
+		t.Counts = tally.Map(profile.Samples, func(s calltree.Sample) int64 { return s.Count })
 	}
 	return t, nil
+}
+
+// durationOf returns the time of the last sample, or the end of the last wait.
+func durationOf(t *tables, all []calltree.Sample) (end int64) {
+	for _, s := range all {
+		end = max(end, s.Time)
+		if t.Groups[s.Group].IsWait {
+			end = max(end, s.Time+s.Weight)
+		}
+	}
+	return end
 }
 
 func (p *Page) groupsOf(all []tally.Group, events tally.Events) ([]group, []thread) {
 	threads := tally.Numbering[thread]{Values: []thread{}}
 	groups := tally.Map(all, func(g tally.Group) group {
 		own := group{Event: slices.Index(events, g.Event), Labels: [][2]string{}}
+		state, hasState := g.Labels.Get("state")
+		own.IsWait = g.Event.Name == "wall" && hasState && state != "running"
 		own.Thread, _ = threads.Number(p.threadOf(g))
 		for key, value := range g.Labels.All() {
 			own.Labels = append(own.Labels, [2]string{key, value})

@@ -26,7 +26,7 @@ test("each mark is drawn, and a frame's details say how it was found", async (t)
   assert.ok((await marked(".box:has(.unchecked)")).includes("[libgone.so]"));
   assert.ok(!(await marked(".box:has(.unchecked)")).includes("deep"), "a frame under a placeholder claims no caller");
   await box(page, "[truncated]").hover();
-  assert.match(await page.locator("#tooltip").textContent(), /placeholder.*stopped at its greatest depth/);
+  assert.match(await page.locator("#tooltip").textContent(), /placeholder.*recorded without callers/);
   assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*inlined.*kernel.*unchecked/s);
 });
 
@@ -61,9 +61,13 @@ test("source text is in view, and in a file only if asked for", async (t) => {
 
   for (const address of [withSource, await served(t, "app.jsonl")]) {
     const page = await open(t, address);
-    await choose(page, "parse");
+    await choose(page, "malloc");
     const lines = (await rowsOf(page, "#lines")).map(([, total, line, text]) => [total !== "", Number(line), text]);
-    const want = [57, 58, 59, 60, 61, 62, 63, 64, 65, 66].map((n) => [n >= 60 && n <= 63, n, `text of line ${n} <b>`]);
+    const want = [97, 98, 99, 100, 101, 102, 103, 104, 105, 106].map((n) => [
+      n >= 100 && n <= 103,
+      n,
+      `text of line ${n} <b>`,
+    ]);
     assert.deepEqual(lines, want);
   }
 });
@@ -123,6 +127,23 @@ test("the keyboard alone zooms, picks a thread and chooses a function", async (t
   assert.equal(await page.locator("#inspector h2").textContent(), (await rowsOf(page, "#functions"))[1][4]);
   await press("/");
   assert.equal(await page.locator("#search:focus").inputValue(), "");
+});
+
+test("elapsed time is shown first, with each wait as long as it lasted", async (t) => {
+  const wall = (time, weight, state) => ({ type: "sample", event: "wall", time, weight, pc: 1, labels: { state } });
+  writeBuffer("wall.jsonl", [
+    { type: "event", name: "wall", unit: "nanoseconds" },
+    { type: "sample", time: 0, pc: 1 },
+    wall(0, 1e6, "running"),
+    wall(1e9, 1e9, "blocked"),
+  ]);
+  const page = await open(t, exported("wall.html", "wall.jsonl"));
+  assert.equal(await page.inputValue("#event"), "wall");
+  const isWaitingAt = (share) =>
+    page.locator(".waiting").evaluate((path, share) => {
+      return path.isPointInFill({ x: share * path.ownerSVGElement.viewBox.baseVal.width, y: 0.5 });
+    }, share);
+  assert.deepEqual([await isWaitingAt(0.3), await isWaitingAt(0.6), await isWaitingAt(0.9)], [false, true, true]);
 });
 
 test("scrolling reaches the end of a very deep stack", async (t) => {

@@ -13,6 +13,7 @@ import { hasEventAndLabels } from "#page/costs.js";
  * @property {number[]} threads
  * @property {number} weight
  * @property {Float64Array} bins The weight in equal stretches of time.
+ * @property {Float64Array} waits The part of that in which the threads were off the CPU.
  */
 
 /**
@@ -57,23 +58,45 @@ function threadTracks({ samples, sampleCount, groups, threads, duration, compari
   const binCount = Math.max(20, Math.min(400, Math.floor(sampleCount / samplesPerBin)));
   /** @type {(Track | undefined)[]} */
   const tracks = threads.map(() => undefined);
+  const binLength = (duration + 1) / binCount;
   for (let i = 0; i < sampleCount; i++) {
     if (!isShown[samples.group[i]]) continue;
-    const { thread } = groups[samples.group[i]];
-    const { thread: name, tid } = threads[thread];
-    tracks[thread] ??= {
-      kind: "thread",
-      name: name || "thread",
-      id: tid,
-      threads: [thread],
-      weight: 0,
-      bins: new Float64Array(binCount),
-    };
+    const { thread, isWait } = groups[samples.group[i]];
+    tracks[thread] ??= emptyTrack(threads, thread, binCount);
     const track = tracks[thread];
     track.weight += samples.weight[i];
-    if (duration > 0) track.bins[Math.floor((samples.time[i] / (duration + 1)) * binCount)] += samples.weight[i];
+    if (duration === 0) continue;
+    if (isWait) addWait(track, samples.time[i], samples.time[i] + samples.weight[i], binLength);
+    else track.bins[Math.floor(samples.time[i] / binLength)] += samples.weight[i];
   }
   return tracks.filter((track) => track !== undefined).sort((a, b) => b.weight - a.weight);
+}
+
+/**
+ * @param {Thread[]} threads
+ * @param {number} index
+ * @param {number} binCount
+ * @returns {Track}
+ */
+function emptyTrack(threads, index, binCount) {
+  const { thread, tid } = threads[index];
+  const [bins, waits] = [new Float64Array(binCount), new Float64Array(binCount)];
+  return { kind: "thread", name: thread || "thread", id: tid, threads: [index], weight: 0, bins, waits };
+}
+
+/**
+ * Spreads a wait over the time that it lasted.
+ * @param {Track} track
+ * @param {number} from
+ * @param {number} to
+ * @param {number} binLength
+ */
+function addWait({ bins, waits }, from, to, binLength) {
+  for (let bin = Math.floor(from / binLength); bin < bins.length && bin * binLength < to; bin++) {
+    const overlap = Math.min(to, (bin + 1) * binLength) - Math.max(from, bin * binLength);
+    bins[bin] += overlap;
+    waits[bin] += overlap;
+  }
 }
 
 /**
@@ -91,5 +114,6 @@ function joined(kind, name, id, parts) {
     threads: parts.flatMap((part) => part.threads),
     weight: parts.reduce((sum, part) => sum + part.weight, 0),
     bins: parts[0].bins.map((_, i) => parts.reduce((sum, part) => sum + part.bins[i], 0)),
+    waits: parts[0].waits.map((_, i) => parts.reduce((sum, part) => sum + part.waits[i], 0)),
   };
 }

@@ -54,7 +54,7 @@ export function selectCosts(profile, selection) {
     const { side } = groups[group];
     selves[side][samples.node[i]] += samples.weight[i] / runs[side];
     isUsed[samples.node[i]] = 1;
-    if (side === 0 || !comparison?.sameSamples) sampleCount++;
+    if (side === 0 || !comparison?.sameSamples) sampleCount += profile.counts?.[i] ?? 1;
   }
   const sides = selves.map((self) => ({ self, total: totalsOf(tree, self) }));
   return {

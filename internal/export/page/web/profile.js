@@ -25,7 +25,7 @@
  *
  * @typedef {{name: string, unit: string}} SampledEvent
  * @typedef {{source: string, process: string, pid: string, thread: string, tid: string}} Thread
- * @typedef {{side: number, event: number, thread: number, labels: [string, string][]}} Group
+ * @typedef {{side: number, event: number, thread: number, labels: [string, string][], isWait: boolean}} Group
  * @typedef {{file: number, lines: number[], texts: string[], isNewer: boolean}} Excerpt
  *
  * @typedef {object} Tables
@@ -42,9 +42,10 @@
  * @property {Frames} frames
  * @property {boolean} withSource Whether source text was asked for.
  * @property {Excerpt[]} excerpts
- * @property {number} duration The time of the last sample, in nanoseconds, or 0 if the samples have no times.
+ * @property {number} duration In nanoseconds, or 0 if the samples have no times.
  * @property {number} nodeCount
  * @property {number} sampleCount
+ * @property {number[]} [counts] How many samples each stands for, if the input was a result that sums them.
  *
  * @typedef {object} Tree All stacks, with a node for each distinct path from a root.
  *   Nodes are in preorder, so a node's descendants are those after it, up to its end.

@@ -1,6 +1,7 @@
 // The strips of activity. Dragging across them picks a time, and clicking one picks its threads.
 
 import { tracksOf } from "#page/activity.js";
+import { chart } from "#page/chart.js";
 import { byId, cssPercent, make, refill } from "#page/dom.js";
 import { percent } from "#page/format.js";
 import { formatSeconds } from "#page/state.js";
@@ -89,7 +90,7 @@ export class Timeline {
       make("span", { className: "figure" }, percent(track.weight, this.#tracks[0].weight)),
     );
     button.onclick = (event) => this.#pick(track, event);
-    const strip = make("div", { className: "strip" }, chart(track.bins, peak));
+    const strip = make("div", { className: "strip" }, chart(track, peak));
     strip.onpointerdown = (event) => this.#drag(event, track);
     return make("li", { className: `track ${track.kind}` }, button, strip);
   }
@@ -178,24 +179,4 @@ export class Timeline {
     }
     this.#axis.replaceChildren(...ticks);
   }
-}
-
-/**
- * @param {Float64Array} bins
- * @param {number} peak
- */
-function chart(bins, peak) {
-  const namespace = "http://www.w3.org/2000/svg";
-  const leastVisible = 0.08;
-  const steps = Array.from(bins, (weight) => {
-    const height = weight > 0 ? Math.max(leastVisible, weight / peak) : 0;
-    return `V${(1 - height).toFixed(2)}h1`;
-  });
-  const outline = document.createElementNS(namespace, "path");
-  outline.setAttribute("d", `M0 1${steps.join("")}V1z`);
-  const svg = document.createElementNS(namespace, "svg");
-  svg.setAttribute("viewBox", `0 0 ${bins.length} 1`);
-  svg.setAttribute("preserveAspectRatio", "none");
-  svg.append(outline);
-  return svg;
 }
