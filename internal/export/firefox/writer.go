@@ -5,9 +5,9 @@ import (
 	"io"
 
 	"github.com/go-faster/jx"
-	"github.com/klauspost/pgzip"
 	"github.com/stackmend/stackmend/internal/export/calltree"
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/gzipped"
 )
 
 const (
@@ -47,19 +47,17 @@ func (w *Writer) Close() error {
 	scale := scaleOf(event, threads)
 	tables := newTables(profile)
 
-	zipped := pgzip.NewWriter(w.out)
-	if err := zipped.SetConcurrency(1<<20, w.options.Workers()); err != nil {
-		return err
-	}
-	e := jx.NewStreamingEncoder(zipped, 64<<10)
-	// Perfetto knows the format by its first key.
-	encode(e, object{
-		{"meta", w.meta(profile, scale)},
-		{"libs", tables.libs()},
-		{"shared", tables.shared()},
-		{"threads", tally.Map(threads, func(t *thread) object { return t.object(scale) })},
+	return gzipped.Write(w.out, gzipped.Small, w.options.Workers(), func(zipped io.Writer) error {
+		e := jx.NewStreamingEncoder(zipped, 64<<10)
+		// Perfetto knows the format by its first key.
+		encode(e, object{
+			{"meta", w.meta(profile, scale)},
+			{"libs", tables.libs()},
+			{"shared", tables.shared()},
+			{"threads", tally.Map(threads, func(t *thread) object { return t.object(scale) })},
+		})
+		return e.Close()
 	})
-	return cmp.Or(e.Close(), zipped.Close())
 }
 
 func (w *Writer) meta(p *calltree.Profile, s scale) object {

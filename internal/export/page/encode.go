@@ -2,16 +2,14 @@ package page
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/binary"
 	"encoding/json"
 	"io"
 
-	"github.com/klauspost/pgzip"
 	"github.com/stackmend/stackmend/internal/export/calltree"
 )
 
-// encode writes what web/profile.js reads. It is a gzip stream of these parts, in which all numbers
+// encode writes what web/profile.js reads, once it is gzipped. It has these parts, in which all numbers
 // are varints:
 //
 //	the length of the tables, and the tables as JSON
@@ -23,16 +21,12 @@ import (
 //	for each sample: its weight
 //
 // Like values stand together, as they compress better so.
-func encode(w io.Writer, t *tables, p *calltree.Profile, cores int) error {
+func encode(w io.Writer, t *tables, p *calltree.Profile) error {
 	text, err := json.Marshal(t)
 	if err != nil {
 		return err
 	}
-	zipped := pgzip.NewWriter(w)
-	if err := zipped.SetConcurrency(1<<20, cores); err != nil {
-		return err
-	}
-	out := varintWriter{bufio.NewWriterSize(zipped, 64<<10)}
+	out := varintWriter{bufio.NewWriterSize(w, 64<<10)}
 	out.unsigned(uint32(len(text)))
 	_, _ = out.Write(text)
 
@@ -56,7 +50,7 @@ func encode(w io.Writer, t *tables, p *calltree.Profile, cores int) error {
 	for _, s := range p.Samples {
 		out.signed(s.Weight)
 	}
-	return cmp.Or(out.Flush(), zipped.Close())
+	return out.Flush()
 }
 
 // inPreorder returns the tree with each node right before its descendants, and the nodes' new numbers.

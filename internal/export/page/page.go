@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackmend/stackmend/internal/export/calltree"
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/gzipped"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -59,5 +60,7 @@ func (p *Page) Write(w io.Writer) error {
 	if err != nil {
 		return err
 	}
-	return writeHTML(w, func(w io.Writer) error { return encode(w, t, profile, p.options.Workers()) })
+	return writeHTML(w, func(w io.Writer) error {
+		return gzipped.Write(w, gzipped.Small, p.options.Workers(), func(w io.Writer) error { return encode(w, t, profile) })
+	})
 }

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/klauspost/pgzip"
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/gzipped"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/internal/protobuf"
 	"github.com/stackmend/stackmend/internal/validtext"
@@ -54,13 +54,7 @@ type pprofLabel struct {
 }
 
 func (f *pprofFile) writeCompressed(w io.Writer) error {
-	// The blocks have a fixed size, so the bytes do not depend on the cores that share them.
-	const level = 1
-	out, _ := pgzip.NewWriterLevel(w, level) // only a wrong level could fail
-	if err := out.SetConcurrency(blockSize, f.cores); err != nil {
-		return err
-	}
-	return cmp.Or(f.write(out), out.Close())
+	return gzipped.Write(w, gzipped.Fast, f.cores, f.write)
 }
 
 func (f *pprofFile) write(out io.Writer) error {
@@ -85,7 +79,7 @@ func (f *pprofFile) write(out io.Writer) error {
 		f.writeAll(out, f.sums.Len(), appendSamples))
 }
 
-// blockSize is the amount that is compressed at a time, and enough for most blocks of messages.
+// blockSize is enough for most blocks of messages.
 const blockSize = 256 << 10
 
 var pprofBlocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize)) }}
