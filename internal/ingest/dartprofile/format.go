@@ -78,6 +78,8 @@ func readJSON(file *ingest.File, options ingest.Options) (*ingest.Recording, err
 		p.warnings = append(p.warnings, fmt.Sprintf("offset %#x: %v; the samples before it were read", p.in.InputOffset(), err))
 	case p.refusal != "":
 		return nil, serviceError(p.refusal)
+	case p.found == nil && p.isolateIsGone:
+		return nil, errors.New("the VM service answered that the isolate has ended or never was; ask while it runs, with an id that getVM lists")
 	case p.found == nil:
 		return nil, errors.New("holds no CPU profile; save the answer to getCpuSamples, or export from DevTools' CPU Profiler screen")
 	}

@@ -259,6 +259,7 @@ func TestRefusals(t *testing.T) {
 	}{
 		"not recognized":                  {content: `{"type": "buffer", "version": 1}`},
 		`an error, not with samples: "no`: {content: `{"jsonrpc": "2.0", "error": {"message": "no profiler"}}`},
+		"the isolate has ended":           {content: `{"jsonrpc": "2.0", "result": {"type": "Sentinel", "kind": "Collected", "valueAsString": "<collected>"}}`},
 		"holds no CPU profile":            {content: `{"devToolsSnapshot": true, "memory": {}}`},
 		"impossible samplePeriod":         {content: strings.Replace(timeline, "250", "-1", 1)},
 		"more follows the profile":        {timeline + timeline, 3},

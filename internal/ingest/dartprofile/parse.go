@@ -22,8 +22,10 @@ type parser struct {
 	// isolate is the id of one that the document names beside the profile.
 	isolate string
 	// refusal is the message of a JSON-RPC error.
-	refusal  string
-	warnings []string
+	refusal string
+	// isolateIsGone is set if the service answered that it has no such isolate.
+	isolateIsGone bool
+	warnings      []string
 }
 
 // candidate is an object that may turn out to be a profile.
@@ -36,16 +38,18 @@ type candidate struct {
 	isAnswer bool
 }
 
+var errNoSamplesOfIsolate = errors.New("the VM had no samples of this isolate; it keeps only the latest, so ask while the isolate is busy")
+
 // explainTraceError says that offsets are not the file's, and fits the advice to what was asked for.
 func (c *candidate) explainTraceError(err error) error {
 	switch {
 	case !errors.Is(err, errNoSamplesInTrace):
 		return fmt.Errorf("in the trace that it carries: %w", err)
 	case c.isAnswer:
-		return errors.New("the VM had no samples of this isolate; it keeps only the latest, so ask while the isolate is busy or soon after")
+		return errNoSamplesOfIsolate
 	}
-	return errors.New("this timeline holds no CPU samples; run with --profiler, and save the VM service's answer to " +
-		"getPerfettoCpuSamples or export from DevTools' CPU Profiler screen")
+	return errors.New("this timeline holds no CPU samples; save the VM service's answer to getPerfettoCpuSamples, " +
+		"or export from DevTools' CPU Profiler screen")
 }
 
 func (p *parser) document() error {
@@ -99,6 +103,10 @@ func (p *parser) field(into *candidate, key string, depth int) error {
 		return p.each(decoding(p, into.addDevToolsFrame))
 	case "traceEvents":
 		return p.each(decoding(p, into.addDevToolsEvent))
+	case "valueAsString":
+		// Only a Sentinel has this at the top of an answer.
+		p.isolateIsGone = p.isolateIsGone || depth <= 1
+		return p.skip()
 	case "error":
 		return p.rpcError()
 	case "":
