@@ -80,6 +80,9 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 			kind, mode, inUserContext = samples.Exact, modeOfContext(word), word == contextUser
 		}
 	}
+	if d.simpleperf && !d.raw.attr.has(sampleStackUser) {
+		d.restoreReturnAddresses(chain[start:end])
+	}
 	return chain[:end], end-start == d.raw.attr.maxStack
 }
 
