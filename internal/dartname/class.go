@@ -1,6 +1,9 @@
 package dartname
 
-import "strings"
+import (
+	"cmp"
+	"strings"
+)
 
 // publicClasses holds the classes of the core libraries that the VM shows as the interface that they
 // implement. Only their constructors keep the private name.
@@ -32,5 +35,15 @@ func shownClass(class string) string {
 // declarer returns the name that the VM shows in front of the members of a class. Those of
 // "_Speaker&Base&Loud", which applies a mixin, are the mixin's.
 func declarer(class string) string {
-	return shownClass(class[strings.LastIndexByte(class, '&')+1:])
+	ampersand := strings.LastIndexByte(class, '&')
+	if ampersand < 0 {
+		return shownClass(class)
+	}
+	mixin := withoutKeys(class[ampersand+1:])
+	return cmp.Or(mixinAliases[mixin], mixin)
+}
+
+// mixinAliases holds the typedefs by which code names the mixins of the core libraries.
+var mixinAliases = map[string]string{
+	"ListMixin": "ListBase", "MapMixin": "MapBase", "SetMixin": "SetBase", "IterableMixin": "Iterable",
 }

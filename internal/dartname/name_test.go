@@ -66,6 +66,7 @@ var runs = map[string]string{
 		dart.core__Closure@0150898_dyn_call             _Closure.call
 		dart.core__GrowableList@0150898_add             List.add
 		dart.async__Future@5048458__Future@5048458.     new _Future
+		_Lines&Object&ListMixin@20_get_last             ListBase.last
 		Vec_dyn_set_x                                   Vec.x=
 		_Map&Object&_Base@31_get_length                 _Base.length`,
 	"a method called get": `
@@ -116,6 +117,7 @@ var runs = map[string]string{
 		my_app_lower_case_some_method                   lower_case.some_method
 		my_app__Small_Box@21_take                       _Small_Box.take`,
 	"stubs": `
+		[Stub] Type Test Type: List<Library>            [Stub] Type Test List
 		WriteBarrier                                    [Stub] WriteBarrier
 		_iso_stub_AllocateObjectStub                    [Stub] AllocateObject
 		Library:'dart:core' Class: _List@0150898        [Stub] Allocate List

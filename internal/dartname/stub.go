@@ -57,10 +57,11 @@ func stubOfJIT(name string) (stub string, ok bool) {
 	if mangled, ok := strings.CutPrefix(name, "TypeTestingStub_"); ok {
 		return typeTest(testedClass(mangled)), true
 	}
-	if !strings.Contains(name, "_") || strings.HasPrefix(name, "_iso_stub_") {
-		return plainStub(name), true
+	// Code that came from a snapshot is announced as the profiler spells it.
+	if stub, ok := stubOfSymbol(name); ok {
+		return stub, true
 	}
-	return stubOfSymbol(name)
+	return plainStub(name), !strings.Contains(name, "_") || strings.HasPrefix(name, "_iso_stub_")
 }
 
 // allocatedClass returns the class in "Library:'dart:core' Class: Duration".

@@ -80,6 +80,13 @@ func TestTraceOfTheJIT(t *testing.T) {
 	}
 }
 
+func TestSamplesThatTheVMWritesAgainCountOnce(t *testing.T) {
+	repeated := slices.Concat(jitTrace, clockPacket, samplePacket(10, 1), samplePacket(12, 2))
+	if got := stacks(t, string(repeated)); len(got) != 3 {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestTraceOfAOTCode(t *testing.T) {
 	if got := stacks(t, string(aotTrace)); !slices.Equal(got, []string{"=0x1060 0x2145"}) {
 		t.Errorf("got %q, want the leaf's own pc and the caller's return address", got)
@@ -118,8 +125,9 @@ func TestTracesInJSON(t *testing.T) {
 }
 
 func TestIDsBeginAnewInJoinedTraces(t *testing.T) {
-	got := stacks(t, string(slices.Concat(aotTrace, jitTrace)))
-	if want := slices.Concat(stacks(t, string(aotTrace)), stacks(t, string(jitTrace))); !slices.Equal(got, want) {
+	later := slices.Concat(jitFunctions, samplePacket(99, 1, 12, message(7, callstack(1, 1, 2))))
+	got := stacks(t, string(slices.Concat(aotTrace, later)))
+	if want := slices.Concat(stacks(t, string(aotTrace)), stacks(t, string(later))); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
