@@ -66,7 +66,7 @@ func TestLinksLeadSomewhere(t *testing.T) {
 
 // notRunHere matches the blocks that need the checkout, a cluster or a second terminal. CI, the
 // Spark tests and the script that remakes the Dart fixture run those.
-var notRunHere = regexp.MustCompile(`(?m)^(go|git|spark-submit|curl) `)
+var notRunHere = regexp.MustCompile(`(?m)^(go|git|spark-submit|curl|flutter) `)
 
 // TestCommandsRun runs the manual's shell blocks in the little world that testdata/setup.sh makes.
 func TestCommandsRun(t *testing.T) {

@@ -8,7 +8,8 @@ cp "$here/stand-ins.sh" .
 . ./stand-ins.sh
 
 echo 'int main(void) { for (volatile long i = 0; i < 100000000; i++); }' | gcc -fno-omit-frame-pointer -xc -o app -
-echo 'void main() { var x = 1; for (var i = 0; i < 30000000; i++) x = x * 3 % 1001; print(x); }' >app.dart
+sed -n '/^```dart$/,/^```$/{/```/!p}' "$here/../dart.md" >app.dart
+echo 'Future<void> work() async { for (final w = Stopwatch()..start(); w.elapsedMilliseconds < 100;) {} }' >>app.dart
 echo 'let x = 1; for (let i = 0; i < 3e7; i++) x = x * 3 % 1001;' >app.js
 echo 'class Main { public static void main(String[] a) { for (long i = 0; i < 1e8; i++); } }' >Main.java
 javac Main.java
