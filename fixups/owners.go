@@ -68,10 +68,16 @@ func (s *search) findOwners() (owners []*function, refusal *route) {
 	if !ok {
 		return nil, severalCallers
 	}
-	if compiler == program.Managed && len(owners) > 0 && !slices.ContainsFunc(owners, s.callsLeafByName) {
-		return nil, severalCallers // whoever else calls it through a pointer is on no list
+	ownersSeen := owners
+	owners = s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen)))
+	if compiler == program.Managed && len(owners) > 0 {
+		// Go and Dart list no pointers, so whoever calls the leaf through one would be missed.
+		mayBeVirtual := s.leaf.Method() != "" && !resumes && len(ownersSeen) > 0 && !slices.ContainsFunc(ownersSeen, s.callsLeafByName)
+		if mayBeVirtual || !slices.ContainsFunc(owners, s.callsLeafByName) {
+			return nil, severalCallers
+		}
 	}
-	return orRefusal(s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen))))
+	return orRefusal(owners)
 }
 
 func orRefusal(owners []*function) ([]*function, *route) {

@@ -20,6 +20,9 @@ type missingCaller struct {
 }
 
 func (v *missingCaller) Steps(in *Input) (steps []Step) {
+	if in.Source.Finished {
+		return nil
+	}
 	mender := in.mender()
 	marker, callSite := slices.Index(v.Sources, "marker"), slices.Index(v.Sources, "call-site")
 	if !in.isObserved {

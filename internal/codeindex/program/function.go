@@ -22,8 +22,9 @@ type Function struct {
 	id      uint32
 	routine *objfile.Routine
 	// bias turns the routine's addresses into run-time addresses.
-	bias uint64
-	name memo.Lazy[string]
+	bias       uint64
+	name       memo.Lazy[string]
+	isDartStub memo.Lazy[bool]
 	// bodySite is shared by the addresses that have it, which in most functions is nearly all.
 	bodySite atomic.Pointer[Site]
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/dartname"
 	"github.com/stackmend/stackmend/internal/mapped"
 )
 
@@ -56,8 +57,10 @@ func (f *Function) SameSource(g *Function) bool {
 		return true
 	case a != nil && b != nil:
 		return a.Name == b.Name && a.File == b.File && a.Line == b.Line
-	case f.Region != g.Region || CompilerOf(f.Region) != Native:
+	case f.Region != g.Region:
 		return false
+	case CompilerOf(f.Region) != Native: // Go has wrappers of the same name
+		return f.Name() == g.Name()
 	}
 	stem, _, _ := strings.Cut(f.Name(), ".")
 	other, _, _ := strings.Cut(g.Name(), ".")
@@ -72,21 +75,29 @@ func IsDynamicLinker(r *codeindex.Region) bool {
 
 // Method returns the name of a method without its class, or "" for any other function. All that
 // one virtual call can enter have the same, in the languages whose names show it: "Disk.put" in Dart,
-// "main.(*Disk).put" in Go.
+// "main.(*Disk).put" and "main.Disk.put" in Go.
 func (f *Function) Method() string {
 	name := f.Name()
 	if code := f.Region.Code; code != nil {
 		name = code.Name
+	} else if file, err := f.Region.File(); err == nil && !file.IsDart() {
+		_, name, _ = strings.Cut(path.Base(name), ".") // Go's package
 	}
-	if dot := strings.LastIndexAny(name, ".:"); dot >= 0 {
-		return name[dot+1:]
+	dot := strings.LastIndex(name, ".")
+	if dot < 0 || strings.HasPrefix(name[dot:], ".func") { // Go's closures
+		return ""
 	}
-	return ""
+	return name[dot+1:]
 }
 
-// IsDartStub reports whether the function is one of the Dart VM's own, in a snapshot.
+// IsDartStub reports whether the function is one of the Dart VM's own.
 func (f *Function) IsDartStub() bool {
-	return CompilerOf(f.Region) == Managed && strings.HasPrefix(f.Name(), "stub ")
+	if code := f.Region.Code; code != nil {
+		return dartname.IsStub(code.Name)
+	}
+	return *f.isDartStub.Get(func() bool {
+		return CompilerOf(f.Region) == Managed && dartname.IsStub(dartname.Symbol(f.Name()))
+	})
 }
 
 // Suspends reports whether the function is the body of a Dart async function or generator, which
