@@ -16,16 +16,13 @@ const (
 	// bitBuildID asks for build ids in the records of mappings.
 	bitBuildID = 1 << 34
 
-	// sketchSize is how much of the stack is copied at every switch. It holds the few innermost
-	// callers, which tell the places where a thread waits apart.
-	sketchSize = 512
 	// waitsPerTick is about how many whole stacks of waits a CPU may deliver in a tick.
 	waitsPerTick = 64
 
 	// otherFields is about what a sample takes beside its stack copy.
 	otherFields  = 512
 	taskRingSize = 512 << 10
-	// switchRingSize lasts for 12,000 switches.
+	// switchRingSize lasts for 35,000 switches.
 	switchRingSize = 8 << 20
 	// leastRingSize holds two of the largest samples.
 	leastRingSize = 128 << 10
@@ -67,7 +64,6 @@ func newEvents(o *Options, cpuCount int) *events {
 	// This ring lasts for a quarter to half a second.
 	e.clock = &event{attr: common, ringSize: ringOf(min(o.Frequency/2+1, 1<<14) * (o.StackSize + otherFields))}
 	e.clock.attr.Config, e.clock.attr.Sample = unix.PERF_COUNT_SW_CPU_CLOCK, uint64(o.period())
-	sampleChain(&e.clock.attr)
 	sampleStack(&e.clock.attr, o.StackSize)
 	if !o.Wall {
 		return e
@@ -76,25 +72,29 @@ func newEvents(o *Options, cpuCount int) *events {
 	common.Config, common.Sample = unix.PERF_COUNT_SW_CONTEXT_SWITCHES, 1
 	e.switches = &event{attr: common, ringSize: ringOf(switchRingSize)}
 	e.switches.attr.Bits |= unix.PerfBitContextSwitch
-	sampleStack(&e.switches.attr, min(sketchSize, o.StackSize))
+	sampleRegisters(&e.switches.attr)
 
 	e.waits = &event{attr: common, ringSize: ringOf(waitsPerTick * (o.StackSize + otherFields)), isRationed: true}
 	e.waits.attr.Bits |= unix.PerfBitExcludeCallchainKernel
-	sampleChain(&e.waits.attr)
 	sampleStack(&e.waits.attr, o.StackSize)
 	return e
 }
 
-func sampleChain(attr *unix.PerfEventAttr) {
-	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
-	attr.Sample_max_stack = uint16(min(kernelSetting("perf_event_max_stack"), 1<<16-1))
-}
-
-func sampleStack(attr *unix.PerfEventAttr, size int) {
+func sampleRegisters(attr *unix.PerfEventAttr) {
 	attr.Sample_type |= unix.PERF_SAMPLE_IP | unix.PERF_SAMPLE_CPU
 	attr.Sample_regs_user = perfdata.RegisterMask(nativeArch())
 	if attr.Sample_regs_user != 0 {
-		attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER | unix.PERF_SAMPLE_STACK_USER
+		attr.Sample_type |= unix.PERF_SAMPLE_REGS_USER
+	}
+}
+
+// sampleStack asks for the registers, the frame-pointer chain and a copy of the stack.
+func sampleStack(attr *unix.PerfEventAttr, size int) {
+	sampleRegisters(attr)
+	attr.Sample_type |= unix.PERF_SAMPLE_CALLCHAIN
+	attr.Sample_max_stack = uint16(min(kernelSetting("perf_event_max_stack"), 1<<16-1))
+	if attr.Sample_regs_user != 0 {
+		attr.Sample_type |= unix.PERF_SAMPLE_STACK_USER
 		attr.Sample_stack_user = uint32(size &^ (wordSize - 1))
 	}
 }

@@ -50,9 +50,9 @@ type collector struct {
 	// began and ended are on the samples' clock, and ran is the CPU time in between.
 	began, ended, ran int64
 	clockSamples      int64
-	// sawTask is set at the first record of a mapping, a name, a fork or an exit, and tasksAreBusy
-	// at each.
-	sawTask, tasksAreBusy bool
+	sawMapping        bool
+	// tasksAreBusy is set if the latest drain met a mapping, a name, a fork or an exit.
+	tasksAreBusy bool
 	// commandPath is the file that a command ran.
 	commandPath string
 	// guarded names the programs that the kernel took the events off.

@@ -36,13 +36,16 @@ type events struct {
 	tasks *event
 	// clock samples the running threads.
 	clock *event
-	// switches tells whenever a thread leaves or enters a CPU, and sketches its stack as it leaves.
+	// switches tells whenever a thread leaves or enters a CPU, and takes its registers as it leaves.
 	// Waits takes the whole stack then. They are nil where they are not wanted, or not allowed.
 	switches, waits *event
 }
 
+// all lists the events in the order in which to open them. Some kernels gather a sample's fields
+// once for all events that fire together, beginning with the one opened last. So that must be the
+// one with the fewest, or its records would be as large as the others'.
 func (e *events) all() []*event {
-	return slices.DeleteFunc([]*event{e.tasks, e.switches, e.waits, e.clock}, func(v *event) bool { return v == nil })
+	return slices.DeleteFunc([]*event{e.tasks, e.clock, e.waits, e.switches}, func(v *event) bool { return v == nil })
 }
 
 // openEvents opens the events, not yet enabled, for some threads. Thread 0 is the calling one. It

@@ -55,7 +55,7 @@ func (c *collector) addUnsampledTime() {
 // explainFewSamples tells of programs that could not be sampled, or that hardly ran. If nothing
 // at all could be sampled, it returns that as an error.
 func (c *collector) explainFewSamples() error {
-	if !c.sawTask {
+	if c.commandPath != "" && !c.sawMapping {
 		return fmt.Errorf(cannotSample, c.options.Command[0], guardOf(c.commandPath))
 	}
 	if len(c.guarded) > 0 {

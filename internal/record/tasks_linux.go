@@ -12,7 +12,7 @@ import (
 
 // readTask takes in a mapping, a name, a fork or an exit.
 func (c *collector) readTask(news *perfdata.News) {
-	c.sawTask, c.tasksAreBusy = true, true
+	c.tasksAreBusy = true
 	log := &c.parcel.log
 	for _, f := range news.Log.Forks {
 		if c.waits != nil {
@@ -36,6 +36,7 @@ func (c *collector) readTask(news *perfdata.News) {
 }
 
 func (c *collector) addMapping(m codeindex.Mapping) {
+	c.sawMapping = true
 	c.processes.addMapping(&m)
 	c.containers.hold(&m)
 	c.parcel.log.Mappings = append(c.parcel.log.Mappings, m)
@@ -70,7 +71,6 @@ func (c *collector) checkMappings(p *process, s *samples.Sample) {
 
 // describe takes in what a running process has and does now.
 func (c *collector) describe(t target) {
-	c.sawTask = true
 	p := c.processes.of(int64(t.pid))
 	clear(p.threads)
 	for _, tid := range t.threads {

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/pointers"
 	"github.com/stackmend/stackmend/internal/ingest/perfdata"
 	"github.com/stackmend/stackmend/internal/ingest/wall"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -22,7 +23,7 @@ const (
 //
 //   - the kernel's copy, for as many waits as a tick's ration allows;
 //   - the process's memory, for a wait that lasts;
-//   - a like wait's, or else the sketch of its innermost frames that every switch has.
+//   - the stacks of like waits, or else the sketch that every switch has: its pc and registers.
 type waits struct {
 	c      *collector
 	ledger wall.Ledger[*samples.Sample]
@@ -92,14 +93,14 @@ func (w *waits) readStack(s *samples.Sample) {
 	}
 }
 
-// readSketch takes the innermost part of that stack. This runs for every switch.
+// readSketch takes that thread's registers. This runs for every switch.
 func (w *waits) readSketch(s *samples.Sample) {
-	if !w.filter(s) {
-		return
+	place := memo.Key(memo.Key(uint64(s.TID), s.Chain[len(s.Chain)-1].Raw), s.SP)
+	if pointers.IntoStack(s.FP, s.SP) {
+		place = memo.Key(place, s.FP)
 	}
-	place := memo.Key(memo.Key(uint64(s.TID), s.SP), memo.Key(s.FP, memo.Hash(memo.Bytes(w.c.filter.Kept))))
 	sketch := w.sketches[place]
-	if sketch == nil {
+	if sketch == nil && w.filter(s) {
 		if len(w.sketches) == mostSketches {
 			clear(w.sketches)
 		}

@@ -83,7 +83,7 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 	if d.simpleperf && !d.raw.attr.has(sampleStackUser) {
 		d.restoreReturnAddresses(chain[start:end])
 	}
-	return chain[:end], end-start == d.raw.attr.maxStack
+	return chain[:end], end > start && end-start == d.raw.attr.maxStack
 }
 
 // appendDeferred appends the user chain that the cookie in words stands for.

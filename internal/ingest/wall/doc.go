@@ -11,7 +11,7 @@
 // The waits weigh 7 for B and 7 for D. A sample on the CPU takes the running time since the one
 // before: 2 for A and 3 for C. The 1 that is left when the thread ends is booked with no stack.
 //
-// A busy program has more waits than stacks can be taken of. A short wait without a stack then
-// counts for the latest stack of its kind: the same thread, state and place in the code, and about
-// the same length. A long one never borrows a stack.
+// A busy program has more waits than stacks can be taken of. The time of the short waits without
+// a stack is then shared among the latest stacks of their kind: the same thread, state and place in
+// the code, and about the same length. A long wait never borrows a stack.
 package wall

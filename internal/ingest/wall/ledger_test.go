@@ -37,6 +37,12 @@ func TestLedger(t *testing.T) {
 			want: weights{"blocked A": 6, "blocked B": 7, "blocked c": 3},
 		},
 		{
+			name: "time without a stack is shared by the length of the waits that have one",
+			steps: "0 block, 3 enter, 3 leaving A, 3 block, 6 enter, 6 leaving B, 6 block, 12 enter, " +
+				"12 block, 18 enter, 18 block, 21 end",
+			want: weights{"blocked A": 3 + 3 + 3, "blocked B": 6 + 6},
+		},
+		{
 			name:  "a short wait's stack does not stand for a far longer one",
 			steps: "0 leaving A, 0 block, 1 enter, 1 block, 101 end",
 			want:  weights{"blocked A": 1, "blocked ": 100},

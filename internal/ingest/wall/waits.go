@@ -11,10 +11,10 @@ import (
 const (
 	// longWait is the length from which a wait is too weighty to be given another's stack.
 	longWait = int64(200 * time.Millisecond)
-	// mostOnTab is how much time a tab gathers before it is booked.
-	mostOnTab = int64(time.Second)
-	// mostTabs bounds a thread's memory.
-	mostTabs = 128
+	// mostOnTab is how much time a tab gathers while it waits for a stack.
+	mostOnTab = int64(10 * time.Second)
+	// mostWitnesses and mostTabs bound a thread's memory.
+	mostWitnesses, mostTabs = 16, 128
 )
 
 // wait is what is known of one wait.
@@ -36,13 +36,20 @@ type waitKind struct {
 	length uint8
 }
 
-// tab holds the time of a kind's waits that had no stack.
+// tab holds the time of a kind's waits that had no stack, and the stacks to share it among.
 type tab[S comparable] struct {
-	// stack is that of the latest wait that had one or, while isSketch, the first one's sketch.
-	stack    S
-	isSketch bool
-	// takenAt is the stack's time, at which its addresses must be looked up.
-	takenAt, weight int64
+	weight int64
+	// witnesses are the latest waits that had a stack. While there are none, sketch stands in.
+	witnesses []witness[S]
+	sketch    witness[S]
+	// isInUse is set once a wait had no stack. Until then, one witness is enough.
+	isInUse bool
+}
+
+// witness is a wait whose stack is known. Its addresses must be looked up at its own time.
+type witness[S comparable] struct {
+	stack        S
+	time, length int64
 }
 
 // endWait books a wait that ends, or puts it on a tab.
@@ -65,17 +72,18 @@ func (l *Ledger[S]) endWait(t *thread[S], end int64) {
 	tab := l.tab(t, kind, w.sketch)
 	if w.stack == none {
 		tab.weight += length
+		tab.isInUse = true
 		if tab.weight >= mostOnTab {
 			l.settle(t, kind)
 		}
 		return
 	}
-	if !tab.isSketch {
+	l.book(t, t.state, t.since, length, w.stack)
+	if !tab.isInUse || len(tab.witnesses) == mostWitnesses {
 		l.settle(t, kind)
+		tab.witnesses = tab.witnesses[:0]
 	}
-	l.book(t, t.state, t.since, length+tab.weight, w.stack)
-	tab.stack, tab.takenAt = w.stack, t.since
-	tab.isSketch, tab.weight = false, 0
+	tab.witnesses = append(tab.witnesses, witness[S]{w.stack, t.since, max(length, 1)})
 }
 
 // tab returns a thread's tab for a kind of wait, opening it if need be.
@@ -87,14 +95,28 @@ func (l *Ledger[S]) tab(t *thread[S], kind waitKind, sketch S) *tab[S] {
 		l.closeTabs(t)
 		t.tabs = map[waitKind]*tab[S]{}
 	}
-	t.tabs[kind] = &tab[S]{stack: sketch, isSketch: true, takenAt: t.since}
+	t.tabs[kind] = &tab[S]{sketch: witness[S]{sketch, t.since, 1}}
 	return t.tabs[kind]
 }
 
+// settle shares a tab's time among its witnesses. A short wait is as likely to have a stack as a long
+// one, so each gets a part in proportion to its length.
 func (l *Ledger[S]) settle(t *thread[S], kind waitKind) {
 	tab := t.tabs[kind]
-	l.book(t, kind.state, tab.takenAt, tab.weight, tab.stack)
-	tab.weight = 0
+	witnesses := tab.witnesses
+	if len(witnesses) == 0 {
+		witnesses = []witness[S]{tab.sketch}
+	}
+	var lengths int64
+	for _, w := range witnesses {
+		lengths += w.length
+	}
+	for _, w := range witnesses {
+		part := int64(float64(w.length) / float64(lengths) * float64(tab.weight))
+		l.book(t, kind.state, w.time, part, w.stack)
+		tab.weight -= part
+		lengths -= w.length
+	}
 }
 
 // closeTabs settles all of a thread's tabs, in an order that is the same in every run.
