@@ -9,20 +9,23 @@ import (
 	"github.com/stackmend/stackmend/config"
 )
 
+const embedUsage = "store the sampled binaries and their debug files in the buffer, for a machine that lacks them"
+
 func packCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "pack INPUT -o OUT.buffer",
-		Short: "Turn a recording into a sample buffer, without loss",
+		Short: "Turn a recording into a sample buffer that gives the same results",
 		Long: `Writes a recording's raw samples and code, with that of its jitdumps and perf maps, as one
 sample buffer. Nothing is repaired or named: processing the buffer gives what processing the
-recording gives.`,
+recording gives. Of the registers and stack words that the kernel copied, only pointers are kept.`,
 		Example: `  stackmend pack perf.data -o run.buffer
+  stackmend pack perf.data --embed -o for-another-machine.buffer
   stackmend pack run.buffer -o - | head`,
 		Args: cobra.MatchAll(needsInputs, cobra.MaximumNArgs(1)),
 		RunE: pack,
 	}
-	config.AddFlags(cmd.Flags(), "output-dir", "format", "event", "group-by", "labels", "report", "source-names",
-		"debug-dirs", "sysroot", "kallsyms", "vmlinux", "debuginfod")
+	config.AddFlags(cmd.Flags(), "output-dir", "format", "event", "group-by", "labels", "report", "source-names")
+	cmd.Flags().Bool("embed", false, embedUsage)
 	cmd.Flag("output").Usage = "write to this .buffer (Arrow) or .jsonl (JSON Lines) file, or JSON Lines to -"
 	return cmd
 }
@@ -37,6 +40,7 @@ func pack(cmd *cobra.Command, args []string) error {
 	case len(cfg.Outputs) != 1:
 		return usage(errors.New("give one output, such as -o run.buffer"))
 	}
+	cfg.Embed, _ = cmd.Flags().GetBool("embed")
 	defer exitOnSignal()()
 	ctx, done := showProgress(cmd, cfg)
 	packed, err := stackmend.Pack(ctx, inputs[0], cfg.Outputs[0], cfg)

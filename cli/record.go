@@ -41,6 +41,7 @@ written as by stackmend process. The exit status is the command's.`,
 	flags.SetInterspersed(false)
 	flags.VarP((*pids)(&r.options.PIDs), "pid", "p", "record these running processes and their children, until they end or Ctrl-C")
 	flags.BoolVar(&r.options.Wall, "wall", false, "record where threads wait too, as the event wall")
+	flags.BoolVar(&r.embeds, "embed", false, embedUsage)
 	flags.IntVarP(&r.options.Frequency, "frequency", "F", record.DefaultFrequency, "samples per second that a thread runs")
 	flags.IntVar(&r.options.StackSize, "stack-size", record.DefaultStackSize, "bytes of the stack that the kernel copies for a sample")
 	flags.VarP((*seconds)(&r.options.Duration), "duration", "d", "stop after this long, such as 30s or 5m; a command then gets SIGTERM")
@@ -53,6 +54,7 @@ written as by stackmend process. The exit status is the command's.`,
 type recording struct {
 	options record.Options
 	cfg     *config.Config
+	embeds  bool
 	// bufferPath is the output for the raw samples, if there is one.
 	bufferPath string
 	result     *record.Result
@@ -66,6 +68,13 @@ func (r *recording) run(cmd *cobra.Command, args []string) (err error) {
 	r.options.Command, r.options.JIT = args, jit.Options{Jitdumps: r.cfg.Jitdumps, PerfMaps: r.cfg.PerfMaps}
 	if err := errors.Join(r.options.Check(), r.splitOutputs()); err != nil {
 		return usage(err)
+	}
+	if r.embeds {
+		r.options.Embed, err = engine.OpenLibrary(cmd.Context(), r.cfg)
+		if err != nil {
+			return err
+		}
+		defer r.options.Embed.Close()
 	}
 	if r.exports() {
 		err = r.recordAndProcess(cmd)
@@ -101,6 +110,8 @@ func (r *recording) splitOutputs() error {
 	switch buffers := len(all) - len(r.cfg.Outputs); {
 	case len(all) == 0:
 		return errors.New("give an output, such as -o run.buffer or -o profile.pb.gz")
+	case buffers == 0 && r.embeds:
+		return errors.New("--embed stores binaries in a buffer; give one, such as -o run.buffer")
 	case buffers > 1:
 		return errors.New("give only one output that ends in .buffer")
 	case slices.Contains(all, stackmend.Stream) && len(r.options.Command) > 0:

@@ -34,6 +34,8 @@ type Config struct {
 	Cores     uint `yaml:"cores" flag:"cores" doc:"use this many cores (default: all)"`
 	Quiet     bool `yaml:"quiet" flag:"quiet,q" doc:"print no summary and no progress, only warnings and errors"`
 
+	// Embed makes a packed buffer hold the sampled binaries and their debug files.
+	Embed bool
 	// File is the chain file that [Load] read, if any.
 	File string
 }

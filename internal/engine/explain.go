@@ -24,7 +24,7 @@ type Choice struct {
 
 // Explain runs the chain over an input, and traces the chosen samples.
 func Explain(ctx context.Context, in ingest.Input, cfg *config.Config, choice Choice) ([]visitors.Explanation, *export.Report, error) {
-	library, err := openLibrary(ctx, cfg)
+	library, err := OpenLibrary(ctx, cfg)
 	if err != nil {
 		return nil, nil, err
 	}

@@ -34,12 +34,6 @@ type job struct {
 	committed int64
 }
 
-func newLibrary(cfg *config.Config) *objfile.Library {
-	return objfile.NewLibrary(objfile.Search{
-		DebugDirs: cfg.DebugDirs, Sysroot: cfg.Sysroot, Kallsyms: cfg.Kallsyms, Vmlinux: cfg.Vmlinux,
-	})
-}
-
 // startJob makes the passes that come before the samples are visited: the reader's over the code
 // events, and the one for the visitors' evidence.
 func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library *objfile.Library) *job {

@@ -8,8 +8,8 @@ import (
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 )
 
-// openLibrary returns the library that finds a run's binaries. The caller must close it.
-func openLibrary(ctx context.Context, cfg *config.Config) (*objfile.Library, error) {
+// OpenLibrary returns the library that finds a run's binaries. The caller must close it.
+func OpenLibrary(ctx context.Context, cfg *config.Config) (*objfile.Library, error) {
 	search := objfile.Search{DebugDirs: cfg.DebugDirs, Sysroot: cfg.Sysroot, Kallsyms: cfg.Kallsyms, Vmlinux: cfg.Vmlinux}
 	if cfg.Debuginfod {
 		servers, err := debuginfod.FromEnvironment(ctx)

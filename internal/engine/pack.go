@@ -19,7 +19,7 @@ import (
 
 // Pack writes an input, with the code of its jitdumps and perf maps, as a sample buffer: in Arrow
 // to a path that ends in .buffer, in JSON Lines to one that ends in .jsonl or to [Stream]. The file
-// appears whole or not at all, and only its owner may read it if it holds stack bytes.
+// appears whole or not at all, and only its owner may read it if it holds stack bytes or binaries.
 func Pack(ctx context.Context, in ingest.Input, path string, cfg *config.Config) (count int64, warnings []string, err error) {
 	newWriter, err := bufferForm(path)
 	if err == nil {
@@ -34,8 +34,13 @@ func Pack(ctx context.Context, in ingest.Input, path string, cfg *config.Config)
 	}
 	j := &job{name: in.Name, rec: rec}
 	defer j.close()
+	library, err := OpenLibrary(ctx, cfg)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer library.Close()
 	mode := publicMode
-	if slices.ContainsFunc(partsOf(rec), func(part *ingest.Recording) bool { return part.HasStackBytes }) {
+	if cfg.Embed || slices.ContainsFunc(partsOf(rec), func(part *ingest.Recording) bool { return part.HasStackBytes }) {
 		mode = privateMode
 	}
 	out, err := create(path, mode)
@@ -44,7 +49,11 @@ func Pack(ctx context.Context, in ingest.Input, path string, cfg *config.Config)
 	}
 	defer out.abort()
 	for _, part := range partsOf(rec) {
-		packed, err := (&job{name: in.Name, rec: part}).pack(ctx, newWriter(out))
+		j := &job{name: in.Name, rec: part, cores: cfg.Workers()}
+		if cfg.Embed {
+			j.embed(ctx, library)
+		}
+		packed, err := j.pack(ctx, newWriter(out))
 		if err != nil {
 			return 0, nil, err
 		}

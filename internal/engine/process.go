@@ -48,7 +48,7 @@ type pipeline struct {
 
 // newPipeline returns a pipeline with no writers. The caller must close its library.
 func newPipeline(ctx context.Context, cfg *config.Config) (*pipeline, error) {
-	library, err := openLibrary(ctx, cfg)
+	library, err := OpenLibrary(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}

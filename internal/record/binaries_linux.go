@@ -25,6 +25,8 @@ const (
 // or replaced, and its mount namespace may be gone.
 type binaries struct {
 	held map[identity]*heldBinary
+	// generated holds the memory files that are no binaries, but a JIT's.
+	generated map[identity]bool
 	// sampled lists the files that samples have touched.
 	sampled     []*heldBinary
 	vdso        []byte
@@ -39,7 +41,7 @@ type identity struct {
 
 type heldBinary struct {
 	*os.File
-	// mapping is the first of the file's.
+	// mapping is the sampled one that lies last in the file. A Dart executable has its snapshot there.
 	mapping   codeindex.Mapping
 	buildID   string
 	isSampled bool
@@ -48,7 +50,7 @@ type heldBinary struct {
 const vdsoPath = "[vdso]"
 
 func newBinaries() *binaries {
-	b := &binaries{held: map[identity]*heldBinary{}}
+	b := &binaries{held: map[identity]*heldBinary{}, generated: map[identity]bool{}}
 	b.vdso, b.vdsoBuildID = objfile.OwnVDSO()
 	return b
 }
@@ -66,27 +68,40 @@ func (b *binaries) hold(m *codeindex.Mapping) {
 	if is64Bit := m.Start>>32 != 0; m.Path == vdsoPath && is64Bit {
 		m.BuildID = b.vdsoBuildID
 	}
-	if !m.HasFile() || m.Path[0] != '/' {
+	id, isInMemory := identityOf(m), strings.HasPrefix(m.Path, "/memfd:")
+	if !isInMemory && (!m.HasFile() || m.Path[0] != '/') || b.generated[id] {
 		return
 	}
-	id := identityOf(m)
-	for _, path := range [...]string{
-		fmt.Sprintf("/proc/%d/root%s", m.PID, m.Path),
-		fmt.Sprintf("/proc/%d/map_files/%x-%x", m.PID, m.Start, m.Start+m.Size), // only for root
-		fmt.Sprintf("/proc/%d/exe", m.PID),
-		m.Path,
-	} {
-		if b.held[id] == nil && len(b.held) < maxHeldFiles {
+	if b.held[id] == nil && len(b.held) < maxHeldFiles {
+		for _, path := range pathsOf(m, isInMemory) {
 			if binary := openBinary(path, id); binary != nil {
-				binary.mapping = *m
-				binary.mapping.BuildID = binary.buildID
 				b.held[id] = binary
+				break
 			}
 		}
 	}
 	if binary := b.held[id]; binary != nil {
 		m.BuildID = binary.buildID
+	} else if isInMemory && m.BuildID == "" {
+		b.generated[id] = true
 	}
+}
+
+// pathsOf lists where a mapping's file may be opened.
+func pathsOf(m *codeindex.Mapping, isInMemory bool) []string {
+	process := fmt.Sprint("/proc/", m.PID)
+	mapped := fmt.Sprintf("%s/map_files/%x-%x", process, m.Start, m.Start+m.Size) // only for root
+	if !isInMemory {
+		return []string{process + "/root" + m.Path, mapped, process + "/exe", m.Path}
+	}
+	paths := []string{mapped, process + "/exe"}
+	for _, fd := range numberedEntries(process + "/fd") {
+		path := fmt.Sprint(process, "/fd/", fd)
+		if target, _ := os.Readlink(path); target == m.Path {
+			paths = append(paths, path)
+		}
+	}
+	return paths
 }
 
 // openBinary returns the file at path, if it is the one that was mapped.
@@ -108,14 +123,22 @@ func openBinary(path string, id identity) *heldBinary {
 }
 
 func (b *binaries) noteSampled(m *codeindex.Mapping) {
-	if binary := b.held[identityOf(m)]; binary != nil && !binary.isSampled {
+	binary := b.held[identityOf(m)]
+	if binary == nil {
+		return
+	}
+	if !binary.isSampled {
 		binary.isSampled = true
 		b.sampled = append(b.sampled, binary)
 	}
+	if m.Offset >= binary.mapping.Offset {
+		binary.mapping = *m
+	}
 }
 
-// unreachable yields the sampled binaries that will not be found at their paths, one at a time.
-func (b *binaries) unreachable() iter.Seq2[codeindex.EmbeddedFile, error] {
+// toEmbed yields the sampled binaries that will not be found at their paths, one at a time. With a
+// library it yields all sampled ones, and their debug files.
+func (b *binaries) toEmbed(library *objfile.Library) iter.Seq2[codeindex.EmbeddedFile, error] {
 	return func(yield func(codeindex.EmbeddedFile, error) bool) {
 		filesAt := map[string]int{}
 		for id := range b.held {
@@ -124,19 +147,37 @@ func (b *binaries) unreachable() iter.Seq2[codeindex.EmbeddedFile, error] {
 		done := map[identity]bool{}
 		for _, binary := range b.sampled {
 			file := codeindex.EmbeddedFile{Path: binary.mapping.Path, BuildID: binary.buildID}
-			key := identity{path: file.Path, buildID: file.BuildID}
-			// Without a build id, an embedded file would stand in for all others of its path.
-			if done[key] || file.BuildID == "" && filesAt[file.Path] > 1 || binary.isFoundAt(file.Path) {
+			key, isAtPath := identity{path: file.Path, buildID: file.BuildID}, binary.isFoundAt(file.Path)
+			if done[key] || isAtPath && library == nil {
 				continue
 			}
 			done[key] = true
 			var err error
-			file.Image, err = binary.read()
+			if file.BuildID == "" && filesAt[file.Path] > 1 { // it would stand in for them all
+				err = errors.New("several files had this path, and no build id tells them apart")
+			} else {
+				file.Image, err = binary.read()
+			}
+			if err == nil && library != nil {
+				file.DebugImage, file.SupplementImage = binary.debugFiles(library, file.Image, isAtPath)
+			}
 			if !yield(file, err) {
 				return
 			}
 		}
 	}
+}
+
+func (h *heldBinary) debugFiles(library *objfile.Library, image []byte, isAtPath bool) (debug, supplement []byte) {
+	m := &h.mapping
+	ref := objfile.Ref{Path: m.Path, BuildID: h.buildID, Start: m.Start, Size: m.Size, Offset: m.Offset, Device: m.Device, Inode: m.Inode}
+	if !isAtPath { // otherwise the path also leads to a debug file beside it
+		ref.Image = image
+	}
+	if file, err := library.ForInput().Open(ref); err == nil {
+		_, debug, supplement = file.Images()
+	}
+	return debug, supplement
 }
 
 func (h *heldBinary) isFoundAt(path string) bool {

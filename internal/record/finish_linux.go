@@ -74,9 +74,9 @@ func (c *collector) explainFewSamples() error {
 
 // embedBinaries sends each binary in a parcel of its own, so that only a few are in memory at once.
 func (c *collector) embedBinaries() {
-	for file, err := range c.processes.binaries.unreachable() {
+	for file, err := range c.processes.binaries.toEmbed(c.options.Embed) {
 		if err != nil {
-			c.warn("%s is not at its path here, and cannot go into the buffer: %v", file.Path, err)
+			c.warn("%s cannot go into the buffer: %v", file.Path, err)
 			continue
 		}
 		c.parcel.log.Files = append(c.parcel.log.Files, file)

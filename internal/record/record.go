@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 )
 
@@ -34,6 +35,8 @@ type Options struct {
 	StackSize int
 	// Duration, unless zero, ends the recording. A command then gets SIGTERM.
 	Duration time.Duration
+	// Embed, if set, stores every sampled binary in the buffer, with the debug file that it finds.
+	Embed *objfile.Library
 	// JIT may name the files that announce generated code.
 	JIT jit.Options
 }

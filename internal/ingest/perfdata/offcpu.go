@@ -59,6 +59,7 @@ func (p *reader) wallFromOffCPU(onCPU int) (*wallTime, error) {
 	for _, f := range p.log.Forks {
 		threads.ends[wall.Thread{PID: f.PID, TID: f.TID}] = 0
 	}
+	threads.last = p.log.Host.LastTime
 	for _, m := range p.log.Mappings {
 		threads.last = max(threads.last, m.Life.From)
 	}
@@ -69,7 +70,6 @@ func (p *reader) wallFromOffCPU(onCPU int) (*wallTime, error) {
 	}
 	w := &wallTime{shares: make([]share, p.sampleCount+1)}
 	return w, p.eachSample(func(number sampleNumber, s *rawSample) {
-		threads.last = max(threads.last, s.time)
 		switch a := s.attr; {
 		case a.isOffCPU:
 			w.shares[number] = share{int64(s.period), wall.Blocked}

@@ -162,11 +162,11 @@ func closeAll(files []io.Closer) (err error) {
 
 func (p *reader) recording() *ingest.Recording {
 	p.log.Code = p.kernelCode()
-	p.attachBuildIDs()
-	p.log.Files = p.android.embeddedFiles(p.log.Mappings)
 	if info, err := os.Stat(p.file.Path); err == nil && p.log.Host.RecordedAt == 0 {
 		p.log.Host.RecordedAt = info.ModTime().UnixNano()
 	}
+	p.attachBuildIDs()
+	p.log.Files = p.android.embeddedFiles(p.log.Mappings)
 
 	// The chunks keep only what they need of the reader alive.
 	d, chunks, opened, skipDamage := new(p.dialect), p.chunks, p.opened, p.options.KeepGoing

@@ -97,6 +97,9 @@ func (p *reader) noteSample(s *section, r *record) error {
 	p.open.samples++
 	p.sampleCount++
 	a.sampled = true
+	if at := a.sample.time; at != absent && at+8 <= len(r.body) {
+		p.log.Host.LastTime = max(p.log.Host.LastTime, int64(p.order.U64(r.body[at:])))
+	}
 	if inspect {
 		p.largestSample = max(p.largestSample, len(r.body))
 		p.noteDepth(&p.raw)
