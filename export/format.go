@@ -113,4 +113,4 @@ func newPprof(w io.Writer, o tally.Options) Writer { return withComments{pprof.N
 // withComments puts a run's warnings into a profile, where they travel with it.
 type withComments struct{ *pprof.Writer }
 
-func (w withComments) SetSummary(s Summary) { w.Comment(s.Warnings) }
+func (w withComments) SetSummary(s Summary) { w.Warn(s.Warnings) }

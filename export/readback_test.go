@@ -274,7 +274,7 @@ func TestProfileInMemory(t *testing.T) {
 	})
 	w.(interface{ SetSummary(export.Summary) }).SetSummary(export.Summary{Warnings: []string{"a: lost 7\nsamples\xff"}})
 	must(t, feed(w, 9, shop("a", 0x400000)))
-	equal(t, "first comment", got.Comments[0], "a: lost 7 samples�")
+	equal(t, "first comment", got.Comments[0], "warning: a: lost 7 samples�")
 	got.Comments = got.Comments[1:]
 	equal(t, "profile", got.String(), parse(t, encode(t, "pprof", export.Options{}, shop("a", 0x400000))).String())
 }

@@ -51,9 +51,9 @@ type Builder struct {
 }
 
 // NewBuilder returns an empty builder.
-func NewBuilder(level zstd.EncoderLevel) *Builder {
+func NewBuilder() *Builder {
 	// Only a wrong option could fail.
-	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(level), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
+	encoder, _ := zstd.NewWriter(nil, zstd.WithEncoderLevel(zstd.SpeedFastest), zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(1<<20))
 	return &Builder{encoder: encoder}
 }
 
@@ -68,9 +68,14 @@ func (b *Builder) Array(length, nulls int, validity []byte) {
 
 // Buffer adds a buffer to the array, and compresses it.
 func (b *Builder) Buffer(data []byte) {
+	b.CompressedBuffer(len(data), func(dst []byte) []byte { return b.encoder.EncodeAll(data, dst) })
+}
+
+// CompressedBuffer adds a buffer of the given size, for which compress appends a zstd frame.
+func (b *Builder) CompressedBuffer(size int, compress func(dst []byte) []byte) {
 	start := len(b.body)
-	if len(data) > 0 {
-		b.body = b.encoder.EncodeAll(data, binary.LittleEndian.AppendUint64(b.body, uint64(len(data))))
+	if size > 0 {
+		b.body = compress(binary.LittleEndian.AppendUint64(b.body, uint64(size)))
 	}
 	b.endBuffer(start)
 }

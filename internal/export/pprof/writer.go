@@ -45,9 +45,11 @@ func newWriter(o tally.Options, deliver func(*pprofFile) error) *Writer {
 	return w
 }
 
-// Comment adds lines that pprof shows above its reports.
-func (w *Writer) Comment(lines []string) {
-	w.tables.profile.Comments = append(w.tables.profile.Comments, tally.Map(lines, validtext.OneLine)...)
+// Warn adds comments, which pprof shows above its reports.
+func (w *Writer) Warn(warnings []string) {
+	for _, warning := range warnings {
+		w.tables.profile.Comments = append(w.tables.profile.Comments, "warning: "+validtext.OneLine(warning))
+	}
 }
 
 // Close writes the profile.

@@ -7,8 +7,8 @@ import (
 
 	"github.com/apache/arrow/go/v15/arrow/ipc"
 	flatbuffers "github.com/google/flatbuffers/go"
-	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend/internal/arrowout"
+	"github.com/stackmend/stackmend/internal/export/repeats"
 	"github.com/stackmend/stackmend/internal/export/tally"
 )
 
@@ -62,24 +62,31 @@ type batchEncoder struct {
 	file     *arrowFile
 	maker    arrayMaker
 	gatherer gatherer
-	rows     int
+	// frames knows where the chunk's frames repeat.
+	frames repeats.Finder
+	rows   int
 }
 
 func (f *arrowFile) newEncoder() chunkEncoder { return f.newBatchEncoder() }
 
 func (f *arrowFile) newBatchEncoder() *batchEncoder {
-	// On 64-bit numbers the fastest level finds only short matches, and ends up slower.
-	e := &batchEncoder{Builder: arrowout.NewBuilder(zstd.SpeedDefault), file: f}
+	e := &batchEncoder{Builder: arrowout.NewBuilder(), file: f}
 	e.maker.arraySink = e
 	return e
 }
 
 func (e *batchEncoder) gathered(v *vector, width int) {
-	e.Buffer(e.gatherer.bytesOf(v.codes, v.items, width))
+	isConstant := len(v.dictionary) == 1 // so it repeats far more than the frames do
+	if v.from != fromEntries || isConstant {
+		e.Buffer(e.gatherer.bytesOf(v.codes, v.items, width))
+		return
+	}
+	e.CompressedBuffer(len(v.items)*width, func(dst []byte) []byte { return e.frames.AppendFrame(dst, v.codes, width) })
 }
 
 func (e *batchEncoder) encode(c *chunk, vectors [][]vector) {
 	e.rows = len(c.rows)
+	e.frames.Find(c.frames.items, c.frames.offsets)
 	e.maker.addChunk(e.file.columns, c, vectors)
 }
 

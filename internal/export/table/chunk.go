@@ -1,7 +1,5 @@
 package table
 
-import "github.com/stackmend/stackmend/internal/export/tally"
-
 // number is one of the numbers that a row has for itself.
 type number uint8
 
@@ -41,18 +39,8 @@ func (r *row) set(n number, value uint64, present bool) {
 
 type label struct{ key, value string }
 
-// tables are the distinct values of a segment. They only grow, so a chunk can keep a copy of the slices
-// while later chunks add to them.
-type tables struct {
-	groups  []tally.Group
-	leaves  []string
-	labels  []label
-	entries []entry
-}
-
 // chunk is a run of rows.
 type chunk struct {
-	tables
 	beginsSegment bool
 	rows          []row
 	// frames index the entries, and rowLabels the labels.
@@ -72,14 +60,14 @@ func (l *lists) reset() { l.offsets, l.items = append(l.offsets[:0], 0), l.items
 
 // reset empties the chunk and keeps its memory.
 func (c *chunk) reset() {
-	c.tables, c.beginsSegment, c.rows, c.textSize = tables{}, false, c.rows[:0], 0
+	c.beginsSegment, c.rows, c.textSize = false, c.rows[:0], 0
 	c.frames.reset()
 	c.rowLabels.reset()
 }
 
 // isFull bounds the memory of a chunk, and keeps its sizes far within 32 bits.
 func (c *chunk) isFull() bool {
-	return len(c.rows) >= 32<<10 || len(c.frames.items)+len(c.rowLabels.items) >= 512<<10 || c.textSize >= 8<<20
+	return len(c.rows) >= 32<<10 || len(c.frames.items)+len(c.rowLabels.items) >= 384<<10 || c.textSize >= 8<<20
 }
 
 // listsOf returns the lists of a column that is no scalar.

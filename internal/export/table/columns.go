@@ -31,7 +31,7 @@ type field struct {
 	number number
 	from   source
 	// cell returns the field's value at a place of that table.
-	cell func(t *tables, place int) cell
+	cell func(s *segment, place int) cell
 }
 
 type kind uint8
@@ -54,8 +54,10 @@ const (
 	fromEntries
 )
 
-func (t *tables) length(of source) int {
-	return [...]int{fromGroups: len(t.groups), fromLeaves: len(t.leaves), fromLabels: len(t.labels), fromEntries: len(t.entries)}[of]
+func (s *segment) length(of source) int {
+	return [...]int{
+		fromGroups: len(s.groups.Values), fromLeaves: len(s.leaves.Values), fromLabels: len(s.labels.Values), fromEntries: len(s.entries),
+	}[of]
 }
 
 // cell is a value of any kind. The zero cell is null.
@@ -91,7 +93,7 @@ const required, optional = false, true
 // sampleColumns are the columns of an export with a row per sample.
 func sampleColumns() []column {
 	type group = tally.Group
-	leaf := field{name: "leaf", from: fromLeaves, cell: func(t *tables, i int) cell { return textCell(t.leaves[i]) }}
+	leaf := field{name: "leaf", from: fromLeaves, cell: func(s *segment, i int) cell { return textCell(s.leaves.Values[i]) }}
 	return []column{
 		groupColumn("source", required, func(g *group) cell { return textCell(g.Source) }),
 		groupColumn("host", optional, func(g *group) cell { return nameCell(g.Host) }),
@@ -110,8 +112,8 @@ func sampleColumns() []column {
 		numberColumn("fp", unsignedKind, optional, fpNumber),
 		numberColumn("pc_marker", unsignedKind, optional, markerNumber),
 		{"labels", labelMap, []field{
-			{name: "key", from: fromLabels, cell: func(t *tables, i int) cell { return textCell(t.labels[i].key) }},
-			{name: "value", from: fromLabels, cell: func(t *tables, i int) cell { return textCell(t.labels[i].value) }},
+			{name: "key", from: fromLabels, cell: func(s *segment, i int) cell { return textCell(s.labels.Values[i].key) }},
+			{name: "value", from: fromLabels, cell: func(s *segment, i int) cell { return textCell(s.labels.Values[i].value) }},
 		}},
 		numberColumn("stack_id", signedKind, required, stackIDNumber),
 		{"leaf", scalar, []field{leaf}},
@@ -148,11 +150,11 @@ func numberColumn(name string, k kind, optional bool, n number) column {
 }
 
 func groupColumn(name string, optional bool, value func(*tally.Group) cell) column {
-	at := func(t *tables, i int) cell { return value(&t.groups[i]) }
+	at := func(s *segment, i int) cell { return value(&s.groups.Values[i]) }
 	return column{name, scalar, []field{{name: name, optional: optional, from: fromGroups, cell: at}}}
 }
 
 func frameField(name string, k kind, optional bool, value func(*entry) cell) field {
-	at := func(t *tables, i int) cell { return value(&t.entries[i]) }
+	at := func(s *segment, i int) cell { return value(&s.entries[i]) }
 	return field{name: name, kind: k, optional: optional, from: fromEntries, cell: at}
 }

@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"sync"
 
 	"github.com/stackmend/stackmend/internal/export/tally"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -33,19 +34,35 @@ var byTexts = tally.Grouping{Source: true, Host: true, Process: true, Thread: tr
 // Encode leaves the rows to the commit, and the heavy work to the chunks. It only gets the pcs,
 // which takes decoding the chains.
 func (w *sampleWriter) Encode(b *samples.Batch) func() error {
-	var chain []samples.Address
-	var known memo.Recent[samples.Address]
-	pcs := make([]samples.Address, b.Len())
+	f := pcFinders.Get().(*pcFinder)
+	pcs := f.find(b)
+	return func() error {
+		defer pcFinders.Put(f)
+		return w.commit(b, pcs)
+	}
+}
+
+// pcFinder keeps its memory from one batch to the next.
+type pcFinder struct {
+	byChain    memo.Recent[samples.Address]
+	chain, pcs []samples.Address
+}
+
+var pcFinders = sync.Pool{New: func() any { return new(pcFinder) }}
+
+func (f *pcFinder) find(b *samples.Batch) []samples.Address {
+	f.byChain.Clear()
+	pcs := resized(&f.pcs, b.Len())
 	for row, hash := range b.ChainHash {
-		if pc := known.Get(hash); pc != nil {
+		if pc := f.byChain.Get(hash); pc != nil && hash != 0 {
 			pcs[row] = *pc
 			continue
 		}
-		chain, _ = b.AppendChain(chain[:0], row)
-		pcs[row] = chain[0]
-		known.Put(hash, chain[0])
+		f.chain, _ = b.AppendChain(f.chain[:0], row)
+		pcs[row] = f.chain[0]
+		f.byChain.Put(hash, f.chain[0])
 	}
-	return func() error { return w.commit(b, pcs) }
+	return pcs
 }
 
 func (w *sampleWriter) commit(b *samples.Batch, pcs []samples.Address) error {
@@ -55,16 +72,16 @@ func (w *sampleWriter) commit(b *samples.Batch, pcs []samples.Address) error {
 		}
 	}
 	var group uint32
-	var groupsSegment *segment
+	groupsSegment := -1
 	for i, stack := range b.Stack {
 		event := w.input.events[b.Event[i]]
 		if err := event.Weigh(b.Weight[i]); err != nil {
 			return fmt.Errorf("%s: %w", b.Source.Name, err)
 		}
-		if groupsSegment != w.segment || !byTexts.Same(b, i-1, i) {
+		if groupsSegment != w.segment.number || !byTexts.Same(b, i-1, i) {
 			texts := byTexts.Of(b, i)
 			texts.Event = event
-			group, groupsSegment = w.segment.groupNumber(texts), w.segment
+			group, groupsSegment = w.segment.groupNumber(texts), w.segment.number
 		}
 		r := row{group: group}
 		r.setSample(b, i, pcs[i])

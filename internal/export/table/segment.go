@@ -20,6 +20,8 @@ const (
 
 // segment collects the distinct values that its rows refer to.
 type segment struct {
+	// number counts the segments before this one.
+	number      int
 	rows, items int
 	groups      tally.Numbering[tally.Group]
 	leaves      tally.Numbering[string]
@@ -49,8 +51,15 @@ func (s *segment) isFull() bool {
 	return s.rows >= segmentRows || s.items >= segmentItems || len(s.entries) >= segmentEntries
 }
 
-func (s *segment) tables() tables {
-	return tables{s.groups.Values, s.leaves.Values, s.labels.Values, s.entries}
+// reset begins the next segment, and keeps the memory.
+func (s *segment) reset() {
+	s.number++
+	s.rows, s.items = 0, 0
+	s.groups.Reset()
+	s.leaves.Reset()
+	s.labels.Reset()
+	s.entries, s.details, s.hashes, s.leafNumbers = s.entries[:0], s.details[:0], s.hashes[:0], s.leafNumbers[:0]
+	s.forgetFrames()
 }
 
 // forgetFrames is for when the frames of another table follow.
@@ -78,7 +87,7 @@ func (s *segment) appendItems(items []uint32, table *samples.Table, frames []sam
 			*tally.Slot(&s.places, id) = s.addFrame(table.FrameByID(id))
 		}
 		for place := s.places[id]; place.start < place.end; place.start++ {
-			items = append(items, place.start)
+			items = memo.Append(items, place.start)
 		}
 	}
 	return items

@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/stackmend/stackmend/internal/export/tally"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -87,7 +88,7 @@ func (t *table) addStack(r *row, from *samples.Table, frames []samples.FrameID) 
 // repeatStack begins a row with the frames of an earlier row of the chunk.
 func (t *table) repeatStack(r *row, earlier uint32) {
 	c := t.chunk
-	c.frames.items = append(c.frames.items, c.frames.of(earlier)...)
+	c.frames.items = memo.Append(c.frames.items, c.frames.of(earlier)...)
 	from := &c.rows[earlier]
 	r.set(stackIDNumber, from.numbers[stackIDNumber], true)
 	r.set(truncatedNumber, from.numbers[truncatedNumber], true)
@@ -101,7 +102,7 @@ func (t *table) endRow(r *row) error {
 	c.rowLabels.items = append(c.rowLabels.items, group.labels...)
 	c.frames.endRow()
 	c.rowLabels.endRow()
-	c.rows = append(c.rows, *r)
+	c.rows = memo.Append(c.rows, *r)
 	c.textSize += group.textSize + len(s.leaves.Values[r.leaf])
 	s.rows++
 	s.items += len(c.frames.of(uint32(len(c.rows) - 1)))
@@ -116,7 +117,8 @@ func (t *table) endRow(r *row) error {
 
 func (t *table) endSegment() error {
 	err := t.flush()
-	t.segment, t.chunk.beginsSegment = &segment{places: t.segment.places[:0]}, true
+	t.segment.reset()
+	t.chunk.beginsSegment = true
 	return err
 }
 
@@ -138,9 +140,8 @@ func (t *table) flush() error {
 	t.chunk.reset()
 	t.chunks++
 
-	j.chunk.tables = t.segment.tables()
 	vectors := tally.Map(t.coders, func(fields []*coder) []vector {
-		return tally.Map(fields, func(c *coder) vector { return c.catchUp(j.chunk) })
+		return tally.Map(fields, func(c *coder) vector { return c.catchUp(t.segment, j.chunk.beginsSegment) })
 	})
 	j.encoding.Go(func() { j.encoder.encode(j.chunk, vectors) })
 	t.jobs = append(t.jobs, j)

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/internal/export/tally"
-	"github.com/stackmend/stackmend/internal/memo"
 )
 
 // coding says what stands for a field's values in a vector.
@@ -42,22 +41,23 @@ type coder struct {
 }
 
 // catchUp is called in the order of the chunks. The vector that it returns still needs [vectorFiller.fill].
-func (c *coder) catchUp(to *chunk) vector {
-	if to.beginsSegment { // earlier chunks may still be reading the old memory
+func (c *coder) catchUp(to *segment, isNew bool) vector {
+	if isNew { // earlier chunks may still be reading the old memory
 		c.codes, c.present, c.nulls = nil, nil, 0
 		if c.coding != fileDictionary {
 			c.dictionary = tally.Numbering[cell]{}
 		}
 	}
+	c.codes, c.present = slices.Grow(c.codes, to.length(c.from)-len(c.codes)), slices.Grow(c.present, to.length(c.from)-len(c.present))
 	var last cell
 	var code uint64
 	for place := len(c.codes); place < to.length(c.from); place++ {
-		value := c.cell(&to.tables, place)
+		value := c.cell(to, place)
 		if !value.present || value != last {
 			last, code = value, c.codeOf(value)
 		}
 		present := value.present || c.coding == fileDictionary
-		c.codes, c.present = memo.Append(c.codes, code), memo.Append(c.present, bit(present))
+		c.codes, c.present = append(c.codes, code), append(c.present, bit(present))
 		c.nulls += int(bit(!present))
 	}
 	return vector{field: &c.field, coding: c.coding, codes: c.codes, present: c.present, nulls: c.nulls, dictionary: c.dictionary.Values}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend/internal/arrowout"
 )
 
@@ -45,7 +44,7 @@ type arrowForm struct {
 
 func newArrowForm(w io.Writer) *arrowForm {
 	schema := arrowColumns()
-	return &arrowForm{newColumnSink(arrow.StructOf(schema...), new(int)), w, arrowout.NewBuilder(zstd.SpeedFastest), schema}
+	return &arrowForm{newColumnSink(arrow.StructOf(schema...), new(int)), w, arrowout.NewBuilder(), schema}
 }
 
 func (f *arrowForm) endRecord() error {
