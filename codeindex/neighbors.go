@@ -47,3 +47,11 @@ func (x *Index) Binaries(p *Process) []*Region {
 func (x *Index) userRegion(p *Process, address uint64, time int64) *Region {
 	return x.place(p, address, samples.User, time).region
 }
+
+// HasCodeAt reports whether a return address would lie in live code. Unlike [View.Frame], it keeps
+// nothing, so it can be asked of every word on a stack.
+func (v *View) HasCodeAt(returnAddress uint64) bool {
+	found := v.index.place(v.process, v.unsigned(samples.Address{Raw: returnAddress}).Attribution(), samples.User, v.time)
+	v.holds = v.holds.Intersect(found.holds)
+	return found.region != nil && !found.stale
+}

@@ -4,9 +4,9 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -16,11 +16,11 @@ type role uint8
 
 const (
 	noRole role = iota
-	// start has nothing beyond it that is of interest.
+	// start shows that a stack is whole. What lies beyond it is kept, but of no interest.
 	start
 	// plantedStart is a start that is returned to, but made no call.
 	plantedStart
-	// root has nothing beyond it that is kept.
+	// root shows that a stack is whole, and that all beyond it can be dropped.
 	root
 )
 
@@ -39,64 +39,48 @@ func isLiveNative(f *samples.Frame) bool {
 }
 
 func roleByName(region *codeindex.Region, address uint64) role {
-	switch program.SymbolName(region, address) {
-	case "_start":
-		if region.Code != nil || holdsEntry(region, address) {
-			return root
-		}
-	case "start_thread", "_thread_start", "thread_start", "_ZL19thread_native_entryP6Thread":
-		if region.Code != nil || isLibrary(region, "libc", "libpthread", "libjvm") || isStatic(region) {
-			return root
-		}
-	case "main", "__libc_start_call_main", "__libc_start_main", "_dl_start_user", "__start_context",
-		"execute_native_thread_routine", "runtime.mstart", "runtime.rt0_go", "runtime.mcall":
-		return start
-	case "runtime.goexit":
+	name := program.SymbolName(region, address)
+	index := startIndex()
+	libraries, isRoot := index.roots[name]
+	switch {
+	case name == "_start" && (region.Code != nil || holdsEntry(region, address)):
+		return root
+	case isRoot && (region.Code != nil || isLibrary(region, libraries...) || isStatic(region)):
+		return root
+	case name == plantedStartName:
 		return plantedStart
+	case index.starts[name] || slices.ContainsFunc(index.prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }):
+		return start
 	}
 	return noRole
 }
 
-// looksLikeStart recognizes the start of a thread by its code, as libraries mostly come without
-// their local symbols. It can err, so it never decides that frames are dropped.
-func (m *Mender) looksLikeStart(f *samples.Frame) bool {
-	return *m.lookalikes.Get(f, func(f *samples.Frame) bool {
-		if !isLiveNative(f) || f.Origin == samples.Marker || f.Origin == samples.CallSite {
-			return false
+// startNames is [threadStarts], arranged for look-up.
+type startNames struct {
+	// roots gives the libraries in which each root may lie.
+	roots    map[string][]string
+	starts   map[string]bool
+	prefixes []string
+}
+
+var startIndex = sync.OnceValue(func() *startNames {
+	index := &startNames{roots: map[string][]string{}, starts: map[string]bool{}}
+	for _, runtime := range threadStarts {
+		for name := range strings.FieldsSeq(runtime.roots) {
+			index.roots[name] = runtime.libraries
 		}
-		site := m.code.Site(f)
-		return site.State.Return.Kind == framestate.Undefined ||
-			site.Function != nil && f.Address.Kind != samples.Exact && m.hasShapeOfStart(site.Function)
-	})
-}
-
-func (m *Mender) hasShapeOfStart(f *function) bool {
-	switch region := f.Region; {
-	case program.SymbolName(region, f.Start()) != "":
-	case isLibrary(region, "libstdc++"):
-		// The member of std::thread that calls pthread_create passes it the function.
-		const startThread = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-		return slices.ContainsFunc(m.code.Exported(region, startThread), func(starter *function) bool { return starter.TakesAddressOf(f) })
-	case isLibrary(region, "libc", "libpthread"):
-		// The functions that call main and a thread's function can be cancelled, and never return.
-		return !f.HasReturn() && m.callsByName(f, "_setjmp")
-	case isStatic(region):
-		return !f.HasReturn()
-	}
-	return false
-}
-
-func (m *Mender) callsByName(f *function, name string) bool {
-	for call := range f.Calls() {
-		for _, callee := range m.code.Callees(f.Region, call) {
-			if strings.TrimSuffix(program.SymbolName(callee.Region, callee.Start()), "@plt") == name {
-				return true
+		for name := range strings.FieldsSeq(runtime.starts) {
+			if prefix, isPrefix := strings.CutSuffix(name, "*"); isPrefix {
+				index.prefixes = append(index.prefixes, prefix)
+			} else {
+				index.starts[name] = true
 			}
 		}
 	}
-	return false
-}
+	return index
+})
 
+// holdsEntry reports whether an address is in the function at which its binary starts.
 func holdsEntry(region *codeindex.Region, address uint64) bool {
 	file, at, ok := region.Locate(address)
 	if !ok {

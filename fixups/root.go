@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -11,27 +12,89 @@ import (
 // names.
 func (m *Mender) IsRoot(f *samples.Frame, names []string) bool {
 	region := codeindex.RegionOf(f)
-	if region == nil || f.Stale {
+	switch {
+	case f.Address.Kind == samples.Named:
+		return isOneOf(f.Lines, names)
+	case region == nil || f.Stale:
 		return false
 	}
-	named := func(lines []samples.Line) bool {
-		n := len(lines)
-		return n > 0 && (slices.Contains(names, lines[n-1].Function) || slices.Contains(names, lines[n-1].SystemName))
-	}
-	return m.role(f) == root || len(names) > 0 && (named(f.Lines) || named(region.Lines(f.Address, false)))
+	return m.role(f) == root || len(names) > 0 && (isOneOf(f.Lines, names) || isOneOf(region.Lines(f.Address, false), names))
 }
 
-// TruncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops
-// the outermost run of callers that lie in no code, and sees to it that the stack ends in
-// [samples.Truncated] if, and only if, it is known to stop short.
-func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot *samples.Predicate, view *codeindex.View, j Journal) []*samples.Frame {
-	frames, cut := m.withoutMark(frames)
+// IsNamedRoot is [Mender.IsRoot] for a finished profile, which has names but no code to look at.
+func IsNamedRoot(f *samples.Frame, names []string) bool {
+	return isOneOf(f.Lines, names) || isOneOf(f.Lines, unmistakableRoots)
+}
+
+func isOneOf(lines []samples.Line, names []string) bool {
+	n := len(lines)
+	return n > 0 && (slices.Contains(names, lines[n-1].Function) || slices.Contains(names, lines[n-1].SystemName))
+}
+
+// CutAtRoot drops the frames beyond the innermost root, if there is one.
+func CutAtRoot(frames []*samples.Frame, isRoot *samples.Predicate, j Journal) []*samples.Frame {
 	if root := isRoot.Index(frames); root >= 0 {
-		if root+1 < len(frames) {
-			j.Count("cut frames beyond the root")
-		}
-		return frames[:root+1]
+		return cutBeyond(frames, root, j)
 	}
+	return frames
+}
+
+func cutBeyond(frames []*samples.Frame, root int, j Journal) []*samples.Frame {
+	if root+1 < len(frames) {
+		j.Count("cut frames beyond the root")
+	}
+	return frames[:root+1]
+}
+
+// Ends says how the stacks of an input are to end.
+type Ends struct {
+	// IsRoot is true of the frames beyond which nothing is kept.
+	IsRoot *samples.Predicate
+	// KernelWalked is [samples.Source.KernelWalked].
+	KernelWalked bool
+}
+
+// TruncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops the
+// outermost callers that lie in no code. A chain that the kernel walked then ends in
+// [samples.Truncated] unless it reaches its thread's start; any other only if it is known to stop short.
+func (m *Mender) TruncateAtRoot(frames []*samples.Frame, ends Ends, view *codeindex.View, j Journal) []*samples.Frame {
+	frames, mark := splitMark(frames)
+	if root := ends.IsRoot.Index(frames); root >= 0 {
+		return m.endWhole(cutBeyond(frames, root, j))
+	}
+	frames = withoutJunkAtEnd(frames, view, j)
+	switch {
+	case len(frames) == 0 && mark == nil:
+		return frames
+	case m.isWhole(frames), mark == nil && isKernelThread(frames, view):
+		return m.endWhole(frames)
+	case mark != nil:
+		return append(frames, mark)
+	}
+
+	last := frames[len(frames)-1]
+	switch {
+	case m.breaksChain(last):
+		j.Count("marked a chain that ends in a function with no frame record")
+		return m.endMarked(frames, samples.NoFramePointer)
+	case ends.KernelWalked && last.HasAddress():
+		j.Count("marked a chain that does not reach its thread's start")
+		return m.endMarked(frames, m.whyChainEnds(last))
+	}
+	j.Decline("no root on the stack")
+	return frames
+}
+
+// splitMark takes [samples.Truncated] off the end of a stack. The mark is nil if there was none.
+func splitMark(frames []*samples.Frame) (rest []*samples.Frame, mark *samples.Frame) {
+	if n := len(frames); n > 0 && frames[n-1].IsGap(samples.Truncated) {
+		return frames[:n-1], frames[n-1]
+	}
+	return frames, nil
+}
+
+// withoutJunkAtEnd drops the outermost callers that lie in no code.
+func withoutJunkAtEnd(frames []*samples.Frame, view *codeindex.View, j Journal) []*samples.Frame {
 	end := len(frames)
 	for end > 1 && isUserCode(frames[end-1]) && isUserCode(frames[end-2]) && liesInNoCode(frames[end-1], view) {
 		end--
@@ -39,17 +102,23 @@ func (m *Mender) TruncateAtRoot(frames []*samples.Frame, isRoot *samples.Predica
 	if end < len(frames) {
 		j.Count("cut callers that lie in no code")
 	}
-	frames = frames[:end]
-	switch broken := end > 0 && m.breaksChain(frames[end-1]); {
-	case m.isWhole(frames):
-		return frames
-	case !cut && !broken:
-		j.Decline("no root on the stack")
-		return frames
-	case !cut:
-		j.Count("marked a chain that ends in a function with no frame record")
+	return frames[:end]
+}
+
+// endWhole vouches for the end of a stack.
+func (m *Mender) endWhole(frames []*samples.Frame) []*samples.Frame {
+	if last := len(frames) - 1; frames[last].HasAddress() {
+		frames[last] = m.checked(frames[last])
 	}
-	return append(frames, m.truncated)
+	return frames
+}
+
+// endMarked ends a stack in [samples.Truncated].
+func (m *Mender) endMarked(frames []*samples.Frame, why samples.Doubt) []*samples.Frame {
+	if last := len(frames) - 1; frames[last].Checked {
+		frames[last] = m.unchecked(frames[last], samples.NoDoubt)
+	}
+	return append(frames, m.placeholder(samples.Truncated, why))
 }
 
 // breaksChain reports whether a frame has a caller that a frame-pointer walk cannot have found.
@@ -57,12 +126,37 @@ func (m *Mender) breaksChain(f *samples.Frame) bool {
 	return f.Origin == samples.Sampled && f.Address.Kind != samples.InCall && hidesCaller(&m.code.Site(f).State)
 }
 
+// whyChainEnds says what keeps us from telling why a chain stops at a frame.
+func (m *Mender) whyChainEnds(last *samples.Frame) samples.Doubt {
+	if isUserCode(last) && !m.code.Site(last).State.Known() {
+		return m.whyUnreadable(last)
+	}
+	return samples.NoThreadStart
+}
+
 // isWhole reports whether a stack reaches the code that starts its thread.
 func (m *Mender) isWhole(frames []*samples.Frame) bool {
-	for _, f := range slices.Backward(frames) {
-		if m.role(f) != noRole {
+	// A start that only its shape shows has a few frames beyond it at most, which may be junk.
+	const maxBeyondStart = 3
+	for i, f := range slices.Backward(frames) {
+		if m.role(f) != noRole || len(frames)-i <= maxBeyondStart && m.looksLikeStart(f) {
 			return true
 		}
 	}
-	return len(frames) > 0 && m.looksLikeStart(frames[len(frames)-1])
+	return false
+}
+
+// isKernelThread reports whether a stack is the whole of a thread that has no user code. Where the
+// kernel hides its names, that is a thread whose process has mapped nothing.
+func isKernelThread(frames []*samples.Frame, view *codeindex.View) bool {
+	last := frames[len(frames)-1]
+	if last.Address.Mode != samples.Kernel {
+		return false
+	}
+	if region := codeindex.RegionOf(last); region != nil {
+		if name := program.SymbolName(region, last.Address.Attribution()); name != "" {
+			return slices.Contains(kernelStarts, name)
+		}
+	}
+	return !view.HasMappings()
 }

@@ -22,6 +22,8 @@ type cursor struct {
 
 	pc         samples.Address
 	sp, fp, lr word
+	// lastKnownFP is fp as it was before a frame lost track of it.
+	lastKnownFP word
 	// preserved goes with [framestate.Preserved].
 	preserved [11]word
 	// innermost is set while all the sample's registers still count.
@@ -90,17 +92,23 @@ func (c *cursor) evaluate(rule framestate.Rule, cfa word) word {
 	return word{}
 }
 
-// obstacle is why a step could not be made. The empty one is none.
-type obstacle string
+// obstacle is why a step could not be made.
+type obstacle uint8
 
 const (
-	outermost    obstacle = "the thread has no further frame"
-	noRegister   obstacle = "a rule needs a register that is not known"
-	badFP        obstacle = "fp is misaligned or lies below sp"
-	endOfCopy    obstacle = "the stack copy ends"
-	noProgress   obstacle = "a step made no progress"
-	returnToJunk obstacle = "a return address lies in no code"
+	noObstacle obstacle = iota
+	outermost
+	noState
+	noRegister
+	badFP
+	otherStack
+	endOfCopy
+	noProgress
+	returnToJunk
 )
+
+// blamesRule reports whether the obstacle suggests that the frame is not as its state says.
+func (o obstacle) blamesRule() bool { return o != outermost && o != endOfCopy }
 
 // step moves the cursor to the caller, given the state at its pc. The new pc is a raw return
 // address, or exact below a signal frame. Slot is where that was read, if it was on the stack.
@@ -109,8 +117,13 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 	if state.Return.Kind == framestate.Undefined || state.CFA.Base == framestate.FP && c.fp == (word{0, true}) && !c.innermost {
 		return slot, outermost
 	}
-	if state.CFA.Base == framestate.FP && c.fp.known && (c.fp.value%wordSize != 0 || c.fp.value < c.sp.value) {
-		return slot, badFP
+	if state.CFA.Base == framestate.FP && c.fp.known {
+		switch {
+		case c.fp.value%wordSize != 0:
+			return slot, badFP
+		case c.fp.value < c.sp.value:
+			return slot, otherStack
+		}
 	}
 	cfa := c.evaluate(state.CFA, word{})
 	pc := c.evaluate(state.Return, cfa)
@@ -135,7 +148,7 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 	if state.Signal {
 		c.pc.Kind = samples.Exact
 	}
-	return slot, ""
+	return slot, noObstacle
 }
 
 // restore gives the registers the values that they had in the caller.
@@ -153,6 +166,9 @@ func (c *cursor) restore(state *framestate.State, cfa word) {
 		default:
 			preserved[i] = c.evaluate(rule, cfa)
 		}
+	}
+	if c.fp.known {
+		c.lastKnownFP = c.fp
 	}
 	c.sp, c.fp, c.lr, c.preserved, c.innermost = cfa, fp, lr, preserved, false
 }

@@ -9,78 +9,35 @@ import (
 )
 
 // Unwind reads a sample's callers from its stack copy and link register, as far as they go, and
-// goes on with the sampler's chain if the two meet.
-func (m *Mender) Unwind(frames []*samples.Frame, arch samples.Arch, s *samples.Sample, view *codeindex.View, j Journal) []*samples.Frame {
+// goes on with the sampler's chain from there. docs/unwinding.md shows it on an example.
+func (m *Mender) Unwind(frames []*samples.Frame, s *samples.Sample, view *codeindex.View, j Journal) []*samples.Frame {
 	leaf := firstUserFrame(frames)
 	if leaf < 0 || len(s.StackBytes) == 0 && s.Has&samples.HasLR == 0 {
 		return frames
 	}
-	uncut, cut := m.withoutMark(frames)
-	if slices.ContainsFunc(uncut[leaf+1:], func(f *samples.Frame) bool { return !isChained(f) }) {
-		return frames // unwound already, or by a sampler that needs no frame pointers
+	frames, mark := splitMark(frames)
+	callers := frames[leaf+1:]
+	if slices.ContainsFunc(callers, func(f *samples.Frame) bool { return !isChained(f) }) {
+		return withMark(frames, mark) // unwound already, or by a sampler that needs no frame pointers
 	}
-	var buffer [128]*samples.Frame
-	w := walk{Mender: m, cursor: newCursor(arch, s, frames[leaf].Address), view: view, journal: j}
-	rest := chain{frames: append(buffer[:0], uncut[leaf+1:]...), record: w.fp}
-	onlyWalk := len(rest.frames) == 0
+	var buffer [128]*samples.Frame // as the walk overwrites the callers
+	w := walk{Mender: m, cursor: newCursor(m.code.Arch, s, frames[leaf].Address), view: view, journal: j}
+	rest := chain{frames: append(buffer[:0], callers...), record: w.fp}
 	frames, stop := w.run(frames[:leaf+1], &rest)
 	if w.found {
 		j.Count("found callers that the sampler had not")
 	}
 	if j.Explaining() {
-		j.Explain("the walk ends at %#x: %s", w.pc.Raw, stop)
+		j.Explain("the walk ends at %#x: %s", w.pc.Raw, w.describe(stop, frames[len(frames)-1]))
 	}
+	return w.finish(frames, &rest, stop, ending{mark: mark, hadChain: len(callers) > 0})
+}
 
-	last := &m.code.Site(frames[len(frames)-1]).State
-	// With no chain left, the walk stops short if it was all there is, or the last frame has a
-	// caller. Where a frame record holds that, only a stack copy shows that the chain missed it.
-	short := len(s.StackBytes) > 0 && (onlyWalk || last.Known()) || w.found && hidesCaller(last)
-	// The sampler came to the same record, and could read it where we cannot.
-	endsTogether := stop == endOfCopy && !onlyWalk && len(rest.frames) == 0 && last.FP == framestate.FPOwn && rest.meets(&w.cursor)
-	switch {
-	case stop == outermost, endsTogether && !cut:
+func withMark(frames []*samples.Frame, mark *samples.Frame) []*samples.Frame {
+	if mark == nil {
 		return frames
-	case len(rest.frames) > 0 && rest.meets(&w.cursor):
-		if !last.Known() {
-			j.Decline("left to the sampler's chain: " + string(stop))
-		}
-		if frames = append(frames, rest.frames...); cut {
-			frames = append(frames, m.truncated)
-		}
-	case cut || len(rest.frames) > 0 || short:
-		var marked bool
-		if frames, marked = m.endShort(frames); marked {
-			j.Decline("stopped short: " + string(stop))
-		}
 	}
-	return frames
-}
-
-// isChained reports whether a frame is a return address that a frame-pointer walk has found.
-func isChained(f *samples.Frame) bool {
-	return f.Origin == samples.Sampled && f.Address.Mode == samples.User &&
-		(f.Address.Kind == samples.Return || f.Address.Kind == samples.Planted)
-}
-
-// chain is what the walk has not passed yet of the sampler's chain.
-type chain struct {
-	frames []*samples.Frame
-	// record is the frame record in which the sampler found frames[0].
-	record word
-	// lost is set once that record cannot be told.
-	lost bool
-}
-
-// meets reports whether a frame-pointer walk from the cursor would yield the chain. In a sample
-// with no fp, that is so for as long as no frame changes fp.
-func (ch *chain) meets(c *cursor) bool { return !ch.lost && ch.record == c.fp }
-
-// follow drops the frames whose records the cursor has left behind.
-func (ch *chain) follow(c *cursor) {
-	for !ch.lost && !ch.meets(c) && len(ch.frames) > 0 && ch.record.value < c.sp.value {
-		ch.frames, ch.record = ch.frames[1:], c.load(ch.record)
-		ch.lost = !ch.record.known
-	}
+	return append(frames, mark)
 }
 
 // walk is the unwinding of one sample.
@@ -94,32 +51,122 @@ type walk struct {
 	found, pastStart bool
 }
 
+// stepOut is a step from a frame to its caller, and how sure it is.
+type stepOut struct {
+	caller *samples.Frame
+	proof  proof
+}
+
+type proof uint8
+
+const (
+	// proved by an unwind rule, or by what the stack holds.
+	proved proof = iota
+	// assumed that the frame has a record, as a frame-pointer walk does.
+	assumed
+	// doubted, as the stack shows a return address that the record does not.
+	doubted
+)
+
 // run appends callers to frames, whose last is the cursor's, until something stops it.
 func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obstacle) {
 	// Signal frames may move sp anywhere, but each frame takes a slot or a register.
 	for range len(w.sample.StackBytes)/wordSize + 2 {
-		f := frames[len(frames)-1]
-		site := w.code.Site(f)
-		if !site.State.Known() {
-			return frames, obstacle(whyUnknown(site))
-		}
-		w.pastStart = w.pastStart || w.role(f) != noRole || site.State.FP != framestate.FPOwn && w.looksLikeStart(f)
-		caller, stop := w.caller(&site.State, rest)
-		if stop != "" {
+		last := len(frames) - 1
+		callee := frames[last]
+		next, stop := w.next(callee, rest)
+		if stop != noObstacle {
 			return frames, stop
 		}
-		if w.isInChain(site.Function, caller, rest) {
-			rest.frames = rest.frames[1:]
+		switch next.proof {
+		case proved:
+			frames[last] = w.checked(callee)
+		case assumed:
+			if !isChained(next.caller) { // a link of the sampler's is left to the rules for chains
+				frames[last] = w.unchecked(callee, w.whyUnreadable(callee))
+			}
+		case doubted:
+			frames = append(frames, w.placeholder(samples.MissingCaller, w.whyUnreadable(callee)))
 		}
-		frames = append(frames, caller)
+		frames = append(frames, next.caller)
 	}
 	return frames, noProgress
 }
 
-// isInChain reports whether the sampler has itself added the caller of a function with no frame
+// next makes one step. Where it cannot, the cursor stays where it was.
+func (w *walk) next(callee *samples.Frame, rest *chain) (stepOut, obstacle) {
+	site := w.code.Site(callee)
+	state := &site.State
+	w.pastStart = w.pastStart || w.role(callee) != noRole || state.FP != framestate.FPOwn && w.looksLikeStart(callee)
+	stop := noState
+	if state.Known() {
+		if state.CFA.Base == framestate.FP && !w.fp.known && !w.innermost {
+			w.recoverFP(site.Function)
+		}
+		var caller *samples.Frame
+		caller, stop = w.follow(state, rest)
+		if stop == noObstacle && w.samplerHasAdded(site.Function, caller, rest) {
+			rest.frames = rest.frames[1:]
+		}
+		if stop == noObstacle || !stop.blamesRule() {
+			return stepOut{caller, proved}, stop
+		}
+	}
+	if w.pastStart && !w.hasRecord(callee) && w.looksLikeStart(callee) {
+		return stepOut{}, outermost
+	}
+	if inferred, how := w.infer(callee, site, rest); inferred.Known() {
+		if caller, obstacle := w.follow(&inferred, rest); obstacle == noObstacle {
+			return stepOut{caller, how}, noObstacle
+		}
+	}
+	return stepOut{}, stop
+}
+
+// follow applies a frame state, and returns the caller. That is the sampler's own frame if it came
+// by the same record.
+func (w *walk) follow(state *framestate.State, rest *chain) (*samples.Frame, obstacle) {
+	before := w.cursor
+	chained := state.FP == framestate.FPOwn && rest.goesOnFrom(&before)
+	slot, stop := w.step(state)
+	switch {
+	case stop != noObstacle:
+		return nil, stop
+	case chained:
+		caller := rest.frames[0]
+		rest.frames, rest.record, rest.suspect = rest.frames[1:], w.fp, false
+		return caller, noObstacle
+	}
+	caller := w.view.Frame(w.pc, samples.Unwound)
+	if w.isNoReturnAddress(caller) {
+		w.cursor = before
+		return nil, returnToJunk
+	}
+	if w.journal.Explaining() {
+		w.explain(before.pc, state, slot)
+	}
+	w.found = w.found || !w.pastStart
+	if state.FP != framestate.FPCallers && !state.Signal {
+		rest.suspect = rest.suspect || state.FP == framestate.FPAnything && rest.meets(&before)
+		rest.lost = rest.lost || !rest.record.known
+	}
+	rest.follow(&w.cursor)
+	return caller, noObstacle
+}
+
+// isNoReturnAddress reports whether a caller is shown to be junk. VMs push return addresses without
+// a call, so theirs need only lie in code.
+func (w *walk) isNoReturnAddress(caller *samples.Frame) bool {
+	if liesInNoCode(caller, w.view) {
+		return true
+	}
+	return w.code.Site(caller).FollowsNoCall && isLiveNative(caller) && w.role(caller) != plantedStart
+}
+
+// samplerHasAdded reports whether the sampler has itself added the caller of a function with no frame
 // record. A return address can really come twice only if its call may lead back to the caller.
-func (w *walk) isInChain(callee *function, caller *samples.Frame, rest *chain) bool {
-	if len(rest.frames) == 0 || rest.frames[0].Address != caller.Address || isChained(caller) || !rest.meets(&w.cursor) {
+func (w *walk) samplerHasAdded(callee *function, caller *samples.Frame, rest *chain) bool {
+	if isChained(caller) || !rest.goesOnFrom(&w.cursor) || rest.frames[0].Address != caller.Address {
 		return false
 	}
 	before := w.callBefore(caller)
@@ -132,33 +179,6 @@ func (w *walk) isInChain(callee *function, caller *samples.Frame, rest *chain) b
 		}
 	}
 	return w.hasRecord(caller) && w.code.Site(caller).Function != callee
-}
-
-// caller makes one step. Where it cannot, the cursor stays where it was.
-func (w *walk) caller(state *framestate.State, rest *chain) (*samples.Frame, obstacle) {
-	before := w.cursor
-	chained := state.FP == framestate.FPOwn && rest.meets(&before) && len(rest.frames) > 0
-	slot, stop := w.step(state)
-	switch {
-	case stop != "":
-		return nil, stop
-	case chained:
-		caller := rest.frames[0]
-		rest.frames, rest.record = rest.frames[1:], w.fp
-		return caller, ""
-	}
-	caller := w.view.Frame(w.pc, samples.Unwound)
-	if liesInNoCode(caller, w.view) {
-		w.cursor = before
-		return nil, returnToJunk
-	}
-	if w.journal.Explaining() {
-		w.explain(before.pc, state, slot)
-	}
-	w.found = w.found || !w.pastStart
-	rest.lost = rest.lost || state.FP != framestate.FPCallers && !w.fp.known
-	rest.follow(&w.cursor)
-	return caller, ""
 }
 
 func (w *walk) explain(callee samples.Address, state *framestate.State, slot word) {

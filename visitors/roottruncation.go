@@ -1,6 +1,7 @@
 package visitors
 
 import (
+	"github.com/stackmend/stackmend/fixups"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -16,7 +17,12 @@ type rootTruncation struct {
 }
 
 func (v *rootTruncation) Steps(in *Input) []Step {
+	if in.Source.Finished {
+		isRoot := samples.NewPredicate(func(f *samples.Frame) bool { return fixups.IsNamedRoot(f, v.Roots) })
+		return []Step{{Stack: func(s *Stack) { s.Frames = fixups.CutAtRoot(s.Frames, isRoot, s) }}}
+	}
 	mender := in.mender()
 	isRoot := samples.NewPredicate(func(f *samples.Frame) bool { return mender.IsRoot(f, v.Roots) })
-	return []Step{{Stack: func(s *Stack) { s.Frames = mender.TruncateAtRoot(s.Frames, isRoot, s.Code, s) }}}
+	ends := fixups.Ends{IsRoot: isRoot, KernelWalked: in.Source.KernelWalked}
+	return []Step{{Stack: func(s *Stack) { s.Frames = mender.TruncateAtRoot(s.Frames, ends, s.Code, s) }}}
 }

@@ -14,12 +14,15 @@ var unwindDefinition = Definition{
 type unwind struct{}
 
 func (*unwind) Steps(in *Input) []Step {
+	if in.Source.Finished {
+		return nil
+	}
 	mender := in.mender()
 	return []Step{{
 		Wants: func(b *samples.Batch) bool { return len(b.StackBytes) > 0 || len(b.LR) > 0 },
 		Sample: func(s *Sample) {
 			sample := s.Batch.Row(s.Row)
-			s.SetFrames(mender.Unwind(s.Frames(), in.Source.Arch, &sample, s.Code, s))
+			s.SetFrames(mender.Unwind(s.Frames(), &sample, s.Code, s))
 		},
 	}}
 }

@@ -43,7 +43,7 @@ func threadStarts(truth stacks) map[string]bool {
 	starts := map[string]bool{}
 	for name := range strings.FieldsSeq(`
 		main worker _start _dl_start_user _dl_start __libc_start_call_main start_thread clone __clone clone3 __clone3
-		execute_native_thread_routine _ZL19thread_native_entryP6Thread thread_native_entry(Thread*) ThreadJavaMain
+		execute_native_thread_routine _ZL19thread_native_entryP6Thread thread_native_entry ThreadJavaMain
 		runtime.goexit runtime.mstart runtime.mcall runtime.rt0_go`) {
 		starts[name] = true
 	}
@@ -60,12 +60,12 @@ func (j judges) reachesStart(s stack) bool {
 }
 
 // maxStartFrames is how many frames may lie beyond the last one of a whole stack.
-const maxStartFrames = 3
+const maxStartFrames = 4
 
 // startsThread reports whether a function may be one that a whole stack leaves out.
 func startsThread(name string) bool {
 	return strings.HasPrefix(name, "__libc_start_") || strings.Contains(name, "+0x") || strings.HasPrefix(name, "[lib") ||
-		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "runtime.clone"}, name)
+		slices.Contains([]string{"_start", "start_thread", "clone", "clone3", "__clone", "__clone3", "runtime.clone", "crosscall1"}, name)
 }
 
 // agrees reports whether got is the true stack, with a placeholder for any frames that it lacks.
@@ -104,8 +104,9 @@ func graphName(frame string) string {
 		return name
 	}
 	if match := plainName.FindStringSubmatch(frame); match != nil {
-		if workload.CallersOf()[match[1]] != nil || slices.Contains(workload.CallersOf()["run"], match[1]) {
-			name = match[1]
+		plain := strings.ToLower(match[1])
+		if workload.CallersOf()[plain] != nil || slices.Contains(workload.CallersOf()["run"], plain) {
+			name = plain
 		}
 	}
 	graphNames[frame] = name
@@ -123,6 +124,8 @@ func leavesGraph(s stack) int {
 		case isPlaceholder(frame) || frame == "Interpreter":
 			callee = -1
 		case name == "":
+		case name == "run" && callee == i-1 && callee >= 0 && graphName(s[callee]) == name:
+			callee = i // .NET's on-stack replacement builds its frame on top of the one that it replaces
 		case callee >= 0 && !slices.Contains(workload.CallersOf()[graphName(s[callee])], name):
 			return callee
 		case workload.CallersOf()[name] == nil:

@@ -83,7 +83,7 @@ func (s subject) trueStacks(ctx context.Context, r *reader) (stacks, error) {
 	case err != nil:
 		return nil, err
 	case s.truth == perfUnwinds:
-		return r.perfScript(ctx, path)
+		return r.perfScript(ctx, path, s.isScript())
 	}
 	return r.mended(ctx, path, view{})
 }

@@ -3,15 +3,17 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 )
 
 // perfScript returns perf's stacks, which it prints as file offsets with the one subtracted.
-func (r *reader) perfScript(ctx context.Context, recording string) (stacks, error) {
+func (r *reader) perfScript(ctx context.Context, recording string, hasSeveralPrograms bool) (stacks, error) {
 	text, err := scriptOf(ctx, recording)
 	if err != nil {
 		return nil, err
@@ -31,7 +33,17 @@ func (r *reader) perfScript(ctx context.Context, recording string) (stacks, erro
 			all[id] = sample{stack: append(all[id].stack, r.name(place{strings.Trim(file, "()"), offset}))}
 		}
 	}
+	maps.DeleteFunc(all, func(_ sampleID, s sample) bool { return hasSeveralPrograms && !passesLibc(s.stack) })
 	return all, nil
+}
+
+// passesLibc reports whether perf got through frames of the C library or the dynamic linker that
+// have no frame record. After an exec, perf 6.1 may look for a library's unwind data where the
+// program before had mapped it. It then follows frame pointers instead, and is no truth.
+func passesLibc(s stack) bool {
+	return slices.ContainsFunc(s, func(name string) bool {
+		return strings.HasPrefix(name, "__libc_start_main") || name == "_dl_start" || strings.HasSuffix(name, "clone3")
+	})
 }
 
 // scriptOf keeps the output of `perf script`, which takes longer than all else, beside our recordings.

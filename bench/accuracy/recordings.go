@@ -43,6 +43,10 @@ func (s subject) record(ctx context.Context, how recorder) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	if s.isScript() && how == perfDWARF {
+		// Libraries then stay where they were across an exec, as perf needs: see passesLibc.
+		command = append([]string{"setarch", "--addr-no-randomize"}, command...)
+	}
 	if err := how.run(ctx, path, command); err != nil {
 		_ = os.Remove(path) // or the next run would reuse it
 		return "", err
@@ -64,7 +68,11 @@ func (how recorder) run(ctx context.Context, path string, command []string) erro
 	return workload.Run(ctx, *dir, slices.Concat([]string{binary, "record", "-q", "-F", strconv.Itoa(frequency), "-o", path, "--"}, command))
 }
 
+// buildStackmend returns the recorder: $STACKMEND, or else one built from this tree.
 var buildStackmend = sync.OnceValues(func() (string, error) {
+	if binary := os.Getenv("STACKMEND"); binary != "" {
+		return binary, nil
+	}
 	binary := filepath.Join(*dir, "stackmend")
 	return binary, workload.Run(context.Background(), testenv.Repo(), []string{"go", "build", "-o", binary, "./cmd/stackmend"})
 })

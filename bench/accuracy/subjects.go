@@ -58,7 +58,8 @@ var subjects = []subject{
 	{Program: workload.CSC, truth: weRecord, perfMap: true},
 	{Program: workload.Node, truth: weRecord},
 	{Program: workload.NodeMap, truth: weRecord, perfMap: true},
-	{Program: workload.Cgo, truth: weRecord},
+	{Program: workload.Cgo.With("cgo", "-tags=framepointers"), truth: weRecord},
+	{Program: workload.Cgo.With("cgo-no-fp"), truth: weRecord},
 	{Program: workload.DartAnalyze, truth: weRecord},
 	{Program: workload.DartFFI, truth: weRecord},
 }
@@ -81,3 +82,5 @@ func (s subject) hasGraph() bool {
 	stem, _, _ := strings.Cut(strings.ToLower(s.Source), ".")
 	return stem == "graph" || stem == "cgo" || stem == "ffi"
 }
+
+func (s subject) isScript() bool { return strings.HasSuffix(s.Source, ".sh") }

@@ -66,8 +66,5 @@ class Graph {
     return x;
   }
 
-  [MethodImpl(Apart)]
-  static void main(double seconds) => Console.WriteLine(run(seconds));
-
-  static void Main(string[] arguments) => main(double.Parse(arguments[0]));
+  static void Main(string[] arguments) => Console.WriteLine(run(double.Parse(arguments[0])));
 }

@@ -5,7 +5,7 @@
 package main
 
 /*
-#include <stdio.h>
+#cgo framepointers CFLAGS: -fno-omit-frame-pointer
 #include <time.h>
 #define FUNCTION static __attribute__((noipa, unused))
 

@@ -19,6 +19,8 @@ type Site struct {
 	// Err says why State is unknown, or that the unwind data was damaged. It is nil for an
 	// instruction that analysis could not follow.
 	Err error
+	// FollowsNoCall is set for a return address if the bytes before it cannot be a call instruction.
+	FollowsNoCall bool
 }
 
 // ErrNoCode is the [Site.Err] where neither the binary nor a code object's bytes are at hand.
@@ -66,17 +68,41 @@ func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
 		return Site{State: state, Function: site.Function}
 	}
 	if f := site.Function; f != nil {
-		if at.Raw -= f.bias; at.Kind == samples.Planted {
-			// The trampoline is not entered by a call, so only call frame information can tell.
-			if f.routine.FDE != nil {
-				site.State, site.Err = f.routine.FDE.State(at)
-			}
-			return site
-		}
-		state, err := f.routine.State(at)
+		state, err := f.state(at)
 		site.State, site.Err = state, errors.Join(site.Err, err)
 	}
+	if !site.State.Known() && r.Code != nil && len(r.Code.EHFrame) > 0 {
+		site.State = x.announcedState(r.Code, at)
+	}
+	if at.Kind == samples.Return && !site.State.Signal {
+		_, found, known := x.decodeCallBefore(r, at.Raw)
+		site.FollowsNoCall = known && !found
+	}
 	return site
+}
+
+func (f *Function) state(at samples.Address) (framestate.State, error) {
+	at.Raw -= f.bias
+	switch {
+	case at.Kind != samples.Planted:
+		return f.routine.State(at)
+	case f.routine.FDE != nil:
+		// A trampoline is not entered by a call, so only call frame information can tell.
+		return f.routine.FDE.State(at)
+	}
+	return framestate.State{}, nil
+}
+
+// announcedState reads the unwinding record that a runtime wrote for its code. That is not known if
+// the record is damaged or describes other addresses.
+func (x *Program) announcedState(code *codeindex.Code, at samples.Address) framestate.State {
+	section := framestate.Section{Address: code.Start + code.EHFrameOffset, Data: code.EHFrame}
+	fde, err := framestate.NewTable(x.Arch, framestate.Sections{EHFrame: section}).Find(at.Attribution())
+	if err != nil || x.Arch != samples.AMD64 && x.Arch != samples.ARM64 {
+		return framestate.State{}
+	}
+	state, _ := fde.State(at)
+	return state
 }
 
 // signalReturn returns the state at an address if a signal trampoline starts there.
@@ -89,7 +115,6 @@ func (x *Program) signalReturn(r *codeindex.Region, address uint64) (state frame
 // CallBefore returns the call instruction that a frame's address returns from. Known is false if
 // the code is not at hand.
 func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
-	const longestCall = 8
 	site, r, address := x.Site(f), codeindex.RegionOf(f), f.Address.Raw
 	if errors.Is(site.Err, ErrNoCode) {
 		return call, false, false
@@ -98,12 +123,26 @@ func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, kno
 		if function := site.Function; function != nil {
 			call, found = function.routine.Analysis().CallBefore(address - function.bias)
 			call, known = function.relocate(call), true
-		} else if before := bytesAt(r, address-longestCall, longestCall); len(before) == longestCall {
-			call, found = framestate.CallBefore(x.archOf(r), before, address)
-			known = true
+		} else {
+			call, found, known = x.decodeCallBefore(r, address)
 		}
 	})
 	return call, found, known
+}
+
+// decodeCallBefore reads backwards from a return address, which needs no analysis of its function.
+// On x86-64, other bytes may pass for a call.
+func (x *Program) decodeCallBefore(r *codeindex.Region, address uint64) (call framestate.Call, found, known bool) {
+	size := uint64(8) // the longest call
+	if hasOwnBytes(r) {
+		size = min(size, address-r.Code.Start)
+	}
+	before, arch := bytesAt(r, address-size, size), x.archOf(r)
+	if uint64(len(before)) < size || arch != samples.AMD64 && arch != samples.ARM64 {
+		return call, false, false
+	}
+	call, found = framestate.CallBefore(arch, before, address)
+	return call, found, true
 }
 
 func hasOwnBytes(r *codeindex.Region) bool { return r.Code != nil && len(r.Code.Bytes) > 0 }

@@ -1,0 +1,173 @@
+package fixups
+
+import (
+	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/samples"
+)
+
+// infer works out a frame's state from the stack copy, where the code gives none or a false one.
+// The state is not known if the stack does not show it either.
+func (w *walk) infer(f *samples.Frame, site *program.Site, rest *chain) (framestate.State, proof) {
+	region := codeindex.RegionOf(f)
+	if len(w.sample.StackBytes) == 0 || !w.sp.known || region == nil || f.Stale || !w.code.CanWalk(region) {
+		return framestate.State{}, proved
+	}
+	if w.arch == samples.AMD64 {
+		if state, ok := w.byReturnAddress(f, site.Function, region); ok {
+			return state, proved
+		}
+	}
+	if site.State.Known() && !program.IsGenerated(region) {
+		return framestate.State{}, proved // the code says that fp is of no use
+	}
+	return w.byFrameRecord(f, region, rest)
+}
+
+// byReturnAddress looks for the return address itself.
+func (w *walk) byReturnAddress(f *samples.Frame, in *function, region *codeindex.Region) (framestate.State, bool) {
+	code, isExact := region.Code, f.Address.Kind == samples.Exact
+	switch {
+	case in != nil:
+		offset, found := w.findCallTo(in)
+		return framestate.ReturnAt(offset, framestate.FPAnything), found
+	case code == nil:
+	case isExact && f.Address.Raw == code.Start && code.Kind != codeindex.Trampoline:
+		// Nothing has run yet, unless it is code that takes over a frame.
+		return framestate.ReturnAt(0, framestate.FPCallers), w.holdsCode(w.sp.value)
+	case code.Size <= maxTrampolineSize && w.fp != w.sp:
+		// CPython gives each function a trampoline that only aligns the stack and calls.
+		offset := int32(^w.sp.value & wordSize)
+		return framestate.ReturnAt(offset, framestate.FPCallers), w.followsCall(w.sp.value+uint64(offset)) != nil
+	}
+	return framestate.State{}, false
+}
+
+const maxTrampolineSize = 32
+
+// maxSearch is how far above sp a frame's return address is looked for.
+const maxSearch = 4096
+
+// findCallTo returns the offset from sp of the word that follows a call to a function. Earlier calls
+// leave such words behind in frames that have not overwritten them, so all must name the same call.
+func (w *walk) findCallTo(callee *function) (offset int32, found bool) {
+	var first *samples.Frame
+	for at := int32(0); at < maxSearch && w.load(word{w.sp.value + uint64(at), true}).known; at += wordSize {
+		caller := w.followsCall(w.sp.value + uint64(at))
+		switch {
+		case caller == nil || caller == first || !w.callLeadsTo(caller, callee):
+		case first != nil:
+			return 0, false
+		default:
+			first, offset = caller, at
+		}
+	}
+	return offset, first != nil
+}
+
+// callLeadsTo reports whether the call before a return address names a function, or one that goes
+// on to it with no frame of its own.
+func (w *walk) callLeadsTo(caller *samples.Frame, callee *function) bool {
+	const maxJumps = 3
+	return w.code.Enters(codeindex.RegionOf(caller), w.callBefore(caller).Call, callee, maxJumps)
+}
+
+// byFrameRecord takes fp to point at the frame's own record, as a frame-pointer walk does. The
+// frame's return address lies somewhere above sp. If the record's is the first address of code
+// there, it must be that one.
+func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *chain) (framestate.State, proof) {
+	record := framestate.InFrameRecord(w.arch)
+	if !w.fp.known || w.fp.value < w.sp.value || !w.holdsCode(w.fp.value+wordSize) {
+		return framestate.State{}, proved
+	}
+	isLeaf := f.Address.Kind == samples.Exact
+	switch {
+	case isLeaf && w.arch == samples.ARM64 && w.lrNamesOtherCaller(region):
+		return record, doubted
+	case !w.holdsCodeBelow(w.fp.value):
+		return record, proved
+	case !program.IsGenerated(region) && !rest.goesOnFrom(&w.cursor):
+		return framestate.State{}, proved // a compiler's code may well have no records
+	case !isLeaf || w.arch != samples.AMD64:
+		return record, assumed
+	}
+
+	// In a prologue, an epilogue or a function with no frame, the return address is on top of the
+	// stack, or under the fp that was just pushed. But so may be one that an earlier call left there.
+	offset := int32(0)
+	if w.load(w.sp) == w.fp {
+		offset = wordSize
+	}
+	slot := w.sp.value + uint64(offset)
+	switch {
+	case !w.holdsCode(slot):
+		return record, assumed
+	case !w.code.KeepsStackAligned(region):
+		return record, doubted
+	case slot%(2*wordSize) != wordSize:
+		return record, assumed // no call from an aligned stack has put it there
+	}
+	return framestate.ReturnAt(offset, framestate.FPCallers), assumed
+}
+
+// lrNamesOtherCaller reports whether lr is neither the return address in the record, nor left over
+// from a call that the leaf made itself.
+func (w *walk) lrNamesOtherCaller(leaf *codeindex.Region) bool {
+	if !w.lr.known || w.lr == w.load(word{w.fp.value + wordSize, true}) {
+		return false
+	}
+	region := codeindex.RegionOf(w.view.Frame(samples.Address{Raw: w.lr.value}, samples.Unwound))
+	return region != nil && region != leaf
+}
+
+// recoverFP finds the fp of a function that needs it, after a callee whose frame was not understood.
+// That callee has saved it or left it alone, and it points at a record whose call may lead here.
+func (w *walk) recoverFP(in *function) {
+	if w.arch != samples.AMD64 || !w.sp.known {
+		return
+	}
+	consider := func(fp word) {
+		if !fp.known || fp.value < w.sp.value || w.fp.known && fp.value >= w.fp.value {
+			return
+		}
+		caller := w.followsCall(fp.value + wordSize)
+		if caller != nil && (w.callBefore(caller).Kind == framestate.Indirect || w.callLeadsTo(caller, in)) {
+			w.fp = fp
+		}
+	}
+	consider(w.lastKnownFP)
+	for at := w.sp.value - wordSize; at >= w.sample.SP && w.sp.value-at <= maxSearch; at -= wordSize {
+		consider(w.load(word{at, true}))
+	}
+}
+
+// holdsCode reports whether a slot of the copy holds an address in code.
+func (w *walk) holdsCode(slot uint64) bool {
+	// Most words are small numbers or point into the stack, and need no look-up.
+	const lowestCode, stackReach = 4096, 1 << 12
+	value := w.load(word{slot, true}).value
+	return value >= lowestCode && value-w.sp.value > stackReach && w.view.HasCodeAt(value)
+}
+
+// holdsCodeBelow reports whether any slot from sp up to an address does.
+func (w *walk) holdsCodeBelow(end uint64) bool {
+	for slot := w.sp.value; slot < end; slot += wordSize {
+		if w.holdsCode(slot) {
+			return true
+		}
+	}
+	return false
+}
+
+// followsCall returns the frame for the word in a slot, if the code shows a call before it.
+func (w *walk) followsCall(slot uint64) *samples.Frame {
+	if !w.holdsCode(slot) {
+		return nil
+	}
+	caller := w.view.Frame(samples.Address{Raw: w.load(word{slot, true}).value}, samples.Unwound)
+	if !w.callBefore(caller).found {
+		return nil
+	}
+	return caller
+}

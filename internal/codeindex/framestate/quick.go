@@ -1,0 +1,36 @@
+package framestate
+
+import (
+	"bytes"
+
+	"github.com/stackmend/stackmend/samples"
+)
+
+// amd64Prologue is push rbp; mov rbp, rsp.
+const amd64Prologue = "\x55\x48\x89\xe5"
+
+// QuickState returns the state at a return address where the unwind row or the function's prologue
+// settles it, so that the function need not be analysed. That holds for most frames in mid-stack.
+func (c *Code) QuickState(at samples.Address) (State, bool) {
+	switch {
+	case at.Kind == samples.Exact:
+		return State{}, false // it may lie in an epilogue, which unwind data often leaves out
+	case c.FDE != nil:
+		state, err := c.FDE.State(at)
+		return state, err == nil && (state.FP == FPOwn || c.Arch == samples.AMD64 && !mayHaveRecord(state))
+	case c.Arch != samples.AMD64 || !bytes.HasPrefix(c.Bytes, []byte(amd64Prologue)):
+		return State{}, false
+	}
+	// The frame stands as long as no instruction since may have pushed or popped fp. VM code does so
+	// around a call into C, or before it calls a stub.
+	const pushFP, popFP, leave = 0x55, 0x5d, 0xc9
+	since := c.Bytes[1:max(1, min(at.Raw-c.Start, uint64(len(c.Bytes))))]
+	stands := bytes.IndexByte(since, pushFP) < 0 && bytes.IndexByte(since, popFP) < 0 && bytes.IndexByte(since, leave) < 0
+	return InFrameRecord(c.Arch), stands
+}
+
+// mayHaveRecord reports whether the caller's fp is saved beside the return address. Only the
+// instructions then tell whether fp points there.
+func mayHaveRecord(s State) bool {
+	return s.CallerFP == Rule{Kind: Saved, Base: CFA, Offset: -16}
+}

@@ -1,0 +1,43 @@
+package objfile
+
+import (
+	"slices"
+
+	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+)
+
+// The code is searched for functions a block at a time, together with the code around it, from which
+// most calls into it come.
+const (
+	boundsBlock  = 1 << 20
+	boundsMargin = 1 << 19
+)
+
+// findBounds returns the function at an address that no symbol and no unwind entry covers.
+func (f *File) findBounds(address uint64) (start, size uint64, found bool) {
+	text := f.headers.Section(".text")
+	if text == nil || !inSection(text, address) || f.IsDart() {
+		return 0, 0, false
+	}
+	block := (address - text.Addr) / boundsBlock * boundsBlock
+	from, to := text.Addr+block-min(block, boundsMargin), text.Addr+min(block+boundsBlock+boundsMargin, text.Size)
+	starts := f.routines.foundStarts.Get(block, func() []uint64 {
+		return guarded(func() []uint64 { return framestate.FindStarts(f.Arch(), f.Bytes(from, to-from), from, f.isBounded) })
+	})
+	next, _ := slices.BinarySearch(starts, address+1)
+	if next == 0 || f.isBounded(starts[next-1]) {
+		return 0, 0, false // padding, or an instruction that the search misread
+	}
+	if next < len(starts) {
+		to = starts[next]
+	}
+	return starts[next-1], to - starts[next-1], true
+}
+
+func (f *File) isBounded(address uint64) bool {
+	if _, named := f.Function(address); named {
+		return true
+	}
+	_, err := f.frameTable().Find(address)
+	return err == nil
+}
