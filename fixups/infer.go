@@ -92,23 +92,26 @@ func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *c
 	case !isLeaf || w.arch != samples.AMD64:
 		return record, assumed
 	}
+	return w.leafWithStrayAddress(region)
+}
 
-	// In a prologue, an epilogue or a function with no frame, the return address is on top of the
-	// stack, or under the fp that was just pushed. But so may be one that an earlier call left there.
-	offset := int32(0)
-	if w.load(w.sp) == w.fp {
-		offset = wordSize
-	}
-	slot := w.sp.value + uint64(offset)
-	switch {
-	case !w.holdsCode(slot):
+// leafWithStrayAddress judges a leaf that has an address of code between sp and its supposed record.
+// In a prologue, an epilogue or a function with no frame, that is its return address. Anywhere else,
+// an earlier call has left it there. Where calls are made with sp at a multiple of 16, a leaf whose sp
+// is not at one has no frame.
+func (w *walk) leafWithStrayAddress(region *codeindex.Region) (framestate.State, proof) {
+	record := framestate.InFrameRecord(w.arch)
+	if !program.IsGenerated(region) {
 		return record, assumed
-	case !w.code.KeepsStackAligned(region):
-		return record, doubted
-	case slot%(2*wordSize) != wordSize:
-		return record, assumed // no call from an aligned stack has put it there
 	}
-	return framestate.ReturnAt(offset, framestate.FPCallers), assumed
+	if w.sp.value%(2*wordSize) == wordSize && w.holdsCode(w.sp.value) && w.code.KeepsStackAligned(region) {
+		return framestate.ReturnAt(0, framestate.FPCallers), assumed
+	}
+	const longestPrologue = 4 * wordSize // the words that are pushed before fp is set
+	if w.holdsCodeBelow(min(w.fp.value, w.sp.value+longestPrologue)) {
+		return record, doubted
+	}
+	return record, assumed
 }
 
 // lrNamesOtherCaller reports whether lr is neither the return address in the record, nor left over

@@ -105,11 +105,16 @@ func (w *walk) next(callee *samples.Frame, rest *chain) (stepOut, obstacle) {
 		}
 		var caller *samples.Frame
 		caller, stop = w.follow(state, rest)
-		if stop == noObstacle && w.samplerHasAdded(site.Function, caller, rest) {
-			rest.frames = rest.frames[1:]
-		}
-		if stop == noObstacle || !stop.blamesRule() {
+		switch {
+		case stop == noObstacle && isChained(caller) && w.isNoReturnAddress(caller):
+			return stepOut{caller, assumed}, stop // an odd record, beyond which the chain may go on
+		case stop == noObstacle:
+			if w.samplerHasAdded(site.Function, caller, rest) {
+				rest.frames = rest.frames[1:]
+			}
 			return stepOut{caller, proved}, stop
+		case !stop.blamesRule():
+			return stepOut{}, stop
 		}
 	}
 	if w.pastStart && !w.hasRecord(callee) && w.looksLikeStart(callee) {

@@ -103,7 +103,7 @@ func TestUnwind(t *testing.T) {
 		{"the CFA needs a register that was not sampled", x86, "leaf@work", "-", "-", "! ! !", "leaf [truncated]", "", "needs a register"},
 		{"a return address in no code", x86, "leaf@push", "+4", "-", "0x777777 !", "leaf [truncated]", "", "lies in no code"},
 		{"a saved fp of zero", x86, "leaf@work", "+0", "-", "0 " + toMiddle, "leaf middle", "", "no further frame"},
-		{"a sampled fp of zero", x86, "leaf@work", "0", "-", "0 " + toMiddle, "leaf [truncated]", "", "lies below sp"},
+		{"a sampled fp of zero", x86, "leaf@work", "0", "-", "0 0x99", "leaf [truncated]", "", "lies below sp"},
 		{"a return address of zero", x86, "leaf@push", "+4", "-", "library@call:leaf ! 0 !", "leaf library", "", "no further frame"},
 	}
 	for _, test := range tests {
@@ -152,10 +152,10 @@ func TestSignalFrameMakesThePCExact(t *testing.T) {
 
 func TestUnwindWithoutCode(t *testing.T) {
 	p := assemble(samples.AMD64, nested)
-	p.code("leaf").Bytes = nil
+	p.code("leaf").Bytes, p.code("leaf").Size = nil, 64
 	for chain, want := range map[string]string{
-		"leaf@push outer@call:middle": "leaf outer",
-		"leaf@push":                   "leaf [truncated]",
+		"leaf@work outer@call:middle": "leaf outer",
+		"leaf@work":                   "leaf [truncated]",
 	} {
 		p.run(t, "", p.withStack(p.sample(chain), "+4", "-", "middle@call:leaf !")).expect(t, want, "the code is not at hand")
 	}

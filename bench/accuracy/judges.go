@@ -124,8 +124,8 @@ func leavesGraph(s stack) int {
 		case isPlaceholder(frame) || frame == "Interpreter":
 			callee = -1
 		case name == "":
-		case name == "run" && callee == i-1 && callee >= 0 && graphName(s[callee]) == name:
-			callee = i // .NET's on-stack replacement builds its frame on top of the one that it replaces
+		case callee >= 0 && graphName(s[callee]) == name && (name == "run" || s[callee] != frame):
+			callee = i // .NET's on-stack replacement keeps the frame that it replaces, and cgo exports by a namesake
 		case callee >= 0 && !slices.Contains(workload.CallersOf()[graphName(s[callee])], name):
 			return callee
 		case workload.CallersOf()[name] == nil:

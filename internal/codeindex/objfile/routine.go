@@ -30,10 +30,8 @@ func (r *Routine) Analysis() *framestate.Function {
 // State returns the frame state at an address. Most addresses in compiled code need no more than
 // the call frame information.
 func (r *Routine) State(at samples.Address) (framestate.State, error) {
-	if r.FDE != nil && at.Kind != samples.Exact {
-		if state, err := r.FDE.State(at); err != nil || state.FP == framestate.FPOwn {
-			return state, err
-		}
+	if state, ok := r.QuickState(at); ok {
+		return state, nil
 	}
 	return r.Analysis().State(at)
 }
@@ -54,11 +52,13 @@ type routines struct {
 	read     sync.Once
 	table    *framestate.Table
 	byBounds memo.Map[[2]uint64, *Routine]
+	// foundStarts are those that [File.findBounds] has found around each block of code.
+	foundStarts memo.Once[uint64, []uint64]
 	references
 }
 
-// Routine returns the function that holds an address, as its symbol or its call frame information
-// bounds it. If that information is damaged there is an error, and perhaps a routine too.
+// Routine returns the function that holds an address, as its symbol, its call frame information or
+// the calls to it bound it. If that information is damaged there is an error, and perhaps a routine too.
 func (f *File) Routine(address uint64) (*Routine, error) {
 	if len(f.Bytes(address, 1)) == 0 {
 		return nil, framestate.ErrNoEntry
@@ -66,6 +66,9 @@ func (f *File) Routine(address uint64) (*Routine, error) {
 	fde, err := f.frameTable().Find(address)
 	symbol, named := f.Function(address)
 	start, size := symbol.Start, symbol.Size
+	if errors.Is(err, framestate.ErrNoEntry) && !named {
+		start, size, named = f.findBounds(address)
+	}
 	switch {
 	case err != nil && !named:
 		return nil, err

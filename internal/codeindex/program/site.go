@@ -63,6 +63,9 @@ func (s Site) shared() *Site {
 }
 
 func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
+	if isManyFunctions(r) {
+		return *siteWithoutCode
+	}
 	site.Function, site.Err = x.function(r, at.Attribution())
 	if state, ok := x.signalReturn(r, at.Raw); ok {
 		return Site{State: state, Function: site.Function}

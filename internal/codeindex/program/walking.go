@@ -31,6 +31,12 @@ func IsGenerated(r *codeindex.Region) bool {
 	return !r.Mapping.HasFile() || strings.HasSuffix(r.Mapping.Path, ".dll")
 }
 
+// isManyFunctions reports whether a code object is one of HotSpot's that hold many routines, which are
+// entered by jumps and through tables. To follow it from its first byte would show nothing true.
+func isManyFunctions(r *codeindex.Region) bool {
+	return r.Code != nil && (r.Code.Name == "Interpreter" || strings.HasPrefix(r.Code.Name, "StubRoutines") || r.Code.Name == "I2C/C2I adapters")
+}
+
 // alignedRuntimes are HotSpot and .NET, whose generated code calls with sp at a multiple of 16 as C
 // does. V8's and Dart's does not.
 var alignedRuntimes = []string{"libjvm.so", "libcoreclr.so"}
