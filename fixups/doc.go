@@ -35,8 +35,9 @@
 //  4. If exactly one fits (owners.go), it goes into the gap, with any frameless functions between it
 //     and the leaf (callsite.go). If several do, or none, [samples.MissingCaller] goes in.
 //
-// Two kinds of link cannot be judged so. In one, the chain holds a word that is no return address
-// (odd.go). In the other, the inner frame's code cannot be read (unread.go).
+// Three kinds of link cannot be judged so: the chain holds a word that is no return address (odd.go),
+// a runtime has put another frame's fp into a record (borrowed.go), or the inner frame's code cannot be
+// read (unread.go).
 package fixups
 
 // Journal hears what a rule did.

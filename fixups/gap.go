@@ -39,6 +39,7 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 	if s.fpWasLost {
 		s.cutAfter(len(s.frames) - 1)
 	}
+	s.doubtExceptionUnwinder()
 	return s.frames
 }
 
@@ -64,6 +65,8 @@ func (s *mending) mendLink() {
 		s.at++ // there is no link, or it was mended before
 	case !isUserCode(inner), !isChained(outer) && outer.Origin != samples.Unwound, isInferred(inner):
 		s.accept() // no frame-pointer walk of user code made it
+	case s.followsReplacement():
+		s.dropFirstVersion()
 	case isChained(outer) && !inner.Checked && s.isOdd(outer):
 		s.passOddFrames()
 	case facts.HasRecord, inner.Checked, outer.Origin == samples.Unwound && inner.Doubt == samples.NoDoubt:
@@ -252,6 +255,9 @@ func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
 			return facts
 		}
 		facts.Glance = m.code.Glance(f)
+		if region := codeindex.RegionOf(f); region != nil && isReplacementCode(region) {
+			facts.HasRecord = false // whatever its code looks like
+		}
 		if facts.HasRecord {
 			facts.checked = m.judged(f, true, samples.NoDoubt)
 		}

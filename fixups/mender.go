@@ -36,6 +36,7 @@ type Mender struct {
 	facts        samples.PerFrame[frameFacts]
 	outlines     samples.PerFrame[program.Outline]
 	unreadTwins  samples.PerFrame[*samples.Frame]
+	unwinders    *samples.Predicate
 	checkedTwins samples.PerFrame[*samples.Frame]
 	placeholders memo.Map[placeholderKey, *samples.Frame]
 }
@@ -44,6 +45,7 @@ type Mender struct {
 func NewMender(index *codeindex.Index, source *samples.Source) *Mender {
 	code := program.New(index, source.Arch)
 	m := &Mender{code: code, kernelWalked: source.KernelWalked, truncated: code.Table.Gap(samples.Truncated)}
+	m.unwinders = samples.NewPredicate(isExceptionUnwinder)
 	m.seen.m, m.seen.sorted = m, sync.OnceValues(m.evidence.sorted)
 	m.graph.code, m.graph.seen = code, &m.seen
 	return m

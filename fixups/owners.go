@@ -57,6 +57,9 @@ func (s *search) findOwners() (owners []*function, refusal *route) {
 	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))
 	owners = s.thoseThatFit(candidates)
 	compiler := program.CompilerOf(s.outer.region)
+	if compiler == program.JIT && s.before.FromTable && !s.brief {
+		return nil, severalCallers // a virtual call, and nothing lists a JIT's methods
+	}
 	if compiler == program.JIT || s.doubtful || s.brief && len(owners) > 0 && seen.showsAllCommonCallees() {
 		return orRefusal(owners)
 	}

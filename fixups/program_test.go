@@ -17,18 +17,19 @@ import (
 )
 
 // instructions are the encodings of the tests' assembly language. Beside them are call:NAME and
-// jump:NAME.
+// jump:NAME. "again" makes a loop of the "work" before it.
 var instructions = map[samples.Arch]map[string]string{
 	samples.AMD64: {
 		"push": "\x55", "setfp": "\x48\x89\xe5", "pop": "\x5d", "ret": "\xc3", "work": "\x31\xc0",
 		"clobber": "\x31\xed", "call:*": "\xff\xd0", "jump:*": "\xff\xe0", "maybe": "\x74\x05",
-		"useframe":  "\x48\x8b\x45\xf8",
+		"useframe": "\x48\x8b\x45\xf8", "again": "\x75\xfc", "call:table": "\xff\x50\x10",
 		"sigreturn": "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05",
 	},
 	samples.ARM64: {
 		"push": "\xfd\x7b\xbf\xa9", "setfp": "\xfd\x03\x00\x91", "pop": "\xfd\x7b\xc1\xa8", "ret": "\xc0\x03\x5f\xd6",
 		"work": "\x00\x00\x80\xd2", "clobber": "\x1d\x00\x80\xd2", "call:*": "\x00\x00\x3f\xd6", "jump:*": "\x00\x00\x1f\xd6",
-		"maybe": "\x40\x00\x00\x54", "useframe": "\xa0\x83\x5f\xf8", "sign": "\x3f\x23\x03\xd5", "auth": "\xbf\x23\x03\xd5",
+		"maybe": "\x40\x00\x00\x54", "useframe": "\xa0\x83\x5f\xf8",
+		"again": "\xe1\xff\xff\x54", "call:table": "\x00\x08\x40\xf9\x00\x00\x3f\xd6", "sign": "\x3f\x23\x03\xd5", "auth": "\xbf\x23\x03\xd5",
 	},
 }
 
@@ -38,6 +39,8 @@ var architectures = []samples.Arch{samples.AMD64, samples.ARM64}
 type program struct {
 	arch samples.Arch
 	log  codeindex.Log
+	// byKernel makes the samples a perf recording's, and not a VM's own.
+	byKernel bool
 	// spans gives the bounds of each "function@instruction", the first of its kind there.
 	spans map[string][2]uint64
 }
@@ -109,6 +112,8 @@ func (p *program) sample(chain string) samples.Sample {
 // result is what became of a sample.
 type result struct {
 	stack, origins string
+	// checks has a word for each frame: "checked", its doubt, or "none".
+	checks string
 	// reported is all that the visitors counted and gave as evidence.
 	reported string
 }
@@ -138,7 +143,7 @@ func (p *program) run(t *testing.T, chain string, all ...samples.Sample) result 
 func (p *program) trace(items visitors.Chain, all []samples.Sample) (r result) {
 	library := objfile.NewLibrary(objfile.Search{})
 	defer library.Close()
-	source := &samples.Source{Arch: p.arch, Events: []samples.Event{{Name: "cpu"}}}
+	source := &samples.Source{Arch: p.arch, KernelWalked: p.byKernel, Events: []samples.Event{{Name: "cpu"}}}
 	input := &visitors.Input{Source: source, Code: codeindex.New(&p.log, source, library)}
 	b := &samples.Batch{Source: source}
 	for i := range all {
@@ -154,10 +159,16 @@ func (p *program) trace(items visitors.Chain, all []samples.Sample) (r result) {
 		r.reported += strings.Join(trace.Evidence, "\n") + "\n"
 	}
 	stack := traces[len(traces)-1].After
-	var origins []string
+	var origins, checks []string
 	for _, f := range stack {
 		origins = append(origins, f.Origin.String())
+		if f.Checked {
+			checks = append(checks, "checked")
+		} else {
+			checks = append(checks, f.Doubt.String())
+		}
 	}
+	r.checks = strings.Join(checks, " ")
 	r.stack, r.origins = visitortest.Text(stack), strings.Join(origins, " ")
 	return r
 }
