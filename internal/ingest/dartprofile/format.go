@@ -8,8 +8,9 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
+	"regexp"
 	"strings"
+	"sync"
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
@@ -21,15 +22,16 @@ import (
 
 // Service is an answer of the VM service, bare or in its JSON-RPC envelope.
 var Service = ingest.Format{
-	Name:       "Dart CPU samples",
-	Recognizes: hasAnyString("CpuSamples", "PerfettoCpuSamples", "PerfettoTimeline", "exclusiveTicks", "jsonrpc"),
+	Name: "Dart CPU samples",
+	// In base64, a trace begins with C.
+	Recognizes: objectWith(`"(CpuSamples|PerfettoCpuSamples|PerfettoTimeline|exclusiveTicks|jsonrpc)"`, `"(samples|trace)":\s*"C`),
 	Read:       readJSON,
 }
 
 // DevTools is a CPU profile as Dart DevTools exports it.
 var DevTools = ingest.Format{
 	Name:       "DevTools CPU profile",
-	Recognizes: hasAnyString("devToolsSnapshot", "dartDevToolsScreen", "_CpuProfileTimeline", "resolvedUrl", "traceBinary"),
+	Recognizes: objectWith(`"(devToolsSnapshot|dartDevToolsScreen|_CpuProfileTimeline|resolvedUrl|traceBinary)"`),
 	Read:       readJSON,
 }
 
@@ -41,11 +43,12 @@ var Perfetto = ingest.Format{
 	Read:       readTrace,
 }
 
-func hasAnyString(words ...string) func(head []byte) bool {
+// objectWith recognizes a JSON object by what one of the patterns matches near its beginning.
+func objectWith(patterns ...string) func(head []byte) bool {
+	giveaway := sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(strings.Join(patterns, "|")) })
 	return func(head []byte) bool {
 		head, _, _ = transform.Bytes(asUTF8(), head)
-		return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) &&
-			slices.ContainsFunc(words, func(word string) bool { return bytes.Contains(head, []byte(`"`+word+`"`)) })
+		return bytes.HasPrefix(bytes.TrimSpace(head), []byte("{")) && giveaway().Match(head)
 	}
 }
 

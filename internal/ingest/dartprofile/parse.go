@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
 // maxWrappers is how deep in other objects a profile is looked for. JSON-RPC puts it under
@@ -82,11 +83,11 @@ func (p *parser) value(depth int) error {
 func (p *parser) field(into *candidate, key string, depth int) error {
 	switch key {
 	case "pid":
-		return p.in.Decode(&into.pid)
+		return wholeNumber(p, key, &into.pid)
 	case "samplePeriod":
-		return p.in.Decode(&into.periodMicros)
+		return wholeNumber(p, key, &into.periodMicros)
 	case "stackDepth", "maxStackDepth":
-		return p.in.Decode(&into.depthLimit)
+		return wholeNumber(p, key, &into.depthLimit)
 	case "functions":
 		into.hasFunctions = true
 		return p.each(decoding(p, into.addServiceFunction))
@@ -113,6 +114,18 @@ func (p *parser) field(into *candidate, key string, depth int) error {
 		return p.skip()
 	}
 	return p.value(depth + 1)
+}
+
+// wholeNumber reads a number, which a tool that rewrote the file may have given a decimal point.
+func wholeNumber[T int | int64](p *parser, key string, into *T) error {
+	const exact = 1 << 53
+	var number float64
+	err := p.in.Decode(&number)
+	if _, mistyped := errors.AsType[*json.UnmarshalTypeError](err); mistyped || math.Abs(number) > exact {
+		return fmt.Errorf("%q must be a whole number", key)
+	}
+	*into = T(number)
+	return err
 }
 
 // samples reads an array of samples, or the Perfetto trace that stands in its place.

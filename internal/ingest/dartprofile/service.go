@@ -74,6 +74,9 @@ func (r *reference) qualifiedName() string {
 			functions = append(functions, r.Name)
 		}
 	}
+	if len(functions) == 0 || functions[0] == "" {
+		return ""
+	}
 	slices.Reverse(functions)
 	return dartname.Member(class, functions...)
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/stackmend/stackmend/internal/dartname"
 	"github.com/stackmend/stackmend/internal/ingest/perfetto"
@@ -81,7 +82,7 @@ func withoutRepeats(all []perfetto.Sample) []perfetto.Sample {
 }
 
 // position matches the line and column behind a script's URL, which the JIT gives as a mapping's path.
-var position = regexp.MustCompile(`:(-?\d+):-?\d+$`)
+var position = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`:(-?\d+):-?\d+$`) })
 
 func traceFrame(f *perfetto.Frame) frame {
 	script := f.Mapping.Path
@@ -103,7 +104,7 @@ func traceFrame(f *perfetto.Frame) frame {
 		return native
 	}
 	line := 0
-	if match := position.FindStringSubmatch(script); match != nil {
+	if match := position().FindStringSubmatch(script); match != nil {
 		script = strings.TrimSuffix(script, match[0])
 		line, _ = strconv.Atoi(match[1])
 	}

@@ -116,6 +116,7 @@ func TestTracesInJSON(t *testing.T) {
 	for _, content := range []string{
 		`{"jsonrpc": "2.0", "result": {"type": "PerfettoCpuSamples", "samplePeriod": 1000, "samples": "` + encoded + `"}, "id": ""}`,
 		`{"type": "PerfettoTimeline", "trace": "` + encoded + `", "timeOriginMicros": 0}`,
+		`{"samples": "` + encoded + `", "samplePeriod": 1000.0}`,
 		`{"devToolsSnapshot": true, "performance": {"traceBinary": ` + string(numbers) + `}}`,
 	} {
 		if got := stacks(t, content); !slices.Equal(got, want) {
