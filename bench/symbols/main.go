@@ -4,9 +4,11 @@
 // to resolve them as a whole process.
 //
 //	go run ./bench/symbols [-profile FILE.pb.gz] [-count 5000] [-show 5] BINARY
+//	go run ./bench/symbols -names [-show 5] BINARY
 //
 // The addresses are those that a profile from `stackmend process` has in the binary or, with no
 // profile, are spread evenly over its code, which touches far more of it than a profile does.
+// With -names it compares the demangled names of all functions with llvm-cxxfilt's.
 package main
 
 import (
@@ -36,6 +38,7 @@ var (
 	profilePath = flag.String("profile", "", "take the addresses from this pprof `FILE`")
 	count       = flag.Int("count", 5000, "how many addresses to take if there is no profile")
 	show        = flag.Int("show", 5, "how many differences to print")
+	namesOnly   = flag.Bool("names", false, "compare demangled names, not lines")
 	resolveOnly = flag.Bool("resolve", false, "only print the lines of the addresses on standard input")
 )
 
@@ -48,6 +51,8 @@ func main() {
 	file, err := objfile.NewLibrary(objfile.Search{}).Open(objfile.Ref{Path: flag.Arg(0)})
 	switch {
 	case err != nil:
+	case *namesOnly:
+		err = compareNames(context.Background(), flag.Arg(0))
 	case *resolveOnly:
 		err = resolve(file)
 	default:

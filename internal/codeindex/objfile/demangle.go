@@ -7,6 +7,8 @@ import (
 	"sync"
 
 	"github.com/ianlancetaylor/demangle"
+
+	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/rustname"
 )
 
 // maxNameBits limits a demangled name to 2^12 bytes. A few substitutions can make it grow without
@@ -23,7 +25,7 @@ func Demangle(name string) string {
 	if !isMangled(name) {
 		return withoutCloneSuffixes(name)
 	}
-	if path, ok := legacyRustPath(name); ok {
+	if path, ok := rustname.Path(name); ok {
 		return path
 	}
 	shown, err := demangle.ToString(name, demangle.NoParams, demangle.NoEnclosingParams, demangle.NoTemplateParams,
@@ -31,20 +33,19 @@ func Demangle(name string) string {
 	if err != nil {
 		return withoutCloneSuffixes(name)
 	}
-	return decoration().ReplaceAllString(shown, "")
+	return abiTag().ReplaceAllString(shown, "")
 }
 
 // signature returns what tells a function from all others. The variants of a C++ constructor or
 // destructor, which are mostly aliases, have the same.
 func signature(name string) string {
-	if strings.HasPrefix(name, "_ZN") && !isLegacyRust(name) {
+	if _, isRust := rustname.Path(name); !isRust {
 		return demangle.Filter(name, demangle.MaxLength(maxNameBits))
 	}
 	return name
 }
 
-// decoration matches an ABI tag, and what the demangler leaves of Rust's generic arguments.
-var decoration = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[abi:\w+\]|(::)?<>`) })
+var abiTag = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\[abi:\w+\]`) })
 
 func isMangled(name string) bool {
 	return strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R")

@@ -3,6 +3,7 @@ package objfile
 import (
 	"errors"
 	"io/fs"
+	"syscall"
 )
 
 // Problem says why code has no names, and what the user can do about it.
@@ -43,7 +44,7 @@ var (
 
 // unreadable describes why a file could not be opened.
 func unreadable(err error, advice string) *Problem {
-	if errors.Is(err, fs.ErrNotExist) {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return &Problem{errNotFound.Reason, advice}
 	}
 	if cause, ok := errors.AsType[*fs.PathError](err); ok {

@@ -1,4 +1,4 @@
-package objfile
+package rustname
 
 import (
 	"strconv"
@@ -9,15 +9,9 @@ import (
 
 // Rust's legacy mangling looks like C++'s: "_ZN", each part of the path behind its length, a last
 // part of "h" and 16 hex digits, and "E". Other characters than letters, digits and "_" are escaped.
-// Package demangle drops a leading underscore of a part, and keeps the escapes beyond ASCII.
 
-func isLegacyRust(name string) bool {
-	_, ok := legacyRustPath(name)
-	return ok
-}
-
-// legacyRustPath returns the path in a name of that mangling, without its hash.
-func legacyRustPath(name string) (string, bool) {
+// legacyPath returns the path in a name of that mangling, without its hash.
+func legacyPath(name string) (string, bool) {
 	rest, ok := strings.CutPrefix(name, "_ZN")
 	if !ok || !strings.Contains(rest, "17h") {
 		return "", false
@@ -33,23 +27,23 @@ func legacyRustPath(name string) (string, bool) {
 		rest = text[length:]
 	}
 	hasParameters := rest != "E" && !strings.HasPrefix(rest, "E.")
-	if hasParameters || len(parts) < 2 || !isRustHash(parts[len(parts)-1]) {
+	if hasParameters || len(parts) < 2 || !isHash(parts[len(parts)-1]) {
 		return "", false
 	}
 	parts = parts[:len(parts)-1]
 	for i, part := range parts {
-		parts[i] = unescapeRust(part)
+		parts[i] = unescape(part)
 	}
 	return strings.Join(parts, "::"), true
 }
 
-func isRustHash(part string) bool {
+func isHash(part string) bool {
 	return len(part) == 17 && part[0] == 'h' && strings.Trim(part[1:], "0123456789abcdef") == ""
 }
 
-var rustEscapes = map[string]string{"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
+var escapes = map[string]string{"SP": "@", "BP": "*", "RF": "&", "LT": "<", "GT": ">", "LP": "(", "RP": ")", "C": ","}
 
-func unescapeRust(part string) string {
+func unescape(part string) string {
 	if strings.HasPrefix(part, "_$") { // a part may not begin with an escape
 		part = part[1:]
 	}
@@ -59,13 +53,13 @@ func unescapeRust(part string) string {
 		return part
 	}
 	for i := 1; i < len(pieces); i += 2 {
-		pieces[i] = rustCharacter(pieces[i])
+		pieces[i] = unescaped(pieces[i])
 	}
 	return strings.Join(pieces, "")
 }
 
-func rustCharacter(escape string) string {
-	if character, ok := rustEscapes[escape]; ok {
+func unescaped(escape string) string {
+	if character, ok := escapes[escape]; ok {
 		return character
 	}
 	digits, isCode := strings.CutPrefix(escape, "u")

@@ -1,0 +1,2 @@
+extern volatile int basket;
+void pears(void) { basket += 7; }
