@@ -44,7 +44,7 @@ func testTracedSnapshot(t *testing.T, w workshop) {
 		"obfuscated names":      {func(r *objfile.Ref) { r.Symbols = named("Mi.EF") }, true},
 		"another build's names": {func(r *objfile.Ref) { r.Symbols = named("Binder.fold") }, false},
 		"another size":          {func(r *objfile.Ref) { r.Size += 16 }, false},
-		"a return with no call": {func(r *objfile.Ref) { r.Returns = func() []uint64 { return []uint64{inFold + 1} } }, false},
+		"a return with no call": {func(r *objfile.Ref) { r.Returns = []uint64{inFold + 1} }, false},
 	} {
 		ref := objfile.Ref{Path: w.path("mix.aot"), Size: code.Size - headerSize, Snapshot: true}
 		test.change(&ref)
