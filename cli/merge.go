@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
+	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/internal/engine"
 )
 
 func mergeCommand() *cobra.Command {
@@ -13,9 +15,9 @@ func mergeCommand() *cobra.Command {
 	var options export.Options
 	cmd := &cobra.Command{
 		Use:   "merge PROFILE... -o OUT",
-		Short: "Join pprof results into one",
-		Long: `Sums pprof profiles that stackmend wrote, also where their events differ. A result can be merged
-again, so many profiles can be joined as a tree. A directory stands for the .pb.gz files below it.`,
+		Short: "Join results into one",
+		Long: `Sums pprof profiles and other results as they are, also where their events differ. The sum can be
+merged again, so many profiles can be joined as a tree. A directory stands for the results below it.`,
 		Example: `  stackmend process recordings/ --output-dir results
   stackmend merge results -o all.pb.gz`,
 		Args: cobra.MinimumNArgs(1),
@@ -24,7 +26,11 @@ again, so many profiles can be joined as a tree. A directory stands for the .pb.
 				return usage(errors.New("standard output is a terminal, and pprof is not text"))
 			}
 			defer exitOnSignal()()
-			return stackmend.Merge(paths, output, options)
+			report, err := engine.Merge(cmd.Context(), paths, output, options)
+			if err != nil {
+				return err
+			}
+			return summarize(cmd.ErrOrStderr(), report, &config.Config{Quiet: true})
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to this file, or to - for standard output")

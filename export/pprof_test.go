@@ -1,11 +1,8 @@
 package export_test
 
 import (
-	"bytes"
 	"debug/elf"
 	"fmt"
-	"io"
-	"math"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -99,49 +96,8 @@ func TestPprofEventsAreTheSameProcessedTogetherAndMerged(t *testing.T) {
 		t.Run(c.situation, func(t *testing.T) {
 			o := export.Options{Event: c.event}
 			equal(t, "together", summary(parse(t, encode(t, "pprof", o, c.inputs...))), c.want)
-			var results [][]byte
-			for _, in := range c.inputs {
-				results = append(results, encode(t, "pprof", o, in))
-			}
-			equal(t, "merged", summary(parse(t, merge(t, results...))), c.want)
-			tree := results[0]
-			for _, result := range results[1:] {
-				tree = merge(t, tree, result)
-			}
-			equal(t, "merged in steps", summary(parse(t, tree)), c.want)
 		})
 	}
-}
-
-func merge(t *testing.T, profiles ...[]byte) []byte {
-	t.Helper()
-	var m export.Merger
-	for _, p := range profiles {
-		must(t, m.Add(bytes.NewReader(p)))
-	}
-	var out bytes.Buffer
-	must(t, m.Write(&out, export.Options{}))
-	return out.Bytes()
-}
-
-func TestMergeJoinsProcessesAtDifferentAddresses(t *testing.T) {
-	a, b := shop("a", 0x400000), shop("b", 0x900000)
-	merged := merge(t, encode(t, "pprof", export.Options{}, a), encode(t, "pprof", export.Options{}, b))
-	equal(t, "profile", parse(t, merged).String(), parse(t, encode(t, "pprof", export.Options{}, a, b)).String())
-}
-
-func TestMergeRefusals(t *testing.T) {
-	var m export.Merger
-	heavy := encode(t, "pprof", export.Options{}, newInput("a", cycles).calls(0, math.MaxInt64, "f"))
-	must(t, m.Add(bytes.NewReader(heavy)))
-	errorHas(t, m.Write(io.Discard, export.Options{Event: "cpu"}), `the events are "cycles"`)
-	errorHas(t, m.Add(bytes.NewReader(heavy)), "more than 64 bits")
-	errorHas(t, m.Add(bytes.NewReader(heavy[:len(heavy)/2])), "unexpected EOF")
-
-	var heap bytes.Buffer
-	types := []*profile.ValueType{{Type: "inuse_objects", Unit: "count"}, {Type: "inuse_space", Unit: "bytes"}}
-	must(t, (&profile.Profile{SampleType: types}).Write(&heap))
-	errorHas(t, m.Add(&heap), "not a CPU profile")
 }
 
 func TestGoToolPprofLeavesNamesAlone(t *testing.T) {

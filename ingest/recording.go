@@ -74,6 +74,11 @@ type Format struct {
 	// Extensions are those of files that are surely meant to be in this format. In a directory, such
 	// a file is reported if its content is unknown, where others are passed over.
 	Extensions []string
+	// NeedsExtension is set if other files can pass for this format, so that in a directory only
+	// those with one of its Extensions count.
+	NeedsExtension bool
+	// IsResult is set for a format of finished stacks, which may have been made from a recording.
+	IsResult bool
 	// MainFile, if set, names the file through which a whole directory is read as one input.
 	MainFile string
 	// Recognizes reports whether a file that begins with head is in this format. Head is the

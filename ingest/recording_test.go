@@ -5,6 +5,7 @@ package ingest
 import (
 	"errors"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strings"
 	"testing"
@@ -15,9 +16,10 @@ import (
 
 func TestAFileThatShrinksUnderABatchIsAnError(t *testing.T) {
 	const size = 1 << 20
-	path := writeFile(t, t.TempDir(), "run", strings.Repeat("x", size))
+	path := filepath.Join(t.TempDir(), "run")
+	written := os.WriteFile(path, make([]byte, size), 0o600)
 	file, err := os.Open(path)
-	if err != nil {
+	if err := errors.Join(written, err); err != nil {
 		t.Fatal(err)
 	}
 	defer file.Close()

@@ -17,13 +17,18 @@ const Stream = input.StandardInput
 // Files returns the inputs at paths. A directory stands for the recordings below it, and [Stream]
 // for standard input.
 func Files(paths []string, cfg *config.Config) ([]ingest.Input, error) {
-	paths, err := input.Expand(paths, formats)
+	return filesIn(paths, formats, cfg)
+}
+
+// filesIn is [Files] for directories of which only some formats are wanted.
+func filesIn(paths []string, wanted []ingest.Format, cfg *config.Config) ([]ingest.Input, error) {
+	found, err := input.Expand(paths, wanted)
 	if err != nil {
 		return nil, err
 	}
-	files := &fileSet{cfg: cfg, paths: paths}
-	inputs := make([]ingest.Input, len(paths))
-	for i, path := range paths {
+	files := &fileSet{cfg: cfg, paths: found.Paths, warnings: found.Warnings}
+	inputs := make([]ingest.Input, len(found.Paths))
+	for i, path := range found.Paths {
 		inputs[i] = ingest.Input{
 			Name: cmp.Or(cfg.SourceNames[path], path),
 			Path: path,

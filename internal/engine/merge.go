@@ -1,95 +1,41 @@
 package engine
 
 import (
-	"cmp"
+	"context"
 	"errors"
 	"fmt"
-	"io/fs"
-	"os"
-	"path/filepath"
-	"slices"
-	"strings"
 
+	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/result"
 )
 
-// Merge sums pprof results into one, which appears whole or not at all. A directory stands for the
-// .pb.gz files below it, and [Stream] for standard input or output. A request that cannot be met is
-// a [UsageError].
-func Merge(paths []string, output string, options export.Options) error {
-	paths, err := expandProfiles(paths)
-	if err != nil {
-		return err
-	}
-	if err := checkMerge(paths, output); err != nil {
-		return UsageError{err}
-	}
-	out, err := create(output, publicMode)
-	if err != nil {
-		return err
-	}
-	defer out.abort()
-	var merger export.Merger
-	for _, path := range paths {
-		if err := addProfile(&merger, path); err != nil {
-			if cause, ok := errors.AsType[*fs.PathError](err); ok {
-				err = cause.Err
-			}
-			return fmt.Errorf("%s: %w", path, err)
-		}
-	}
-	if err := merger.Write(out, options); err != nil {
-		return err
-	}
-	return commit(out)
-}
-
-// expandProfiles replaces each directory by the profiles below it, sorted by name.
-func expandProfiles(paths []string) (profiles []string, err error) {
-	for _, path := range paths {
-		if info, err := os.Stat(path); path == Stream || err != nil || !info.IsDir() {
-			profiles = append(profiles, path)
-			continue
-		}
-		before := len(profiles)
-		err := fs.WalkDir(os.DirFS(path), ".", func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && !entry.IsDir() && strings.HasSuffix(name, ".pb.gz") {
-				profiles = append(profiles, filepath.Join(path, name))
-			}
-			return err
-		})
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		} else if len(profiles) == before {
-			return nil, fmt.Errorf("%s: the directory holds no .pb.gz files", path)
-		}
-	}
-	return profiles, nil
-}
-
-func checkMerge(paths []string, output string) error {
-	format, noFormat := export.FormatOf(output, "")
+// Merge sums results into one: it is [Convert] with no visitors. The output is pprof unless its name
+// says otherwise. A directory stands for the results below it, and by preference for those in pprof.
+func Merge(ctx context.Context, paths []string, output string, options export.Options) (*export.Report, error) {
 	switch {
 	case len(paths) == 0:
-		return errors.New("name a profile to merge")
+		return nil, UsageError{errors.New("name a profile to merge")}
 	case output == "":
-		return errors.New("name the result, as in -o all.pb.gz")
-	case noFormat == nil && format.Name != "pprof":
-		return fmt.Errorf("merge writes pprof, but the name %s asks for %s", output, format.Name)
-	case len(slices.Compact(slices.Sorted(slices.Values(paths)))) < len(paths):
-		return errors.New("a profile is named twice, and would count twice")
+		return nil, UsageError{errors.New("name the result, as in -o all.pb.gz")}
 	}
-	return cmp.Or(CheckOutputs([]string{output}, paths), sparesRecordings(output))
-}
-
-func addProfile(merger *export.Merger, path string) error {
-	if path == Stream {
-		return merger.Add(os.Stdin)
+	cfg := &config.Config{Outputs: []string{output}, Event: options.Event, GroupBy: options.GroupBy, Cores: uint(max(options.Cores, 0))}
+	if _, err := export.FormatOf(output, ""); err != nil {
+		cfg.Format = "pprof"
 	}
-	file, err := os.Open(path)
+	inputs, err := filesIn(paths, []ingest.Format{result.Pprof, result.Parquet, result.Arrow, result.Folded}, cfg)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	defer file.Close()
-	return merger.Add(file)
+	for i, in := range inputs {
+		inputs[i].Open = func(ctx context.Context) (*ingest.Recording, error) {
+			rec, err := in.Open(ctx)
+			if err == nil && !rec.Source.Finished {
+				return nil, errors.Join(fmt.Errorf("%s: this is a recording, which `stackmend process` mends and sums", in.Name), rec.Close())
+			}
+			return rec, err
+		}
+	}
+	return Convert(ctx, inputs, cfg)
 }

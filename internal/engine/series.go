@@ -19,6 +19,8 @@ import (
 type fileSet struct {
 	cfg   *config.Config
 	paths []string
+	// warnings are about the directories. The first input reports them.
+	warnings []string
 	// streams has the recording of each input that cannot be read twice.
 	streams sync.Map
 
@@ -38,6 +40,9 @@ func (s *fileSet) open(ctx context.Context, path string) (*ingest.Recording, err
 	rec, err := s.read(ctx, path, formats)
 	if err != nil {
 		return nil, err
+	}
+	if path == s.paths[0] {
+		rec.Warnings = append(rec.Warnings, s.warnings...)
 	}
 	for _, part := range partsOf(rec) {
 		if part.Source.Series == "" {

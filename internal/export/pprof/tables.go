@@ -69,22 +69,6 @@ func (t *pprofTables) frameID(f *samples.Frame) uint32 {
 	return t.addLocation(l)
 }
 
-// locationID returns the ID of another profile's location.
-func (t *pprofTables) locationID(other *profile.Location) uint32 {
-	l := location{address: other.Address, start: len(t.lines)}
-	if other.Mapping != nil {
-		l.mapping = t.mapping(other.Mapping)
-		l.address += l.mapping.Start - other.Mapping.Start
-	}
-	for _, line := range other.Line {
-		t.addLine(line.Function, line.Line, line.Column)
-	}
-	if other.IsFolded {
-		t.lines = protobuf.AppendNumber(t.lines, locationFolded, 1)
-	}
-	return t.addLocation(l)
-}
-
 func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
 	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, t.functionID(f))
 	encoded = protobuf.AppendNumber(protobuf.AppendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))

@@ -1,8 +1,17 @@
 package input
 
-import "github.com/stackmend/stackmend/ingest"
+import (
+	"errors"
 
-// IsRecording reports whether a path holds samples that cannot be made again, unlike a result.
+	"github.com/stackmend/stackmend/ingest"
+)
+
+// IsRecording reports whether a path holds what cannot be made again, unlike a result: samples, be
+// they damaged or cut off, or a runtime's side file.
 func IsRecording(path string, formats []ingest.Format) bool {
-	return recognizeFile(path, formats) == nil
+	format, err := recognizeFile(path, formats)
+	if other, ok := errors.AsType[*notAnInputError](err); ok {
+		return other.isSideFile
+	}
+	return err == nil && !format.IsResult
 }

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"github.com/stackmend/stackmend/ingest"
@@ -158,22 +157,15 @@ func TestABombIsRefusedBeforeItFillsTheDisk(t *testing.T) {
 	}
 }
 
-func pprofFile() string {
-	var out bytes.Buffer
-	_ = (&profile.Profile{SampleType: []*profile.ValueType{{Type: "samples", Unit: "count"}}}).Write(&out)
-	return out.String()
-}
-
 func TestOpenSaysWhatAFileIs(t *testing.T) {
 	for content, want := range map[string]string{
-		"":                              "the file is empty",
-		gzipped("\n"):                   "the file is empty",
-		gzipped("echo.")[:5]:            "cannot read its beginning",
-		gzipped(gzipped("echo.")):       "compressed twice",
-		pprofFile():                     "a pprof profile, which stackmend writes but does not read",
-		"PAR1\x15\x00":                  "a Parquet file",
-		"ARROW1\x00\x00 stack_id":       "an Arrow export",
-		"main;parse(int) 12\nmain 3\n":  "folded stacks",
+		"":                        "the file is empty",
+		gzipped("\n"):             "the file is empty",
+		gzipped("echo.")[:5]:      "cannot read its beginning",
+		gzipped(gzipped("echo.")): "compressed twice",
+		"app  41 [001]  7.250101:  250000 cpu-clock: \n\t    1139 main+0x10 (/app)\n": "the text of perf script",
+		"     my app 41/42  7.250101123: cycles:u:  5581 main+0x10 (/app)\n":          "the text of perf script",
+		"# ========\n# captured on":     "the text of perf script",
 		"DTiJ\x01\x00\x00\x00":          "a jitdump",
 		"7f0012 40 LazyCompile:~f a 12": "a perf map",
 		"\x7fELF\x02":                   "an ELF file",
@@ -240,7 +232,7 @@ func TestExpand(t *testing.T) {
 		{"a/app", "\x7fELF", false},
 		{"a/jit-7.dump", "DTiJ", false},
 		{"a/notes.txt", "Dear reader,", false},
-		{"a/out.data", pprofFile(), false},
+		{"a/out.data", "\x7fELF", false},
 		{"a/perf-7.map", "7f0012 40 f", false},
 		{"b/killed.data", "", true},
 		{"b/overwritten.buffer.gz", gzipped("junk"), true},
@@ -253,9 +245,9 @@ func TestExpand(t *testing.T) {
 		}
 	}
 	threads := filepath.Join(dir, "threads")
-	got, err := Expand([]string{dir, "missing", StandardInput}, echo)
-	if want = append(want, threads, "missing", StandardInput); err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, error %v\nwant %q", got, err, want)
+	found, err := Expand([]string{dir, "missing", StandardInput}, echo)
+	if want = append(want, threads, "missing", StandardInput); err != nil || !slices.Equal(found.Paths, want) {
+		t.Errorf("got %q, error %v\nwant %q", found.Paths, err, want)
 	}
 	if text, _, err := openText(t, threads, ingest.Options{}); text != "PERFILE2." {
 		t.Errorf("a --threads directory gives %q, error %v", text, err)
@@ -272,9 +264,9 @@ func TestAFileThatIsNamedTwiceCountsOnce(t *testing.T) {
 	if err := errors.Join(os.Symlink(first, filepath.Join(dir, "a/symbolic")), os.Link(first, filepath.Join(dir, "a/hard"))); err != nil {
 		t.Skip(err)
 	}
-	got, err := Expand([]string{filepath.Dir(first), dir, first, header, StandardInput, StandardInput}, echo)
-	if want := []string{first, other, filepath.Dir(header), StandardInput}; err != nil || !slices.Equal(got, want) {
-		t.Errorf("got %q, error %v\nwant %q", got, err, want)
+	found, err := Expand([]string{filepath.Dir(first), dir, first, header, StandardInput, StandardInput}, echo)
+	if want := []string{first, other, filepath.Dir(header), StandardInput}; err != nil || !slices.Equal(found.Paths, want) {
+		t.Errorf("got %q, error %v\nwant %q", found.Paths, err, want)
 	}
 }
 
@@ -302,5 +294,39 @@ func TestCancelingEndsTheWaitForASilentPipe(t *testing.T) {
 	cancel()
 	if _, err := io.ReadAll(interruptible(ctx, silent)); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
+	}
+}
+
+func TestResultsInADirectory(t *testing.T) {
+	resultFormat := func(name string, needsExtension bool) ingest.Format {
+		recognizes := func(head []byte) bool { return hasPrefix(head, name) }
+		return ingest.Format{Name: name, Extensions: []string{"." + name}, IsResult: true, NeedsExtension: needsExtension, Recognizes: recognizes}
+	}
+	formats := []ingest.Format{echo[0], resultFormat("table", false), resultFormat("text", true)}
+	for name, test := range map[string]struct {
+		files, want []string
+		warning     string
+	}{
+		"beside a recording":    {[]string{"a.echo", "a.table", "out/all.text"}, []string{"a.echo"}, ""},
+		"alone":                 {[]string{"a.text", "b.text"}, []string{"a.text", "b.text"}, ""},
+		"in two formats":        {[]string{"a.table", "a.text"}, []string{"a.table"}, ""},
+		"with one that may sum": {[]string{"a.table", "all.text"}, []string{"a.table"}, "all.text and its like (1 in all)"},
+		"text by another name":  {[]string{"a.text", "notes.texts"}, []string{"a.text"}, ""},
+		"an archive is named":   {[]string{"a.echo", "b.zip"}, []string{"a.echo"}, "b.zip is passed over"},
+	} {
+		dir := t.TempDir()
+		for _, file := range test.files {
+			writeFile(t, dir, file, strings.Replace(filepath.Ext(file)[1:], "zip", "PK\x03\x04", 1))
+		}
+		found, err := Expand([]string{dir}, formats)
+		warnings := strings.Join(found.Warnings, "\n")
+		if err != nil || !slices.EqualFunc(found.Paths, test.want, strings.HasSuffix) || !strings.Contains(warnings, test.warning) || (warnings == "") != (test.warning == "") {
+			t.Errorf("%s: got %+v, %v", name, found, err)
+		}
+	}
+	for content, want := range map[string]bool{"echo": true, "DTiJ": true, "table": false, "Dear reader,": false} {
+		if got := IsRecording(writeFile(t, t.TempDir(), "file", content), formats); got != want {
+			t.Errorf("IsRecording of %q is %t", content, got)
+		}
 	}
 }
