@@ -11,7 +11,7 @@ const page = await browser.newPage({ viewport: { width: 1290, height: 800 }, dev
 async function picture(file, selector) {
   await page.goto(pathToFileURL(file).href);
   await page.locator("#loading").waitFor({ state: "detached" });
-  await page.addStyleTag({ content: "#flame { flex: none } #flame .row:empty { display: none }" });
+  await page.addStyleTag({ content: "#flame { flex: 0 0 140px; overflow: hidden } #inspector { box-shadow: none }" });
   const png = await page.locator(selector).screenshot();
   return `<img src="data:image/png;base64,${png.toString("base64")}">`;
 }
@@ -19,13 +19,13 @@ async function picture(file, selector) {
 const sampled = await picture(before, "#flame");
 const mended = await picture(after, "#flame");
 const legend = await picture(after, "#legend");
-await page.setContent(`
+await page.setContent(`<!doctype html>
   <style>
     body { font: 14px system-ui, sans-serif; margin: 0; width: 903px }
     p { margin: 0; padding: 10px 12px 6px }
     img { display: block; width: 100% }
   </style>
-  <p><b>As sampled.</b> At the right, rotate, clamp and mix hang from run, which never calls them.</p>
+  <p><b>As sampled.</b> The small boxes at the right hang from run, which never calls them. No link is checked.</p>
   ${sampled}
   <p><b>Mended.</b> The same samples, under their true callers. Stripes show the share that was put back.</p>
   ${mended} ${legend}`);

@@ -1,10 +1,11 @@
 // What the page shows besides its figures, and how it is worked.
 
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
+import path from "node:path";
 import { test } from "node:test";
 import { gunzipSync } from "node:zlib";
-import { MARKUP, writeBuffer, writeMarkedBuffer } from "../../../testenv/stackmend.js";
+import { folder, MARKUP, writeBuffer, writeMarkedBuffer } from "../../../testenv/stackmend.js";
 import { assertSameAsTop, box, boxesOf, choose, exported, open, rowsOf, served, track } from "./browser.js";
 
 const app = exported("plain.html", "app.jsonl");
@@ -23,11 +24,23 @@ test("each mark is drawn, and a frame's details say how it was found", async (t)
   assert.deepEqual(await marked(".inlined"), ["add"]);
   assert.deepEqual(await marked(".box:has(.kernel)"), ["sys_read"]);
   assert.ok((await marked(".placeholder")).includes("[truncated]"));
-  assert.ok((await marked(".box:has(.unchecked)")).includes("[libgone.so]"));
-  assert.ok(!(await marked(".box:has(.unchecked)")).includes("deep"), "a frame under a placeholder claims no caller");
+  assert.deepEqual(await marked(".box:has(.unchecked)"), []);
   await box(page, "[truncated]").hover();
   assert.match(await page.locator("#tooltip").textContent(), /placeholder.*recorded without callers/);
   assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*inlined.*kernel.*unchecked/s);
+});
+
+test("links that no repair has checked are marked, but a frame under a placeholder claims no caller", async (t) => {
+  writeFileSync(path.join(folder, "names.yaml"), "visitors: [symbolize]");
+  writeBuffer("links.jsonl", [
+    ...["main", "leaf", "lost"].map((name, i) => ({ type: "code", name, start: 0x1000 * (i + 1), size: 64 })),
+    { type: "sample", time: 1, pc: 0x2010, callers: [0x1010] },
+    { type: "sample", time: 2, pc: 0x3010, callers_truncated: true },
+  ]);
+  const page = await open(t, exported("links.html", "links.jsonl", "-c", "names.yaml"));
+  assert.deepEqual(await page.locator("#flame .box:has(.unchecked)").allTextContents(), ["main", "leaf"]);
+  await box(page, "leaf").hover();
+  assert.match(await page.locator("#tooltip").textContent(), /100%The link to its caller is not checked/);
 });
 
 test("the top of the page has the name, the shares, the warnings and the advice", async (t) => {
