@@ -28,7 +28,7 @@ func Attach(ctx context.Context, rec *ingest.Recording, inputPath string, option
 		if len(options.Jitdumps)+len(options.PerfMaps) > 0 {
 			rec.Warnings = append(rec.Warnings, "the input holds its JIT code, so the given jitdumps and perf maps are not used")
 		}
-		return nil
+		return doubtSnapshots(ctx, rec)
 	}
 	a := &attacher{rec: rec, spaces: spacesOf(&rec.Log), finder: newFinder(inputPath), keepGoing: options.KeepGoing}
 	a.finder.locate = options.Locate
@@ -48,7 +48,10 @@ func Attach(ctx context.Context, rec *ingest.Recording, inputPath string, option
 			return err
 		}
 	}
-	return a.date(ctx)
+	if err := a.date(ctx); err != nil {
+		return err
+	}
+	return doubtSnapshots(ctx, rec)
 }
 
 // WantedNames lists the names that [Attach] would look for beside the input, there or not.

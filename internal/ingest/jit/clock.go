@@ -1,7 +1,6 @@
 package jit
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -53,15 +52,10 @@ func alignClocks(ctx context.Context, timelines []*timeline, rec *ingest.Recordi
 	if len(byPID) == 0 {
 		return nil
 	}
-	var chain []samples.Address
-	err := eachBatch(ctx, rec, func(batch *samples.Batch) {
-		for row := range batch.Len() {
-			chain, _ = batch.AppendChain(chain[:0], row)
-			pc := slices.IndexFunc(chain, func(a samples.Address) bool { return a.Mode == samples.User })
-			for _, t := range byPID[batch.PID[row]] {
-				if pc >= 0 && t.space.existsAt(batch.Time[row]) {
-					t.boundBySample(chain[pc].Attribution(), batch.Time[row])
-				}
+	err := eachHit(ctx, rec, func(pid int64) bool { return byPID[pid] != nil }, func(pid int64, h hit) {
+		for _, t := range byPID[pid] {
+			if t.space.existsAt(h.time) {
+				t.boundBySample(h.pc, h.time)
 			}
 		}
 	})
@@ -138,16 +132,4 @@ func (t *timeline) clockWarning() string {
 	}
 	remedy := map[clock]string{monotonic: "-k mono", realtime: "-k realtime", ticks: "no -k"}[t.clock]
 	return fmt.Sprintf("its clock is not the recording's (record with %s): %s, and a reused address is %s while in doubt", remedy, known, ambiguous)
-}
-
-// eachBatch makes a pass over a recording's samples.
-func eachBatch(ctx context.Context, rec *ingest.Recording, use func(*samples.Batch)) error {
-	for chunk := range rec.Chunks {
-		free, err := chunk.Read(use)
-		free()
-		if err := cmp.Or(err, ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -47,7 +47,7 @@ func TestBuiltinsAreThereFromTheStart(t *testing.T) {
 	r.mmap(pid, 1000*ms, 0x400000, "/bin/node")
 	r.announce(newDump(pid).load(1500*ms, 0x400000, 64, "Builtin:JSEntry"))
 	r.attach(Options{})
-	r.wantName(pid, 1000*ms, 0x400000, "Builtin:JSEntry")
+	r.wantName(pid, 1000*ms, 0x400000, "Builtins_JSEntry")
 }
 
 func TestDartMayRunCodeBeforeItStampsIt(t *testing.T) {

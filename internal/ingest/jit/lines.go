@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/cursor"
@@ -29,7 +32,7 @@ func (t *lineTables) read(c *cursor.Cursor) error {
 	const smallestEntry, sameFile = 17, "\xff"
 	start, count := c.U64(), c.U64()
 	lines := make([]codeindex.CodeLine, 0, min(count, uint64(len(c.Unread())/smallestEntry)))
-	var file string
+	file, mayBeGarbled := "", true
 	for ; count > 0; count-- {
 		address, line, _ := c.U64(), int32(c.U32()), c.U32()
 		if c.Failed() {
@@ -39,7 +42,12 @@ func (t *lineTables) read(c *cursor.Cursor) error {
 		if err != nil {
 			return err
 		}
-		if string(name) != file && string(name) != sameFile {
+		if count > 1 && mayBeGarbled {
+			name, mayBeGarbled = restOfName(c, name, start)
+		}
+		// Nothing follows the last entry to show where a garbled name ends.
+		isCutShort := count == 1 && isGarbled(file) && strings.HasPrefix(file, string(name))
+		if string(name) != file && string(name) != sameFile && !isCutShort {
 			file = t.intern(name)
 		}
 		if offset := address - start; offset <= math.MaxUint32 {
@@ -56,6 +64,32 @@ func (t *lineTables) read(c *cursor.Cursor) error {
 	lines = slices.CompactFunc(lines, func(a, b codeindex.CodeLine) bool { return a.Line == b.Line && a.File == b.File })
 	t.waiting[start], t.all = lines, append(t.all, lines)
 	return nil
+}
+
+// restOfName reads on if no entry of the code at start follows a name. In place of some scripts'
+// names, Node 20 writes as many bytes of something else, NULs among them. It fails if no entry
+// follows at all.
+func restOfName(c *cursor.Cursor, name []byte, start uint64) (whole []byte, ok bool) {
+	const longestPath = 4096
+	first, ahead := c.Offset()-uint64(len(name))-1, *c
+	for ahead.Offset()-first < longestPath {
+		entry := ahead
+		address := entry.U64()
+		if entry.Failed() {
+			break
+		}
+		if address-start <= math.MaxUint32 {
+			*c = ahead
+			return c.Data()[first : c.Offset()-1], true
+		}
+		ahead.CString()
+	}
+	return name, false
+}
+
+// isGarbled reports whether a file's name is other bytes.
+func isGarbled(file string) bool {
+	return !utf8.ValidString(file) || strings.ContainsFunc(file, unicode.IsControl)
 }
 
 func (t *lineTables) intern(name []byte) string {

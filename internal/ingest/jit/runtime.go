@@ -56,8 +56,17 @@ func runtimeOf(code []codeindex.Code) *runtime {
 func (r *runtime) describe(code *codeindex.Code) {
 	announced := code.Name
 	r.undecorate(code)
-	if code.Name = cmp.Or(code.Name, announced, "[unknown]"); code.Name != announced {
+	code.Name = cmp.Or(code.Name, announced, "[unknown]")
+	if code.Name != announced {
 		code.SystemName = announced
+	}
+	var soundFile string
+	for i, line := range code.Lines {
+		if line.File != soundFile && isGarbled(line.File) {
+			code.Lines[i] = codeindex.CodeLine{Offset: line.Offset}
+		} else {
+			soundFile = line.File
+		}
 	}
 	if code.File == "" && len(code.Lines) > 0 && code.Lines[0].Offset == 0 {
 		code.File, code.Line = code.Lines[0].File, int(code.Lines[0].Line)

@@ -30,6 +30,10 @@ var decoratedNames = []struct {
 	{ofV8, "Eval:~ node:internal/errors:1:1", "(anonymous)", "node:internal/errors", 1, "interpreted"},
 	{ofV8, "JS:~f :4:1", "f", "", 4, "interpreted"},
 	{ofV8, "JS:add-0-liftoff", "add-0", "", 0, "baseline"},
+	{ofV8, "JS:o*crunch /app/x.js:4:15", "crunch", "/app/x.js", 4, "optimized"},
+	{ofV8, "JS:o+'open /app/x.js:4:15", "open", "/app/x.js", 4, "maglev"},
+	{ofV8, "Builtin:MathMax", "Builtins_MathMax", "", 0, ""},
+	{ofV8, "BytecodeHandler:LdaSmi.ExtraWide", "Builtins_LdaSmiExtraWideHandler", "", 0, ""},
 	{ofV8, "RegExp:*a b:1", "RegExp:*a b:1", "", 0, ""},
 	{ofDart, "::_leaf", "leaf", "", 0, "unoptimized"},
 	{ofDart, "*::_leaf", "leaf", "", 0, "optimized"},
@@ -44,7 +48,10 @@ var decoratedNames = []struct {
 	{ofHotSpot, "int java.lang.String.indexOf(int, int)", "java.lang.String.indexOf(int, int)", "", 0, "compiled"},
 	{ofHotSpot, "Interpreter", "Interpreter", "", 0, "interpreted"},
 	{ofHotSpot, "StubRoutines (1)", "StubRoutines (1)", "", 0, "stub"},
-	{ofDotNet, "void [A] A.B::Main(string[])[QuickJitted]", "void [A] A.B::Main(string[])", "", 0, "QuickJitted"},
+	{ofDotNet, "void [A] A.B::Main(string[])[QuickJitted]", "A.B.Main(string[])", "A.dll", 0, "QuickJitted"},
+	{ofDotNet, "instance class [S]S.T[] [A.B] L`1[S.__Canon]::Get(valuetype [S]S.V&,class U)[OptimizedTier1OSR]", "L`1[S.__Canon].Get(S.V&,U)", "A.B.dll", 0, "OptimizedTier1OSR"},
+	{ofDotNet, "instance void [A] B::.ctor()", "B..ctor()", "A.dll", 0, ""},
+	{ofDotNet, "stub CreateHelper<DynamicHelper>", "CreateHelper<DynamicHelper>", "", 0, "stub"},
 	{ofCPython, "py::A.f.<locals>.g:/my app/a:b.py", "A.f.<locals>.g", "/my app/a:b.py", 0, "interpreted"},
 	{ofOther, "*odd name:1", "*odd name:1", "", 0, ""},
 	{ofOther, "Function::call", "Function::call", "", 0, ""},
@@ -77,6 +84,50 @@ func TestWhatLineTablesAreWorth(t *testing.T) {
 			t.Errorf("%s: got %+v, want %+v", name, got, want)
 		}
 	}
+}
+
+func TestV8CreditsNoFunctionWithTheLinesOfAnother(t *testing.T) {
+	table := func(numbers ...int32) (lines []line) {
+		for i, number := range numbers {
+			lines = append(lines, line{Offset: uint32(i), Line: number, File: "/a.js"})
+		}
+		return lines
+	}
+	// inner is on lines 1 to 3, outer on 4 to 9 with nested on 6, and later on 10 to 12.
+	for baseline, want := range map[string][]int32{"JS:^outer": {4, 0, 5, 0, 7, 0}, "JS:~outer": {4, 0, 5, 0, 0, 0}} {
+		file := sideFile{code: []codeindex.Code{
+			{Name: "JS:*outer /a.js:4:15", Lines: table(4, 2, 5, 6, 7, 11)},
+			{Name: baseline + " /a.js:4:15", Lines: table(5, 7, 8)},
+			{Name: "JS:~nested /a.js:6:18"},
+		}}
+		file.undecorate()
+		for i, l := range file.code[0].Lines {
+			if l.Line != want[i] {
+				t.Errorf("beside %s: entry %d has line %d, want %d", baseline, i, l.Line, want[i])
+			}
+		}
+	}
+}
+
+func TestNode20GarblesAScriptsName(t *testing.T) {
+	const garbled = "\xc0\x00\x01\x00\x1b"
+	d := newDump(7).
+		lines(heap, line{Line: 2, File: garbled}, line{Offset: 4, Line: 3, File: garbled}, line{Offset: 8, Line: 4, File: garbled}).
+		load(1, heap, 16, "JS:^f /a.js:2:1")
+	file, err := parse(jitdump, d.Bytes())
+	file.undecorate()
+	want := []line{{Line: 2, File: "/a.js"}, {Offset: 4, Line: 3, File: "/a.js"}, {Offset: 8, Line: 4, File: "/a.js"}}
+	if err != nil || !reflect.DeepEqual(file.code[0].Lines, want) {
+		t.Errorf("got %+v, %v", file.code[0].Lines, err)
+	}
+}
+
+func TestDotNetsStubsAreNoRivalsOfTheirBlock(t *testing.T) {
+	r := newRun(t)
+	r.write(r.inputDir, mapName, "7f0000000000 400 stub ReportStubBlock<A>\n7f0000000010 10 stub Helper<B>\n7f0000000400 400 stub ReportStubBlock<C>\n")
+	r.attach(Options{})
+	r.wantName(pid, 1500*ms, heap+0x10, "Helper<B>")
+	r.wantName(pid, 1500*ms, heap+0x400, "ReportStubBlock<C>")
 }
 
 func TestCPythonsBytesCountOnlyIfAllAreAlike(t *testing.T) {

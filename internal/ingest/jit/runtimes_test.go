@@ -139,7 +139,8 @@ func TestNodesTiersAddUp(t *testing.T) {
 			tiers := map[string]int{}
 			for _, row := range profile(t, test.perfFlags, "node", test.vmFlag, "--interpreted-frames-native-stack", "--no-turbo-inlining", "--no-use-osr", script) {
 				if i := row.index("mix"); i >= 0 && row.index("work") > i {
-					if tiers[row.lines[i].Tier]++; row.lines[i].File != script || row.lines[i].StartLine != 1 {
+					tiers[row.lines[i].Tier]++
+					if row.lines[i].File != script || row.lines[i].StartLine != 1 {
 						t.Fatalf("mix is at %+v", row.lines[i])
 					}
 				}
@@ -157,12 +158,38 @@ func TestHotSpotStacksEndAtTheThreadsEntry(t *testing.T) {
 	var inMix, rooted int
 	for _, row := range profile(t, "", "java", "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-Inline", "-cp", classes, "Work") {
 		if row.index("Work.mix(int)") >= 0 {
-			if inMix++; strings.HasPrefix(row.lines[len(row.lines)-1].Function, "thread_native_entry") {
+			inMix++
+			if strings.HasPrefix(row.lines[len(row.lines)-1].Function, "thread_native_entry") {
 				rooted++
 			}
 		}
 	}
 	if inMix < 100 || rooted < inMix*9/10 {
 		t.Errorf("%d samples in Work.mix, of which %d end at thread_native_entry", inMix, rooted)
+	}
+}
+
+// Each thread of the program runs one class, whose code is evicted before the next is compiled.
+func TestHotSpotNamesNoMethodBeforeItExists(t *testing.T) {
+	classes := t.TempDir()
+	testenv.Run(t, "javac", "-d", classes, testdata("Phases.java"))
+	for flags, wantNamed := range map[string]bool{"-XX:-MethodFlushing -XX:-ClassUnloading": true, "-XX:SweeperThreshold=0.0001": false} {
+		command := strings.Fields("java -XX:+IgnoreUnrecognizedVMOptions -XX:+UseSerialGC -XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit " + flags)
+		var all, right, wrong int
+		for _, row := range profile(t, "-F 999", append(command, "-cp", classes, "Phases")...) {
+			if row.thread != "Early" {
+				continue
+			}
+			all++
+			switch row.lines[0].Function {
+			case "Phases$Early.applyAsInt(int)":
+				right++
+			case "Phases$Late.applyAsInt(int)":
+				wrong++
+			}
+		}
+		if all < 50 || wrong > all/20 || wantNamed && right < all/2 {
+			t.Errorf("with %s: of %d samples in Early, %d have its name and %d that of Late", flags, all, right, wrong)
+		}
 	}
 }

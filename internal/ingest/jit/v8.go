@@ -15,23 +15,47 @@ var v8 = runtime{
 		return (isV8Function(tag) || tag == "Builtin") && rest != "" && rest[0] != ':'
 	},
 	undecorate: func(code *codeindex.Code) {
-		tag, rest, _ := strings.Cut(code.Name, ":")
-		if !isV8Function(tag) {
-			return
-		}
-		if code.Tier, rest = cutV8Tier(rest); code.Tier == "" {
-			code.Tier, rest = cutWasmTier(rest)
-		}
-		name, position := cutV8Position(rest)
-		code.Name = cmp.Or(name, "(anonymous)")
-		code.File, code.Line = splitV8Position(position)
-		// A position in another script is that of an inlined function, whose name is not given.
-		for i, line := range code.Lines {
-			if code.File != "" && line.File != code.File {
-				code.Lines[i] = codeindex.CodeLine{Offset: line.Offset}
-			}
+		switch tag, rest, _ := strings.Cut(code.Name, ":"); {
+		case tag == "Builtin":
+			code.Name = v8BuiltinPrefix + rest
+		case tag == "BytecodeHandler":
+			code.Name = v8HandlerSymbol(rest)
+		case isV8Function(tag):
+			describeV8Function(code, rest)
 		}
 	},
+	amend: dropInlinedLines,
+}
+
+// v8BuiltinPrefix begins a builtin's symbol. Builtins get the names of their symbols, as they do in a
+// process that wrote no side file.
+const v8BuiltinPrefix = "Builtins_"
+
+// v8HandlerSymbol turns "LdaSmi.Wide" into "Builtins_LdaSmiWideHandler".
+func v8HandlerSymbol(bytecode string) string {
+	if bytecode == "Star0" {
+		bytecode = "ShortStar" // one handler serves Star0 to Star15
+	}
+	return v8BuiltinPrefix + strings.Replace(bytecode, ".", "", 1) + "Handler"
+}
+
+func describeV8Function(code *codeindex.Code, text string) {
+	code.Tier, text = cutV8Tier(text)
+	if code.Tier == "" {
+		code.Tier, text = cutWasmTier(text)
+	}
+	name, position := cutV8Position(text)
+	code.Name = cmp.Or(name, "(anonymous)")
+	code.File, code.Line = splitV8Position(position)
+	for i, line := range code.Lines {
+		switch {
+		case code.File == "" || line.File == code.File:
+		case len(line.File) == len(code.File) && isGarbled(line.File):
+			code.Lines[i].File = code.File
+		default: // an inlined function from another script
+			code.Lines[i] = codeindex.CodeLine{Offset: line.Offset}
+		}
+	}
 }
 
 func isV8Function(tag string) bool {
@@ -45,6 +69,8 @@ func isV8Function(tag string) bool {
 func cutV8Tier(name string) (tier, rest string) {
 	for _, t := range [...]struct{ mark, tier string }{
 		{"~", "interpreted"}, {"^", "baseline"}, {"+", "maglev"}, {"*", "optimized"},
+		// Code for on-stack replacement is entered in the middle of a loop.
+		{"o+", "maglev"}, {"o*", "optimized"},
 	} {
 		if rest, ok := strings.CutPrefix(name, t.mark); ok {
 			// An apostrophe follows if the code is specialized to its context.
