@@ -80,7 +80,7 @@ func calleesOf(caller *samples.Frame) []string {
 	}
 	// Folded code has the call sites of just one of its functions, and the others may call others.
 	if fold := file.Fold(address); fold != nil {
-		if !fold.IsAmbiguous() || !fold.Describes(caller.Lines[len(caller.Lines)-1].SystemName) {
+		if !fold.IsAmbiguous() || isUndecided(caller) || caller.Lines[len(caller.Lines)-1].SystemName != fold.Owner() {
 			return nil
 		}
 	}

@@ -32,16 +32,13 @@ func (f *File) Fold(address uint64) *Fold {
 // IsAmbiguous reports whether the functions have different names to show.
 func (fold *Fold) IsAmbiguous() bool { return fold != nil && fold.name != "" }
 
-// Describes reports whether the debug information of the code is that of the given function.
-func (fold *Fold) Describes(symbol string) bool { return symbol != "" && symbol == fold.owner }
-
-// Has reports whether a linker's name is that of one of the functions.
-func (fold *Fold) Has(symbol string) bool { return slices.Contains(fold.symbols, symbol) }
+// Owner returns the function that the code's debug information is that of, or "".
+func (fold *Fold) Owner() string { return fold.owner }
 
 // Lines names an address as part of one of the functions. The lines of the others are lost.
 func (fold *Fold) Lines(address uint64, symbol string, inlines bool) []samples.Line {
 	var lines []samples.Line
-	if fold.Describes(symbol) {
+	if symbol == fold.owner {
 		lines = guarded(func() []samples.Line { return fold.file.sourceLines(address) })
 	}
 	if len(lines) == 0 {
@@ -84,7 +81,7 @@ func (f *File) readFold(table *symbolTable, peers []*tableEntry) *Fold {
 	if len(signatures) < 2 {
 		return nil
 	}
-	if !fold.Has(fold.owner) {
+	if !slices.Contains(fold.symbols, fold.owner) {
 		// GCC gives a C++ function that is local to its file only its bare name.
 		matching := slices.DeleteFunc(slices.Clone(fold.symbols), func(s string) bool { return !hasBareName(f.shown(s), fold.owner) })
 		fold.owner = ""

@@ -16,6 +16,7 @@ type identity struct {
 	// modified is when the bytes were last written, which a copy can preserve, and changed is when
 	// the file took its present state. Both are Unix times in nanoseconds.
 	modified, changed int64
+	hasOtherNames     bool
 }
 
 const deletedSuffix = " (deleted)"
@@ -50,7 +51,7 @@ func verify(im *image, ref *Ref, where place) *Problem {
 		return nil
 	case !part.couldBeMapped(ref, isSnapshot):
 		return errMisfit
-	case id.isMappedFile(ref) && id.changed <= ref.latestChange():
+	case id.isMappedFile(ref) && id.written() <= ref.latestChange():
 		return nil
 	case ref.Superseded:
 		// A copy that is found by its name can stand only for the last file of that name.
@@ -63,7 +64,7 @@ func verify(im *image, ref *Ref, where place) *Problem {
 		return nil
 	case ref.Host != "" && ref.Host != hostName():
 		return errOtherMachine
-	case ref.Inode != 0 || id.changed > ref.latestChange() || strings.HasSuffix(ref.Path, deletedSuffix):
+	case ref.Inode != 0 || id.written() > ref.latestChange() || strings.HasSuffix(ref.Path, deletedSuffix):
 		return errChanged
 	}
 	return nil // only the path names the file, as in a buffer written by hand
@@ -77,6 +78,15 @@ func (ref *Ref) latestChange() int64 {
 	// The samples' clock drifts from the wall's, and the times of files advance in ticks.
 	slack := ref.Age/1000 + 20*time.Millisecond
 	return ref.RecordedAt - int64(max(ref.Age-slack, 0))
+}
+
+// written returns when the file may last have got other bytes. "cp -p" leaves a trace only in the
+// time of the change. So does a new hard link, and perf makes one to each binary for its cache.
+func (id identity) written() int64 {
+	if id.hasOtherNames {
+		return id.modified
+	}
+	return id.changed
 }
 
 // isMappedFile compares inodes. It leaves devices alone, and the inode's high bits: on btrfs and
@@ -120,7 +130,7 @@ func (s Successors) OwnBuildID(ref *Ref) bool {
 	}
 	isReplaced := file.device == ref.Device && !file.isMappedFile(ref)
 	isOverwritten := file.modified > ref.latestChange()
-	return sameBuildID(ref.BuildID, file.buildID) && file.changed <= ref.RecordedAt && (isReplaced || isOverwritten)
+	return sameBuildID(ref.BuildID, file.buildID) && file.written() <= ref.RecordedAt && (isReplaced || isOverwritten)
 }
 
 // couldBeMapped reports whether loading the image could have made ref's mapping. A loader maps whole

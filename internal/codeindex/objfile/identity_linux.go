@@ -16,6 +16,7 @@ func identify(file *os.File, info fs.FileInfo) identity {
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		id.device = uint64(unix.Major(stat.Dev))<<32 | uint64(unix.Minor(stat.Dev))
 		id.inode, id.changed = stat.Ino, stat.Ctim.Nano()
+		id.hasOtherNames = stat.Nlink > 1
 	}
 	if generation, err := unix.IoctlGetInt(int(file.Fd()), getVersion); err == nil {
 		id.generation = uint64(uint32(generation))

@@ -29,9 +29,10 @@ func TestNeverTheWrongBinary(t *testing.T) {
 	type ref = objfile.Ref
 	w := newWorkshop(t)
 	path := w.path("program")
-	w.run("gcc -o @program"+tally, "cp @program @new"+path, "cp @program @old"+path, "cp @program @dir/program", "cp @program @restored", "mkfifo @fifo")
+	w.run("gcc -o @program"+tally, "cp @program @new"+path, "cp @program @old"+path, "cp @program @dir/program", "cp @program @restored", "mkfifo @fifo",
+		"cp @program @cached", "ln @cached @link")
 	w.write("text", "no binary")
-	for _, name := range []string{"old" + path, "restored"} {
+	for _, name := range []string{"old" + path, "restored", "cached"} {
 		must(t, os.Chtimes(w.path(name), time.Time{}, time.Now().Add(-2*time.Hour)))
 	}
 	hourAgo, id := time.Now().Add(-time.Hour).UnixNano(), w.buildID("program")
@@ -41,28 +42,29 @@ func TestNeverTheWrongBinary(t *testing.T) {
 		edit   func(*ref)
 		want   string
 	}{
-		"untouched":                     {edit: func(*ref) {}},
-		"written since":                 {edit: func(r *ref) { r.RecordedAt = hourAgo }, want: changed},
-		"written during the recording":  {edit: func(r *ref) { r.Age = 2 * time.Hour }, want: changed},
-		"another inode":                 {edit: func(r *ref) { r.Inode++ }, want: changed},
-		"another inode and device":      {edit: func(r *ref) { r.Inode, r.Device = r.Inode+1, r.Device+1 }, want: changed},
-		"another device, as on btrfs":   {edit: func(r *ref) { r.Device++ }},
-		"put there with an old date":    {edit: func(r *ref) { *r = w.recorded("restored"); r.RecordedAt = hourAgo }, want: changed},
-		"on another machine":            {edit: func(r *ref) { r.Host += "2" }, want: "the file was recorded on another machine"},
-		"only a path":                   {edit: func(r *ref) { *r = ref{Path: path} }},
-		"deleted":                       {edit: func(r *ref) { *r = ref{Path: path + " (deleted)"} }, want: changed},
-		"deleted, with its build id":    {edit: func(r *ref) { r.Path, r.BuildID, r.RecordedAt = path+" (deleted)", id, hourAgo }},
-		"another build id":              {edit: func(r *ref) { r.BuildID = "0123456789abcdef" }, want: "the file's build id is not"},
-		"an older file in the sysroot":  {search: oldRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }},
-		"a newer file in the sysroot":   {search: newRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }, want: "the file in the sysroot is newer"},
-		"a newer one with the build id": {search: newRoot, edit: func(r *ref) { r.RecordedAt, r.BuildID = hourAgo, id }},
-		"vouched for":                   {search: debugDir, edit: func(r *ref) { r.RecordedAt = hourAgo }},
-		"vouched for, but too small":    {search: debugDir, edit: func(r *ref) { r.Offset = 1 << 20 }, want: "the file is not the recorded one"},
-		"the earlier of two files":      {search: debugDir, edit: func(r *ref) { r.Inode, r.Superseded = 1, true }, want: "the file was replaced during"},
-		"a path that leaves a sysroot":  {search: oldRoot, edit: func(r *ref) { *r = ref{Path: "/../program"} }, want: "file not found"},
-		"a FIFO":                        {edit: func(r *ref) { r.Path = w.path("fifo") }, want: "not a regular file"},
-		"a directory":                   {edit: func(r *ref) { r.Path = w.dir }, want: "not a regular file"},
-		"text":                          {edit: func(r *ref) { r.Path = w.path("text") }, want: "not an ELF file"},
+		"untouched":                      {edit: func(*ref) {}},
+		"written since":                  {edit: func(r *ref) { r.RecordedAt = hourAgo }, want: changed},
+		"written during the recording":   {edit: func(r *ref) { r.Age = 2 * time.Hour }, want: changed},
+		"another inode":                  {edit: func(r *ref) { r.Inode++ }, want: changed},
+		"another inode and device":       {edit: func(r *ref) { r.Inode, r.Device = r.Inode+1, r.Device+1 }, want: changed},
+		"another device, as on btrfs":    {edit: func(r *ref) { r.Device++ }},
+		"put there with an old date":     {edit: func(r *ref) { *r = w.recorded("restored"); r.RecordedAt = hourAgo }, want: changed},
+		"linked into perf's cache since": {edit: func(r *ref) { *r = w.recorded("cached"); r.RecordedAt = hourAgo }},
+		"on another machine":             {edit: func(r *ref) { r.Host += "2" }, want: "the file was recorded on another machine"},
+		"only a path":                    {edit: func(r *ref) { *r = ref{Path: path} }},
+		"deleted":                        {edit: func(r *ref) { *r = ref{Path: path + " (deleted)"} }, want: changed},
+		"deleted, with its build id":     {edit: func(r *ref) { r.Path, r.BuildID, r.RecordedAt = path+" (deleted)", id, hourAgo }},
+		"another build id":               {edit: func(r *ref) { r.BuildID = "0123456789abcdef" }, want: "the file's build id is not"},
+		"an older file in the sysroot":   {search: oldRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }},
+		"a newer file in the sysroot":    {search: newRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }, want: "the file in the sysroot is newer"},
+		"a newer one with the build id":  {search: newRoot, edit: func(r *ref) { r.RecordedAt, r.BuildID = hourAgo, id }},
+		"vouched for":                    {search: debugDir, edit: func(r *ref) { r.RecordedAt = hourAgo }},
+		"vouched for, but too small":     {search: debugDir, edit: func(r *ref) { r.Offset = 1 << 20 }, want: "the file is not the recorded one"},
+		"the earlier of two files":       {search: debugDir, edit: func(r *ref) { r.Inode, r.Superseded = 1, true }, want: "the file was replaced during"},
+		"a path that leaves a sysroot":   {search: oldRoot, edit: func(r *ref) { *r = ref{Path: "/../program"} }, want: "file not found"},
+		"a FIFO":                         {edit: func(r *ref) { r.Path = w.path("fifo") }, want: "not a regular file"},
+		"a directory":                    {edit: func(r *ref) { r.Path = w.dir }, want: "not a regular file"},
+		"text":                           {edit: func(r *ref) { r.Path = w.path("text") }, want: "not an ELF file"},
 	} {
 		r := w.recorded("program")
 		c.edit(&r)

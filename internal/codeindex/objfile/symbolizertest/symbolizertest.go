@@ -66,7 +66,11 @@ func Compare(ctx context.Context, file *objfile.File, reference string, addresse
 		if err := answers.Decode(&answer); err != nil {
 			return nil, fmt.Errorf("llvm-symbolizer's answer for %#x: %w", address, err)
 		}
-		if ours := file.Lines(address, true); !agree(ours, answer.Symbol) {
+		ours := file.Lines(address, true)
+		if fold := file.Fold(address); fold.IsAmbiguous() { // llvm-symbolizer takes it for its owner
+			ours = fold.Lines(address, fold.Owner(), true)
+		}
+		if !agree(ours, answer.Symbol) {
 			differences = append(differences, Difference{address, ours, answer.Symbol})
 		}
 	}
