@@ -41,6 +41,7 @@ written as by stackmend process. The exit status is the command's.`,
 	flags.SetInterspersed(false)
 	flags.VarP((*pids)(&r.options.PIDs), "pid", "p", "record these running processes and their children, until they end or Ctrl-C")
 	flags.BoolVar(&r.options.Wall, "wall", false, "record where threads wait too, as the event wall")
+	flags.BoolVar(&r.options.Runtimes, "runtimes", false, "have Node, CPython, the JVM, .NET and Dart announce their generated code")
 	flags.BoolVar(&r.embeds, "embed", false, embedUsage)
 	flags.IntVarP(&r.options.Frequency, "frequency", "F", record.DefaultFrequency, "samples per second that a thread runs")
 	flags.IntVar(&r.options.StackSize, "stack-size", record.DefaultStackSize, "bytes of the stack that the kernel copies for a sample")

@@ -18,9 +18,12 @@ import (
 )
 
 const (
-	// tick is the longest that a record lies in a ring, and sendInterval in a parcel. Together they
+	// A record lies in a ring for at most a tick where the process must still be there when it is read:
+	// for the stacks of waits, and for generated code. Otherwise it may for a slowTick, since each
+	// awakening costs the program time. It then lies in a parcel for at most sendInterval, so these
 	// bound what a kill -9 loses.
 	tick         = 100 * time.Millisecond
+	slowTick     = 400 * time.Millisecond
 	sendInterval = 500 * time.Millisecond
 	// restInterval keeps programs that map code all the time from waking the recorder as often.
 	restInterval = 2 * time.Millisecond
@@ -42,19 +45,23 @@ type collector struct {
 	// kernel holds the mappings that all processes share, and seenInKernel the addresses in them.
 	kernel       []codeindex.Mapping
 	seenInKernel map[uint64]bool
+	// recentlySeen spares most look-ups in the processes' sets of addresses.
+	recentlySeen [4093]uint64
 	// copiedBytes is how much generated code the processes' copies hold.
 	copiedBytes int
 	// waits is nil unless wall time is recorded.
 	waits *waits
 
 	// began and ended are on the samples' clock, and ran is the CPU time in between.
-	began, ended, ran int64
-	clockSamples      int64
-	sawMapping        bool
+	began, ended, ran            int64
+	clockSamples                 int64
+	sawMapping, sawAnonymousCode bool
 	// tasksAreBusy is set if the latest drain met a mapping, a name, a fork or an exit.
 	tasksAreBusy bool
 	// commandPath is the file that a command ran.
 	commandPath string
+	// announcer is nil unless the command's runtimes were made to announce their code.
+	announcer *announcer
 	// guarded names the programs that the kernel took the events off.
 	guarded []string
 }
@@ -116,10 +123,18 @@ func (c *collector) warn(format string, args ...any) {
 // collect records until ctx is done, the threads are gone or the output fails.
 func (c *collector) collect(ctx context.Context) error {
 	defer c.events.close()
+	alarm, ringAlarm, err := os.Pipe() // closing one end wakes whoever waits on the other
+	if err != nil {
+		return err
+	}
+	defer alarm.Close()
+	defer ringAlarm.Close()
+	defer context.AfterFunc(ctx, func() { _ = ringAlarm.Close() })()
+
 	rings := c.events.rings()
 	tickedAt, sentAt := time.Now(), time.Time{}
 	for alive := true; alive; {
-		alive = c.events.wait(tick-time.Since(tickedAt)) && ctx.Err() == nil && !c.output.failed.Load()
+		alive = c.events.wait(c.tickLength()-time.Since(tickedAt), alarm) && ctx.Err() == nil && !c.output.failed.Load()
 		if !alive {
 			c.events.control(unix.PERF_EVENT_IOC_DISABLE)
 			c.ended = now()
@@ -147,6 +162,13 @@ func (c *collector) collect(ctx context.Context) error {
 		return lost
 	})
 	return nil
+}
+
+func (c *collector) tickLength() time.Duration {
+	if c.waits != nil || c.sawAnonymousCode {
+		return tick
+	}
+	return slowTick
 }
 
 // tick does what needs the processes alive, and is too costly to do for each record.
@@ -206,6 +228,11 @@ func (c *collector) applyFilter(s *samples.Sample, arena []byte) []byte {
 func (c *collector) noteAddresses(s *samples.Sample) {
 	p := c.processes.of(s.PID)
 	for _, address := range c.filter.Kept {
+		recent := &c.recentlySeen[address%uint64(len(c.recentlySeen))]
+		if *recent == address^p.salt {
+			continue
+		}
+		*recent = address ^ p.salt
 		if _, isKnown := p.seen[address]; isKnown {
 			continue
 		}

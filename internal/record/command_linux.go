@@ -13,6 +13,8 @@ import (
 // command is a child that is being recorded.
 type command struct {
 	*exec.Cmd
+	// announcer is nil unless runtimes are to announce their code.
+	announcer *announcer
 	// exited is closed when it has been waited for.
 	exited chan struct{}
 }
@@ -21,10 +23,16 @@ type command struct {
 // starts the command: the child inherits them, and its exec enables them. So not one instruction
 // is missed, and none of the recorder's own is sampled.
 func startCommand(o *Options) (c *command, e *events, err error) {
-	c = &command{exec.Command(o.Command[0], o.Command[1:]...), make(chan struct{})}
+	c = &command{Cmd: exec.Command(o.Command[0], o.Command[1:]...), exited: make(chan struct{})}
 	c.Stdin, c.Stdout, c.Stderr = os.Stdin, os.Stdout, os.Stderr
 	if errors.Is(c.Err, exec.ErrDot) {
 		c.Err = nil // like a shell, follow the user's own PATH
+	}
+	if o.Runtimes {
+		c.announcer, err = newAnnouncer(c.Cmd)
+		if err != nil {
+			return nil, nil, err
+		}
 	}
 	started := make(chan struct{})
 	go func() {
@@ -38,6 +46,9 @@ func startCommand(o *Options) (c *command, e *events, err error) {
 		}
 	}()
 	<-started
+	if err != nil && c.announcer != nil {
+		_ = c.announcer.cleanUp() // the first error is the one to tell
+	}
 	return c, e, err
 }
 

@@ -163,9 +163,9 @@ func (e *events) control(request uint) {
 	}
 }
 
-// wait returns when a ring has enough to read, or after a while. It reports false once all the
-// recorded threads are gone.
-func (e *events) wait(patience time.Duration) (alive bool) {
+// wait returns when a ring has enough to read, when the alarm goes off, or after a while. It reports false
+// once all the recorded threads are gone.
+func (e *events) wait(patience time.Duration, alarm *os.File) (alive bool) {
 	rings := slices.DeleteFunc(e.rings(), func(r *ring) bool { return r.event.isRationed || r.ended == len(r.fds) })
 	if len(rings) == 0 {
 		return false
@@ -174,6 +174,7 @@ func (e *events) wait(patience time.Duration) (alive bool) {
 	for i, r := range rings {
 		watched[i] = unix.PollFd{Fd: int32(r.fds[r.ended]), Events: unix.POLLIN}
 	}
+	watched = append(watched, unix.PollFd{Fd: int32(alarm.Fd()), Events: unix.POLLIN})
 	_, _ = unix.Poll(watched, int(max(patience, 0).Milliseconds())+1) // after a signal, the caller just looks early
 	for i, r := range rings {
 		if watched[i].Revents&unix.POLLHUP != 0 {

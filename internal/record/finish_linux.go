@@ -1,16 +1,11 @@
 package record
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"strings"
 	"time"
 
-	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/internal/ingest/jit"
 	"github.com/stackmend/stackmend/internal/ingest/wall"
 	"github.com/stackmend/stackmend/internal/words"
 )
@@ -32,6 +27,11 @@ func (c *collector) finish() (*Result, error) {
 	c.parcel.log.Code = c.generatedCode()
 	c.parcel.hasJITCode = len(c.parcel.log.Code) > 0
 	c.send()
+	if c.announcer != nil {
+		if err := c.announcer.cleanUp(); err != nil {
+			c.warn("some of the runtimes' files are left behind: %v", err)
+		}
+	}
 	c.result.LostSamples, c.result.LostRecords = c.source.LostSamples, c.source.LostRecords
 	return &c.result, errors.Join(c.output.close(), c.explainFewSamples())
 }
@@ -42,7 +42,7 @@ func (c *collector) addUnsampledTime() {
 	period := c.options.period()
 	missed := c.ran - (c.clockSamples+c.source.LostSamples)*period
 	missed = min(missed, c.processes.endedThreads*period)
-	if isNoticeable := missed >= 10*period && missed >= c.ran/50; !isNoticeable {
+	if isNoticeable := missed >= 10*period && missed >= c.ran/20; !isNoticeable {
 		return
 	}
 	s := wall.WithoutStack(wall.Running)
@@ -82,40 +82,4 @@ func (c *collector) embedBinaries() {
 		c.parcel.log.Files = append(c.parcel.log.Files, file)
 		c.send()
 	}
-}
-
-// generatedCode returns what the runtimes have announced. Code that no sample touches only ends
-// the life of the code before it, so it needs neither its bytes nor its lines.
-func (c *collector) generatedCode() []codeindex.Code {
-	rec := &ingest.Recording{Source: c.source, Log: codeindex.Log{Host: c.host}, Chunks: func(func(ingest.Chunk) bool) {}}
-	seenByAny, byPID := map[uint64]bool{}, map[int64][]*process{}
-	for _, p := range c.processes.runtimes {
-		rec.Log.Forks = append(rec.Log.Forks, p.own.Forks...)
-		rec.Log.Mappings = append(rec.Log.Mappings, p.own.Mappings...)
-		maps.Copy(seenByAny, p.seen) // a forked child runs its parent's code
-		byPID[p.pid] = append(byPID[p.pid], p)
-	}
-	options := c.options.JIT
-	options.Locate = c.containers.locate
-	options.KeepGoing = true // the samples are worth having, whatever a runtime wrote
-	if err := jit.Attach(context.Background(), rec, "", options); err != nil {
-		c.warn("%v", err)
-	}
-	c.result.Warnings = append(c.result.Warnings, rec.Warnings...)
-
-	seen := sortedAddresses(seenByAny)
-	for i := range rec.Log.Code {
-		code := &rec.Log.Code[i]
-		sampled := seen.within(code.Start, code.Size)
-		if len(sampled) == 0 {
-			code.Bytes, code.Lines = nil, nil
-			continue
-		}
-		for _, p := range byPID[code.PID] {
-			if len(code.Bytes) == 0 {
-				code.Bytes = p.bytesOf(code, sampled)
-			}
-		}
-	}
-	return rec.Log.Code
 }

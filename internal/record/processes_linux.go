@@ -2,23 +2,30 @@ package record
 
 import (
 	"maps"
+	"math/rand/v2"
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
-	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/pointers"
 	"github.com/stackmend/stackmend/internal/ingest/jit"
 )
+
+// mostForebears keeps a long line of forks from growing without bound.
+const mostForebears = 8
 
 // process is one address space: what a pid means from a fork or exec until the next, or its exit.
 type process struct {
 	pid     int64
 	threads map[int64]bool
+	// forebears are the processes whose memory it has inherited.
+	forebears []int64
 	// code is where its mappings are, inherited ones included.
 	code     pointers.Code
 	mappings []codeindex.Mapping
 	// seen gathers the code addresses that its samples hold, and says which were a sample's pc.
 	seen map[uint64]bool
+	// salt tells its addresses from the same ones of other processes.
+	salt uint64
 
 	// own is what it has done itself. Finding a runtime's jitdump or perf map takes that.
 	own codeindex.Log
@@ -42,24 +49,6 @@ func (p *process) add(m codeindex.Mapping) {
 	p.isRuntime = p.isRuntime || !m.HasFile() || jit.IsDump(m.Path)
 }
 
-// bytesOf returns the bytes of generated code that holds the given sampled addresses, less the
-// constants in them. It returns nil unless the samples show that the bytes were executed: a map may
-// name data too, and any register may point at that.
-func (p *process) bytesOf(code *codeindex.Code, sampled addresses) []byte {
-	bytes := p.copy.function(code.Start, code.Size, sampled)
-	if bytes == nil {
-		return nil
-	}
-	for _, address := range slices.Backward(sampled) {
-		offset := int(address - code.Start)
-		if _, followsCall := framestate.CallBefore(nativeArch(), bytes[:offset], address); followsCall || p.seen[address] {
-			framestate.WithholdConstants(nativeArch(), bytes, offset, p.code.Contains)
-			return bytes
-		}
-	}
-	return nil
-}
-
 // processes follows the recorded processes. It forgets those that have ended, unless their
 // generated code is still to be named, so a long recording takes no more memory than a short one.
 type processes struct {
@@ -75,7 +64,7 @@ type processes struct {
 func (ps *processes) of(pid int64) *process {
 	p := ps.live[pid]
 	if p == nil {
-		p = &process{pid: pid, threads: map[int64]bool{pid: true}, seen: map[uint64]bool{}}
+		p = &process{pid: pid, threads: map[int64]bool{pid: true}, seen: map[uint64]bool{}, salt: rand.Uint64()}
 		ps.live[pid] = p
 	}
 	return p
@@ -97,6 +86,7 @@ func (ps *processes) fork(f codeindex.Fork) {
 	child := ps.of(f.PID)
 	child.own.Forks = []codeindex.Fork{f}
 	if parent := ps.live[f.ParentPID]; parent != nil && !f.Exec {
+		child.forebears = append([]int64{parent.pid}, parent.forebears[:min(len(parent.forebears), mostForebears)]...)
 		for _, m := range parent.mappings {
 			child.add(m)
 		}

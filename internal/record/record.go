@@ -29,6 +29,8 @@ type Options struct {
 	PIDs []int
 	// Wall also records where threads wait.
 	Wall bool
+	// Runtimes has the runtimes that Command starts announce their code, and removes their files.
+	Runtimes bool
 	// Frequency is in samples per second that a thread runs.
 	Frequency int
 	// StackSize is how many bytes of the stack the kernel copies for a sample.
@@ -49,6 +51,8 @@ func (o *Options) Check() error {
 		return errors.New("give either a command or the pid of a running process")
 	case len(o.PIDs) > 0 && slices.Min(o.PIDs) <= 0:
 		return fmt.Errorf("%d is no pid", slices.Min(o.PIDs))
+	case o.Runtimes && len(o.PIDs) > 0:
+		return errors.New("--runtimes needs a command: a runtime that is running cannot be told to announce its code")
 	case o.Frequency < 1 || o.Frequency > maxFrequency:
 		return fmt.Errorf("the frequency must be from 1 to %d", maxFrequency)
 	case o.StackSize < wordSize || o.StackSize > maxStackSize:

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -27,15 +28,17 @@ func Run(ctx context.Context, w io.Writer, o Options) (*Result, error) {
 		signal.Notify(signals, unix.SIGHUP)
 	}
 	defer signal.Stop(signals)
-	if o.Duration > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, o.Duration)
-		defer cancel()
-	}
 	if len(o.PIDs) > 0 {
 		return attach(ctx, w, &o, signals)
 	}
 	return wrap(ctx, w, &o, signals)
+}
+
+func withDuration(ctx context.Context, duration time.Duration) (context.Context, context.CancelFunc) {
+	if duration == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, duration)
 }
 
 // attach records running processes, until any signal comes.
@@ -44,7 +47,8 @@ func attach(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Sign
 	if err != nil {
 		return nil, err
 	}
-	ctx, stop := context.WithCancel(ctx)
+	c := newCollector(e, w, o)
+	ctx, stop := withDuration(ctx, o.Duration)
 	defer stop()
 	go func() {
 		select {
@@ -53,7 +57,6 @@ func attach(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Sign
 		case <-ctx.Done():
 		}
 	}()
-	c := newCollector(e, w, o)
 	// In this order, a mapping that is made meanwhile is seen twice rather than never.
 	e.control(unix.PERF_EVENT_IOC_ENABLE)
 	for _, t := range targets.all {
@@ -73,12 +76,14 @@ func wrap(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Signal
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := withDuration(ctx, o.Duration)
+	defer cancel()
 	sampling, stop := context.WithCancel(ctx)
 	defer stop()
 	status := make(chan int)
 	go func() { status <- supervise(ctx, child, signals, stop) }()
 	c := newCollector(e, w, o)
-	c.commandPath = child.Path
+	c.commandPath, c.announcer = child.Path, child.announcer
 	collectErr := c.collect(sampling)
 	// Runtimes complete their jitdumps and maps as they exit.
 	c.result.ExitStatus = <-status

@@ -18,6 +18,9 @@ func (c *collector) readTask(news *perfdata.News) {
 		if c.waits != nil {
 			c.waits.readFork(f)
 		}
+		if c.announcer != nil {
+			c.announcer.noteFork(f)
+		}
 		c.processes.fork(f)
 		log.Forks = append(log.Forks, f)
 	}
@@ -36,9 +39,13 @@ func (c *collector) readTask(news *perfdata.News) {
 }
 
 func (c *collector) addMapping(m codeindex.Mapping) {
-	c.sawMapping = true
 	c.processes.addMapping(&m)
+	c.sawMapping = true
+	c.sawAnonymousCode = c.sawAnonymousCode || !m.HasFile()
 	c.containers.hold(&m)
+	if c.announcer != nil {
+		c.announcer.note(&m)
+	}
 	c.parcel.log.Mappings = append(c.parcel.log.Mappings, m)
 }
 

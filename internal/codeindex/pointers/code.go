@@ -1,9 +1,6 @@
 package pointers
 
-import (
-	"slices"
-	"sort"
-)
+import "slices"
 
 // Code is a set of addresses that have held code. Its zero value is empty.
 type Code struct {
@@ -41,7 +38,15 @@ func (c *Code) Contains(address uint64) bool {
 
 // search returns the index of the first range that does not end before an address.
 func (c *Code) search(address uint64) int {
-	return sort.Search(len(c.ranges), func(i int) bool { return c.ranges[i].end >= address })
+	first, last := 0, len(c.ranges)
+	for first < last {
+		if middle := (first + last) / 2; c.ranges[middle].end < address {
+			first = middle + 1
+		} else {
+			last = middle
+		}
+	}
+	return first
 }
 
 // mayContain rules out most words at a glance. It ignores their upper half.

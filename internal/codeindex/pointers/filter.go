@@ -82,16 +82,20 @@ func (f *Filter) filter(word uint64) uint64 {
 // copyPointers fills kept with the first words of stack.
 func (f *Filter) copyPointers(kept, stack []byte) {
 	sp, code, exit := f.sample.SP, f.code, f.exit
+	if exit <= samples.Withheld { // it needs no care, and would match too often
+		exit = sp
+	}
 	for ; len(kept) >= wordSize && len(stack) >= wordSize; kept, stack = kept[wordSize:], stack[wordSize:] {
 		word := binary.LittleEndian.Uint64(stack)
-		switch {
-		case word == 0 || IntoStack(word, sp):
-		case code.mayContain(word) || word == exit:
-			word = f.filter(word)
-		default:
-			word = samples.Withheld
+		// What a word is cannot be predicted, so the common cases are decided without a branch.
+		result := min(word, samples.Withheld)
+		if IntoStack(word, sp) {
+			result = word
 		}
-		binary.LittleEndian.PutUint64(kept, word)
+		if code.mayContain(word) || word == exit {
+			result = f.filter(word)
+		}
+		binary.LittleEndian.PutUint64(kept, result)
 	}
 }
 
@@ -133,8 +137,8 @@ func (f *Filter) followChain() {
 		f.exit, lowest = f.word(int(at)), at+frameRecordSize
 	}
 	f.keptExit = withheldExit
-	if f.exit == 0 {
-		f.keptExit = 0
+	if f.exit <= samples.Withheld {
+		f.keptExit = f.exit
 	}
 }
 
