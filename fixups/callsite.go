@@ -104,7 +104,7 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 		if weakest == shown {
 			callers = s.thoseThatRan(callers)
 		}
-		if len(callers) != 1 || slices.Contains(passed, callers[0]) || weakest < shown && !mayCallBlindly(callers[0], owners[0], callee) {
+		if len(callers) != 1 || slices.Contains(passed, callers[0]) || weakest < shown && !s.mayCallBlindly(callers[0], owners[0], callee) {
 			return r, false
 		}
 		if len(targets) == 1 && targets[0] != nil {
@@ -119,8 +119,12 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 }
 
 // mayCallBlindly reports whether an indirect call of which nothing is known may be taken for the one
-// that entered a callee. A call into another binary may well pass through frameless functions there.
-func mayCallBlindly(caller, owner, callee *function) bool {
+// that entered a callee. Native code may well have frameless functions in between, above all in
+// another binary, and only below a brief leaf would samples show them.
+func (s *search) mayCallBlindly(caller, owner, callee *function) bool {
+	if !s.brief && program.CompilerOf(callee.Region) == program.Native {
+		return false
+	}
 	return caller == nil && (callee.Region.Code != nil || callee.Region == owner.Region)
 }
 

@@ -13,7 +13,7 @@ import (
 // they are all: Disk::put in the example of doc.go may well be too thin to be sampled.
 
 // maxUnseen is the most functions that are read to rule out a callee that no sample shows.
-const maxUnseen = 1000
+const maxUnseen = 500
 
 // likelihood says how well a step from one function to another is borne out.
 type likelihood uint8
@@ -44,7 +44,7 @@ func (g *callGraph) admits(d dispatch, f *function) likelihood {
 			return shown
 		}
 		return possible
-	case program.CompilerOf(d.region) != program.Native:
+	case !program.HasKnownPointers(d.region) || !program.HasKnownPointers(f.Region):
 		return possible
 	case g.code.PlacesOf(f, d.region)&g.placesRead(d) != 0:
 		return shown

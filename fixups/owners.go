@@ -137,7 +137,7 @@ func (s *search) findFunctionsBetween(candidates []*function) {
 	}
 	others := s.seen.at(s.outer).frameless
 	for _, binary := range binaries {
-		if !s.brief && program.CompilerOf(binary) == program.Native {
+		if !s.brief && slices.ContainsFunc(candidates, func(f *function) bool { return f.Region == binary && !s.callsLeafByName(f) }) {
 			pointedAt, _ := s.code.PointedAt(binary, objfile.Anywhere, maxUnseen)
 			others = slices.Concat(others, pointedAt)
 		}

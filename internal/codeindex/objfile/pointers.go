@@ -32,6 +32,21 @@ type Pointers struct {
 	Imported map[Slot]Places
 }
 
+// maxScanned is the most code that is scanned for pointers. A larger binary would take longer than all
+// else in a run, and has too many pointers for them to single out a callee.
+const maxScanned = 8 << 20
+
+// IsTooLargeToScan reports whether [File.Pointers] leaves the binary unread.
+func (f *File) IsTooLargeToScan() bool {
+	var size uint64
+	for _, s := range f.segments {
+		if s.Flags&elf.PF_X != 0 {
+			size += s.Filesz
+		}
+	}
+	return size > maxScanned
+}
+
 // references are the indexes of who refers to a file's functions, which take a scan of all of it.
 type references struct {
 	pointers memo.Lazy[Pointers]
@@ -42,7 +57,7 @@ type references struct {
 func (f *File) Pointers() *Pointers {
 	return f.routines.pointers.Get(func() Pointers {
 		p := Pointers{Own: map[uint64]Places{}, Imported: map[Slot]Places{}}
-		if f.binary != nil && f.Arch() != "" {
+		if f.binary != nil && f.Arch() != "" && !f.IsTooLargeToScan() {
 			_ = guarded(func() bool {
 				f.addPointersInData(&p)
 				f.addPointersInCode(&p)

@@ -37,6 +37,12 @@ func CompilerOf(r *codeindex.Region) Compiler {
 	return Native
 }
 
+// HasKnownPointers reports whether all pointers to a region's functions can be listed.
+func HasKnownPointers(r *codeindex.Region) bool {
+	file, err := r.File()
+	return err == nil && CompilerOf(r) == Native && !file.IsTooLargeToScan()
+}
+
 // PlacesOf returns where a native function's own binary, and that of some other region, keep
 // pointers to it.
 func (x *Program) PlacesOf(f *Function, other *codeindex.Region) objfile.Places {
@@ -70,13 +76,13 @@ func (x *Program) importedPointers(r *codeindex.Region) map[*Function]objfile.Pl
 }
 
 // PointedAt returns the functions of a region's binary to which it keeps pointers in any of some
-// places, in address order. If they are more than limit, it returns none and false.
+// places, in address order. If they are unknown or more than limit, it returns none and false.
 func (x *Program) PointedAt(r *codeindex.Region, places objfile.Places, limit int) (functions []*Function, ok bool) {
 	list := x.pointedAt.Get(pointedAtKey{r, places}, func() (list pointedAt) {
-		file, err := r.File()
-		if err != nil {
-			return list
+		if !HasKnownPointers(r) {
+			return pointedAt{tooMany: true}
 		}
+		file, _ := r.File()
 		own := file.Pointers().Own
 		starts := slices.DeleteFunc(slices.Collect(maps.Keys(own)), func(start uint64) bool { return own[start]&places == 0 })
 		if len(starts) > limit {
