@@ -80,8 +80,8 @@ func isReadOnce(in stackmend.Input) bool {
 }
 
 var repairsCompared = page.Comparison{
-	Names: [2]string{"as sampled", "mended"},
-	Runs:  [2]int{1, 1},
+	Names:    [2]string{"as sampled", "mended"},
+	Divisors: [2]float64{1, 1},
 	Explanation: "The same samples, as sampled and mended. Red (+) paths have gained samples from the repairs, " +
 		"and green (−) ones have lost them. A box is as wide as both together.",
 	SameSamples: true,

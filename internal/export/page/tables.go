@@ -67,13 +67,18 @@ type group struct {
 }
 
 func (p *Page) tablesOf(profile *calltree.Profile) (*tables, error) {
-	shown, err := profile.Events.Choose(p.options.Event)
+	shown, err := profile.Events.Choose(p.Event)
 	if err != nil {
 		return nil, err
 	}
 	events := profile.Events.Sampled()
 	if !shown.HasSamples {
 		events = append(events, shown)
+	}
+	if p.comparison != nil && p.comparison.StableName != nil {
+		for i, f := range profile.Frames {
+			profile.Frames[i].Function = p.comparison.StableName(f.Function)
+		}
 	}
 	t := &tables{
 		Summary: worded(p.Summary), Comparison: p.comparison,

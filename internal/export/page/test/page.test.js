@@ -1,11 +1,12 @@
 // What the page shows besides its figures, and how it is worked.
 
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
+import { pathToFileURL } from "node:url";
 import { gunzipSync } from "node:zlib";
-import { folder, MARKUP, writeBuffer, writeMarkedBuffer } from "../../../testenv/stackmend.js";
+import { folder, MARKUP, stackmend, writeBuffer, writeMarkedBuffer } from "../../../testenv/stackmend.js";
 import { assertSameAsTop, box, boxesOf, choose, exported, open, rowsOf, served, track } from "./browser.js";
 
 const app = exported("plain.html", "app.jsonl");
@@ -192,4 +193,23 @@ test("view --diff moves weight from the wrong stacks to the right ones, and says
     [first[2].replace("+", "−"), "gone", "serve"],
   ]);
   assert.deepEqual((await box(page, "stub").allTextContents()).sort(), ["gone stub", "new stub"]);
+});
+
+test("diff's page shows the mean of the runs, with the machine's speed evened out", async (t) => {
+  const writeRun = (name, speed, parse) => {
+    const weights = { [parse.name]: parse.weight, render: 5000, rank: 4000 };
+    const lines = Object.entries(weights).map(([leaf, weight]) => `main;${leaf} ${weight * speed}\n`);
+    writeFileSync(path.join(folder, name), lines.join(""));
+  };
+  mkdirSync(path.join(folder, "old"));
+  writeRun("old/1.folded", 1, { name: "parse", weight: 1000 });
+  writeRun("old/2.folded", 1, { name: "parse", weight: 1000 });
+  writeRun("new.folded", 2, { name: "parse.part.0", weight: 1500 });
+  stackmend("diff", "old", "new.folded", "-o", "diff.html");
+  const page = await open(t, pathToFileURL(path.join(folder, "diff.html")).href);
+  assert.match(await page.locator("#remarks .finding").textContent(), /parse: slower, from 1,000 to 1,500/);
+  assert.deepEqual((await rowsOf(page, "#functions"))[0], ["+500", "+50%", "+500", "+50%", "parse"]);
+  assert.equal(await page.locator("#flame .grown", { hasText: "+50% parse" }).count(), 1);
+  assert.equal(await box(page, "render").textContent(), "render");
+  assert.match(await page.locator("#selected").textContent(), / in 41,000 samples$/);
 });

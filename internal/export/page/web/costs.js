@@ -43,8 +43,8 @@ export function selectCosts(profile, selection) {
   const isSelected = groups.map(
     (group) => hasEventAndLabels(group, selection) && (threads.size === 0 || threads.has(group.thread)),
   );
-  const runs = comparison?.runs ?? [1];
-  const selves = runs.map(() => new Float64Array(nodeCount));
+  const divisors = comparison?.divisors ?? [1];
+  const selves = divisors.map(() => new Float64Array(nodeCount));
   const isUsed = new Uint8Array(nodeCount);
   const { from, to } = selection;
   let sampleCount = 0;
@@ -52,7 +52,7 @@ export function selectCosts(profile, selection) {
     const group = samples.group[i];
     if (!isSelected[group] || samples.time[i] < from || samples.time[i] >= to) continue;
     const { side } = groups[group];
-    selves[side][samples.node[i]] += samples.weight[i] / runs[side];
+    selves[side][samples.node[i]] += samples.weight[i] / divisors[side];
     isUsed[samples.node[i]] = 1;
     if (side === 0 || !comparison?.sameSamples) sampleCount += profile.counts?.[i] ?? 1;
   }

@@ -9,7 +9,7 @@
  *
  * @typedef {object} Comparison
  * @property {[string, string]} names What the two sides are called.
- * @property {[number, number]} runs How many runs each side sums. Figures are for one run.
+ * @property {[number, number]} divisors What each side's weights are divided by.
  * @property {string} explanation
  * @property {string[]} [findings]
  * @property {boolean} sameSamples Whether the sides differ in nothing but their stacks.
