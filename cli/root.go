@@ -24,6 +24,7 @@ func commands() []*cobra.Command {
 		processCommand(),
 		topCommand(),
 		viewCommand(),
+		diffCommand(),
 		explainCommand(),
 		mergeCommand(),
 		packCommand(),

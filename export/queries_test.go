@@ -12,15 +12,15 @@ import (
 )
 
 // release spends seconds in a recursive parser, in malloc below it, and in malloc below main.
-func release(version string, parsing int64) *input {
+func release() *input {
 	const second = 1_000_000_000
 	in := newInput("app", clock, cycles)
 	at := func(time, seconds int64) samples.Sample {
-		return samples.Sample{Time: time * second, Weight: seconds * second, Labels: samples.NewLabels(map[string]string{"release": version})}
+		return samples.Sample{Time: time * second, Weight: seconds * second}
 	}
 	marked := named("parse")
 	marked.Origin = samples.Marker
-	in.add(at(5, parsing), samples.Names{Thread: "a"}, named("parse"), named("parse"), named("main"))
+	in.add(at(5, 6), samples.Names{Thread: "a"}, named("parse"), named("parse"), named("main"))
 	in.add(at(5, 3), samples.Names{Thread: "b"}, named("malloc"), marked, named("main"))
 	in.add(at(7, 1), samples.Names{Thread: "a"}, named("malloc"), named("main"))
 	return in.calls(1, 77, "main", "malloc")
@@ -37,8 +37,7 @@ func TestTheManualsQueries(t *testing.T) {
 	}
 	t.Chdir(t.TempDir())
 	for path, in := range map[string]*input{
-		"samples.parquet": release("1.4", 6), "samples.arrow": release("1.4", 6),
-		"release-1.4.parquet": release("1.4", 6), "release-1.5.parquet": release("1.5", 1),
+		"samples.parquet": release(), "samples.arrow": release(),
 	} {
 		f, err := export.FormatOf(path, "")
 		must(t, err)
@@ -60,9 +59,6 @@ func TestTheManualsQueries(t *testing.T) {
 			app,0,a,6.0
 			app,0,b,3.0
 			app,2,a,1.0
-		leaf,old_percent,new_percent
-			malloc,40.0,80.0
-			parse,60.0,20.0
 		origin,percent_of_cpu
 			marker,30.0`))
 	heaviest, _, _ := strings.Cut(testenv.Python(t, "pyarrow", code("python")[0]), "}")

@@ -184,6 +184,24 @@ func TestAProgramOfOneFunctionIsJudgedByItsTime(t *testing.T) {
 	})
 }
 
+func TestCyclesInFoldedStacksAreNotTakenForSamples(t *testing.T) {
+	const cyclesPerSample = 250_007
+	atLeast19In20(t, func(seed uint64) bool {
+		random := rand.New(rand.NewPCG(seed, 2))
+		var names tally.Numbering[string]
+		var runs [2][]run
+		for side := range runs {
+			r := trial{samples: 2000}.record(random, server(), &names)
+			for i, s := range r {
+				r[i].amount = amount{s.weight * cyclesPerSample, s.weight * cyclesPerSample}
+			}
+			r.guessPeriod()
+			runs[side] = []run{r}
+		}
+		return !compare(runs, names.Values).Functions[0].HasChanged()
+	})
+}
+
 func TestStableName(t *testing.T) {
 	for name, want := range map[string]string{
 		"parse.isra.0.cold":                          "parse",

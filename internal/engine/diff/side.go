@@ -117,7 +117,32 @@ func (s *Side) runs(event samples.Event, names *tally.Numbering[string]) (runs [
 		into := tally.Slot(&runs, input)
 		*into = append(*into, stack{known.functions, known.leaf, amountOf(sum, event)})
 	}
+	if event.Name == foldedEvent {
+		for _, r := range runs {
+			r.guessPeriod()
+		}
+	}
 	return runs
+}
+
+// foldedEvent is the event of folded stacks, whose weights pass for counts of samples.
+const foldedEvent = "samples"
+
+// guessPeriod mends the variances of weights that are too large to be counts, such as cycles. Among
+// many stacks, the light ones have a single sample each.
+func (r run) guessPeriod() {
+	const manyStacks, leastPeriod = 20, 10_000
+	if len(r) < manyStacks {
+		return
+	}
+	weights := tally.Map(r, func(s stack) float64 { return s.weight })
+	slices.Sort(weights)
+	period := weights[len(weights)/10]
+	for i, s := range r {
+		if period >= leastPeriod && s.variance == s.weight {
+			r[i].variance = s.weight * period
+		}
+	}
 }
 
 // amountOf takes the number of samples for a Poisson count, whose variance equals its mean.
