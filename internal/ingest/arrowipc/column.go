@@ -1,6 +1,7 @@
 package arrowipc
 
 import (
+	"bytes"
 	"errors"
 	"math"
 	"math/big"
@@ -45,6 +46,22 @@ func (c *Column) At(i int) (*Column, int) {
 		}
 	}
 	return nil, 0
+}
+
+// Repeats reports cheaply that row i is sure to have the value of the row before.
+func (c *Column) Repeats(i int) bool {
+	if len(c.validity) > 0 {
+		if before, now := bit(c.validity, i-1), bit(c.validity, i); !before || !now {
+			return before == now
+		}
+	}
+	switch c.Kind {
+	case Signed, Unsigned: // a dictionary's indexes too
+		return load(c.values, i, c.width) == load(c.values, i-1, c.width)
+	case String:
+		return bytes.Equal(c.Bytes(i), c.Bytes(i-1))
+	}
+	return false
 }
 
 func (c *Column) lookUp(index int) (*Column, int) {

@@ -131,7 +131,17 @@ func (r rowRange) decode(d *decoder) (rest section) {
 
 func (r rowRange) decodeRows(d *decoder, table *arrowipc.Column) (rest section) {
 	columns := slices.DeleteFunc(slices.Clone(table.Children), func(c *arrowipc.Column) bool { return c == nil })
+	sampleFields := make([]int, len(columns))
+	for i, c := range columns {
+		sampleFields[i] = d.tables.sample.find(c.Name, 0)
+	}
+	followsSample := false
 	for ; r.start < r.end; r.start++ {
+		if followsSample && d.reviseSample(columns, sampleFields, r.start) {
+			d.done(nil)
+			continue
+		}
+		samplesBefore := d.samples.count
 		d.fields = appendCells(d.fields[:0], columns, r.start)
 		err := d.record(d.fields)
 		if errors.Is(err, errNextBuffer) {
@@ -140,8 +150,30 @@ func (r rowRange) decodeRows(d *decoder, table *arrowipc.Column) (rest section) 
 		if !d.done(err) {
 			break
 		}
+		followsSample = d.samples.count > samplesBefore
 	}
 	return nil
+}
+
+// reviseSample makes the sample of a row from that of the row before, by reading only the fields that
+// differ: mostly the time, the pc and the callers. It reports whether that was enough. Fields has the
+// index of each column among a sample's fields, or -1.
+func (d *decoder) reviseSample(columns []*arrowipc.Column, fields []int, row int) bool {
+	v := &d.cell
+	for i, column := range columns {
+		if column.Repeats(row) {
+			continue
+		}
+		v.setCell(column.At(row))
+		if v.kind == nullKind || fields[i] < 0 {
+			return false
+		}
+		f := &d.tables.sample.fields[fields[i]]
+		if !d.hasVersion(f.since) || f.read(d, &d.sample, v) != nil {
+			return false
+		}
+	}
+	return d.spoolSample() == nil
 }
 
 // appendCells appends the values of a row that are not null.

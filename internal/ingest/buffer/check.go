@@ -65,8 +65,8 @@ func CheckSample(s *samples.Sample, events, namedFrames int) error {
 		return fmt.Errorf("its chain is longer than the limit of %d", ingest.MaxStackDepth)
 	case s.Event < 0 || s.Event >= events:
 		return fmt.Errorf("the source has no event %d", s.Event)
-	case s.Weight < 0:
-		return errors.New("its weight is negative")
+	case s.Weight < 0 || s.Count < 0:
+		return errors.New("its count or weight is negative")
 	case bits.OnesCount64(s.Registers.Mask) != len(s.Registers.Values):
 		return errors.New("its registers need one value for each bit of their mask")
 	}

@@ -55,14 +55,16 @@ func readInteger[V int | int32 | int64 | uint32 | uint64](_ *decoder, v *value) 
 // count is an int64 that is not negative.
 func count() codec[int64] {
 	c := integer[int64]()
-	c.read = func(d *decoder, v *value) (int64, error) {
-		n, err := readInteger[int64](d, v)
-		if n < 0 {
-			return 0, errNegative
-		}
-		return n, err
-	}
+	c.read = readCount
 	return c
+}
+
+func readCount(d *decoder, v *value) (int64, error) {
+	n, err := readInteger[int64](d, v)
+	if n < 0 {
+		return 0, errNegative
+	}
+	return n, err
 }
 
 // address is any 64 bits. JSON gets them in hex, which no reader rounds to a double.

@@ -140,7 +140,7 @@ func (c *collector) finish(input *ingest.File) error {
 	}
 	c.Source = samples.Source{
 		Arch: parseArch(c.header.arch), Events: events.all, Clock: c.info.clock,
-		Series: c.header.series, KernelWalked: c.isKernelWalked(),
+		Series: c.header.series, KernelWalked: c.isKernelWalked(), Finished: c.info.finished, Duration: c.info.duration,
 		LostSamples: c.info.lostSamples, LostRecords: c.info.lostRecords,
 	}
 	if c.info.wallOffset.given {

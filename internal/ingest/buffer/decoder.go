@@ -80,6 +80,7 @@ type decoder struct {
 	// A record's fields, a list in them, and an object in either.
 	fields, items, members []member
 	sample                 sampleRecord
+	cell                   value
 	item                   hashedItem
 	frameItems             []frameItem
 	scratch, digits        []byte
@@ -254,10 +255,22 @@ func (d *decoder) addInfo(fields []member) error {
 }
 
 func (d *decoder) addSample(fields []member) error {
-	r := &d.sample.row
 	if err := d.tables.sample.read(d, &d.sample, fields); err != nil {
 		return err
 	}
+	if !d.hasStack() && lookUp(fields, "frames") != nil && !d.hasVersion(2) {
+		return errors.New(`"frames" ` + needsVersion2)
+	}
+	return d.spoolSample()
+}
+
+func (d *decoder) hasStack() bool {
+	return d.sample.row[flagsWord]&hasPCFlag != 0 || d.sample.row[framesWord] != 0
+}
+
+// spoolSample adds the sample whose fields have been read.
+func (d *decoder) spoolSample() error {
+	r := &d.sample.row
 	hasPC, hasFrames := r[flagsWord]&hasPCFlag != 0, r[framesWord] != 0
 	switch {
 	case hasFrames && (hasPC || r[callersWord] != 0):
@@ -267,8 +280,6 @@ func (d *decoder) addSample(fields []member) error {
 		return nil
 	case d.hasVersion(2):
 		return errors.New(`"pc" is missing, and there are no "frames" in its place`)
-	case lookUp(fields, "frames") != nil:
-		return errors.New(`"frames" ` + needsVersion2)
 	}
 	return errors.New(`"pc" is missing`)
 }

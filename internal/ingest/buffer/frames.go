@@ -158,7 +158,7 @@ type hashedItem struct {
 
 func framesField(items *table[frameItem]) field[sampleRecord] {
 	store := func(d *decoder, v *value) (uint64, error) {
-		return d.storeChain(v, &d.recentFrames, appendFrames)
+		return d.storeChain(v, framesHashWord, &d.recentFrames, appendFrames)
 	}
 	write := func(to sink, s *outgoing) {
 		to = to.distinct(memo.Bytes(s.Chain))

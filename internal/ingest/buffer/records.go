@@ -53,7 +53,8 @@ type info struct {
 	wallOffset               maybe[int64]
 	host                     codeindex.Host
 	lostSamples, lostRecords int64
-	hasJITCode               bool
+	hasJITCode, finished     bool
+	duration                 int64
 }
 
 // walker says who walked the chains.
@@ -76,10 +77,13 @@ func (i *info) update(later info) {
 			Name:          cmp.Or(later.host.Name, i.host.Name),
 			KernelRelease: cmp.Or(later.host.KernelRelease, i.host.KernelRelease),
 			RecordedAt:    cmp.Or(later.host.RecordedAt, i.host.RecordedAt),
+			LastTime:      cmp.Or(later.host.LastTime, i.host.LastTime),
 		},
 		lostSamples: cmp.Or(later.lostSamples, i.lostSamples),
 		lostRecords: cmp.Or(later.lostRecords, i.lostRecords),
 		hasJITCode:  later.hasJITCode || i.hasJITCode,
+		finished:    later.finished || i.finished,
+		duration:    cmp.Or(later.duration, i.duration),
 	}
 }
 
@@ -127,6 +131,9 @@ func infoFields() []field[header] {
 		optional("lost_records", count(), func(h *header) *int64 { return &h.lostRecords }),
 		optional("has_jit_code", boolean(), func(h *header) *bool { return &h.hasJITCode }),
 		sinceVersion2(optional("walked_by", oneOf[walker]("", "kernel", "vm"), func(h *header) *walker { return &h.walkedBy })),
+		sinceVersion2(optional("last_time", integer[int64](), func(h *header) *int64 { return &h.host.LastTime })),
+		sinceVersion2(optional("finished", boolean(), func(h *header) *bool { return &h.finished })),
+		sinceVersion2(optional("duration", count(), func(h *header) *int64 { return &h.duration })),
 	}
 }
 

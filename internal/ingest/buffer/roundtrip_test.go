@@ -50,7 +50,7 @@ func fill(t testing.TB, v reflect.Value, counter *int) {
 
 func everyField(t testing.TB) (c content) {
 	fill(t, reflect.ValueOf(&c).Elem(), new(int))
-	c.Source.Name, c.Source.Host = "", ""
+	c.Source.Name, c.Source.Host, c.Source.FirstTime = "", "", nil // the engine sets these
 	c.Log.Moves[0].Free, c.Log.Moves[1].To = false, 0
 	for i := range c.Log.Code {
 		code := &c.Log.Code[i]

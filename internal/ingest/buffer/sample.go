@@ -53,6 +53,8 @@ func sampleTable(frames *table[frameItem]) *table[sampleRecord] {
 			func(s s) bool { return s.hasEvent }, func(to sink, s s) { writeText(to, s.event) }),
 		stored("weight", number.column, weightWord, storeWeight,
 			func(s s) bool { return s.hasWeight }, func(to sink, s s) { to.signed(s.Weight) }),
+		sinceVersion2(stored("merged_samples", number.column, countWord, storeCount,
+			func(s s) bool { return s.Count != 0 }, func(to sink, s s) { to.signed(s.Count) })),
 		stored("pc", arrow.PrimitiveTypes.Uint64, pcWord, storePC,
 			func(s s) bool { return !s.hasNamed }, func(to sink, s s) { to.address(s.Chain[0].Raw) }),
 		scalar("sp", address(), spWord, samples.HasSP, func(s s) uint64 { return s.SP }),
@@ -96,15 +98,16 @@ func scalar[V int64 | uint64](name string, c codec[V], word int, has samples.Fie
 
 func flag(name string, bit uint64, isSet func(*outgoing) bool) field[sampleRecord] {
 	store := func(d *decoder, v *value) (uint64, error) {
-		if set, err := readBoolean(d, v); !set {
-			return 0, err
+		set, err := readBoolean(d, v)
+		if set {
+			return d.sample.row[flagsWord] | bit, nil
 		}
-		return bit, nil
+		return d.sample.row[flagsWord] &^ bit, err
 	}
 	return stored(name, arrow.FixedWidthTypes.Boolean, flagsWord, store, isSet, func(s sink, _ *outgoing) { s.boolean(true) })
 }
 
-// stored is an optional field that store turns into bits of a word, which is zero without it.
+// stored is an optional field that store turns into a word, which is zero without it.
 func stored(name string, column arrow.DataType, word int, store func(*decoder, *value) (uint64, error),
 	present func(*outgoing) bool, write func(sink, *outgoing),
 ) field[sampleRecord] {
@@ -113,7 +116,7 @@ func stored(name string, column arrow.DataType, word int, store func(*decoder, *
 		column: column,
 		read: func(d *decoder, r *sampleRecord, v *value) error {
 			bits, err := store(d, v)
-			r.row[word] |= bits
+			r.row[word] = bits
 			return err
 		},
 		write:  func(s sink, r *sampleRecord) { write(s, r.outgoing) },
@@ -146,11 +149,13 @@ func storePC(d *decoder, v *value) (uint64, error) {
 }
 
 func storeWeight(d *decoder, v *value) (uint64, error) {
-	weight, err := readInteger[int64](d, v)
-	if weight < 0 {
-		return 0, errNegative
-	}
+	weight, err := readCount(d, v)
 	return uint64(weight) | hasWeight, err
+}
+
+func storeCount(d *decoder, v *value) (uint64, error) {
+	n, err := readCount(d, v)
+	return uint64(n), err
 }
 
 func storeEvent(d *decoder, v *value) (uint64, error) {
@@ -165,24 +170,25 @@ func storeEvent(d *decoder, v *value) (uint64, error) {
 }
 
 func storeCallers(d *decoder, v *value) (uint64, error) {
-	return d.storeChain(v, &d.recentCallers, appendCallers)
+	return d.storeChain(v, callersHashWord, &d.recentCallers, appendCallers)
 }
 
 // storeChain reads a list that recurs in a block only once, and takes an empty one as absent. Read
 // appends the list to the block's data, and returns a hash that is the same in every block.
-func (d *decoder) storeChain(v *value, recent *memo.Recent[storedList], read func(*decoder, *value) (uint64, error)) (uint64, error) {
+func (d *decoder) storeChain(v *value, hashWord int, recent *memo.Recent[storedList], read func(*decoder, *value) (uint64, error)) (uint64, error) {
 	identity := v.identity()
 	stored := recent.Get(identity)
 	if stored == nil {
 		start := len(d.samples.data)
 		hash, err := read(d, v)
 		if err != nil || len(d.samples.data) == start {
+			d.sample.row[hashWord] = 0
 			return 0, err
 		}
 		stored = &storedList{d.samples.since(start), hash}
 		recent.Put(identity, *stored)
 	}
-	d.sample.row[chainHashWord] = stored.hash
+	d.sample.row[hashWord] = stored.hash
 	return uint64(stored.at), nil
 }
 
@@ -298,6 +304,7 @@ func storeStack(d *decoder, v *value) (at uint64, err error) {
 		d.samples.stacks.include(int64(v.bits), len(v.data))
 		return uint64(len(v.data)), d.spend(len(v.data))
 	}
+	d.sample.row[stackOffsetWord] = 0
 	start := len(d.samples.data)
 	d.samples.data, err = appendBinary(d.samples.data, d, v)
 	if len(d.samples.data) > start {

@@ -17,6 +17,7 @@ const (
 	timeWord
 	// weightWord has the bit hasWeight set unless the event's period applies.
 	weightWord
+	countWord
 	pidWord
 	tidWord
 	cpuWord
@@ -25,8 +26,9 @@ const (
 	fpWord
 	lrWord
 	markerWord
-	// chainHashWord spares the later passes a look at the callers or frames.
-	chainHashWord
+	// These spare the later passes a look at the callers and the frames.
+	callersHashWord
+	framesHashWord
 	eventWord
 	callersWord
 	framesWord

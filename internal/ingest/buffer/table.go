@@ -23,6 +23,7 @@ type field[T any] struct {
 	column arrow.DataType
 	// since is the version that brought the field.
 	since int64
+	// read overwrites the field's own part of a record, and no other.
 	read  func(*decoder, *T, *value) error
 	write func(sink, *T)
 	// absent reports whether the writer leaves the field out. It is nil for a required field.

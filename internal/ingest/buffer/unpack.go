@@ -85,6 +85,7 @@ func (u *unpacker) next(rows []byte) []byte {
 		r[bits.TrailingZeros32(rest)], rows = binary.LittleEndian.Uint64(rows), rows[8:]
 	}
 	s.Has, s.Time = samples.Field(r[flagsWord]), int64(r[timeWord])
+	s.Count = int64(r[countWord])
 	s.PID, s.TID, s.CPU = int64(r[pidWord]), int64(r[tidWord]), int64(r[cpuWord])
 	s.SP, s.FP, s.LR, s.Marker = r[spWord], r[fpWord], r[lrWord], r[markerWord]
 	if changed>>eventWord&1 != 0 {
@@ -120,7 +121,7 @@ func (u *unpacker) bytes(word int) []byte { return span(u.row[word]).in(u.data) 
 
 func (u *unpacker) appendTo(batch *samples.Batch) {
 	r := &u.row
-	hash := memo.Key(r[pcWord], r[chainHashWord]+u.shape)
+	hash := memo.Key(r[pcWord], r[callersHashWord]+r[framesHashWord]+u.shape)
 	batch.AppendUnread(&u.sample, hash, uint32(len(u.chains)))
 	u.chains = append(u.chains, spooledChain{
 		r[pcWord], r[flagsWord], span(r[callersWord]), span(r[framesWord]), span(r[kindsWord]), span(r[spacesWord]),

@@ -110,7 +110,7 @@ func (w *Writer) WriteInfo(source *samples.Source, hasJITCode bool) error {
 
 func infoOf(source *samples.Source) info {
 	i := info{clock: source.Clock, lostSamples: source.LostSamples, lostRecords: source.LostRecords}
-	i.host.Name = source.Host
+	i.host.Name, i.finished, i.duration = source.Host, source.Finished, source.Duration
 	if source.WallOffset != nil {
 		i.wallOffset = some(*source.WallOffset)
 	}
