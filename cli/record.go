@@ -146,6 +146,9 @@ func (r *recording) recordToFile(cmd *cobra.Command, path string) error {
 		say(fmt.Sprintf("warning: lost %s and %s; try a lower --frequency or --stack-size",
 			words.Count(r.result.LostSamples, "sample"), words.Count(r.result.LostRecords, "other record")))
 	}
+	if r.result.Hint != "" {
+		say(r.result.Hint)
+	}
 	if !r.cfg.Quiet {
 		say(fmt.Sprintf("recorded %s; next: stackmend process %s -o profile.pb.gz", words.Count(r.result.Samples, "sample"), path))
 	}

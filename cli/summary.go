@@ -125,7 +125,7 @@ func (s summary) outcomes(v *export.VisitorReport) string {
 func (s summary) nextStep() string {
 	switch {
 	case s.in == 0:
-		return "there are no samples; record for longer, or at a higher frequency"
+		return "there are no samples; record for longer or at a higher frequency, or with `stackmend record --wall` if the program waits"
 	case s.out == 0:
 		return "loosen the selection's conditions"
 	}

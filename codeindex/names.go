@@ -42,7 +42,7 @@ func (r *Region) WhyUnnamed() (reason, advice string) {
 	if problem, ok := errors.AsType[*objfile.Problem](err); ok {
 		return problem.Reason, problem.Advice
 	}
-	return err.Error(), "if a runtime generated the code, have it write a jitdump or a perf map"
+	return err.Error(), "if a runtime generated the code, have it write a jitdump or a perf map, as `stackmend record --runtimes` does for Node, CPython, the JVM, .NET and Dart"
 }
 
 // startsTrampoline reports whether an address is the first byte of code that is planted on stacks.

@@ -66,8 +66,8 @@ func (c *collector) explainFewSamples() error {
 		c.warn("%v", problem)
 		return nil
 	}
-	if hint := wall.Hint(c.ran, c.ended-c.began); hint != "" && c.waits == nil {
-		c.warn("%s", hint)
+	if c.waits == nil {
+		c.result.Hint = wall.Hint(c.ran, c.ended-c.began)
 	}
 	return nil
 }

@@ -71,7 +71,9 @@ type Result struct {
 	LostSamples, LostRecords int64
 	// ExitStatus is the command's, as a shell would give it. It is 0 if Duration ended it.
 	ExitStatus int
-	Warnings   []string
+	// Hint is advice for a program that hardly ran, or empty.
+	Hint     string
+	Warnings []string
 }
 
 // StartError says that the command could not be run.

@@ -87,7 +87,7 @@ func (c *collector) describe(t target) {
 		}
 		id := wall.Thread{PID: int64(t.pid), TID: int64(tid)}
 		p.threads[id.TID] = true
-		c.parcel.log.Names = append(c.parcel.log.Names, codeindex.ThreadName{PID: id.PID, TID: id.TID, Name: status.name})
+		c.parcel.log.Names = append(c.parcel.log.Names, codeindex.ThreadName{Time: c.began, PID: id.PID, TID: id.TID, Name: status.name})
 		if len(p.mappings) == 0 {
 			for _, m := range mappingsOf(t.pid, tid) {
 				c.addMapping(m)

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"math"
 	"sync"
 
 	"github.com/stackmend/stackmend/export"
@@ -16,17 +17,22 @@ type Census struct {
 	// in is indexed by event, and out by event and then by condition.
 	in  []export.Total
 	out [][]export.Total
+	// first and last are about the times of the first and the last sample.
+	first, last int64
 }
 
 // NewCensus returns the census of an input with the given number of events.
 func NewCensus(events int) *Census {
-	return &Census{in: make([]export.Total, events), out: make([][]export.Total, events)}
+	return &Census{in: make([]export.Total, events), out: make([][]export.Total, events), first: math.MaxInt64}
 }
 
 // Before counts a batch that is about to enter the chain.
 func (c *Census) Before(b *samples.Batch) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if b.Len() > 0 {
+		c.first, c.last = min(c.first, b.Time[0]), max(c.last, b.Time[b.Len()-1])
+	}
 	for row, event := range b.Event {
 		c.in[event].Samples += b.Count(row)
 		c.in[event].Weight += b.Weight[row]

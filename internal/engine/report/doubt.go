@@ -50,6 +50,9 @@ func explainDoubt(c condition, rec *ingest.Recording, leftOut []string) (module,
 	case samples.EndOfStackCopy:
 		return "", "the stack is deeper than the copy that was taken of it", "record a larger copy"
 	case samples.NoCallers:
+		if rec.Source.KernelWalked && len(rec.Log.Frames) > 0 { // its only named frames stand for such time
+			return "", "the time was counted, but no stack could be taken", ""
+		}
 		return "", "no callers were recorded", copyStack
 	case samples.NoThreadStart:
 		return module, "the chain ends in " + code + ", before the thread's start", copyStack

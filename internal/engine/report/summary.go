@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/wall"
 	"github.com/stackmend/stackmend/internal/words"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -46,6 +47,9 @@ func (s *Sums) summary() export.Summary {
 	}
 	if s.droppedAll() {
 		summary.Warnings = append(summary.Warnings, s.nothingSelected())
+	}
+	if hint := wall.Hint(s.activity.ran, s.activity.elapsed); hint != "" {
+		summary.Advice = append(summary.Advice, hint)
 	}
 	if len(r.Doubts) > 0 && s.shareOfCause(r.Doubts[0]) >= worthAdvice {
 		cause := r.Doubts[0]

@@ -23,6 +23,7 @@ type Sums struct {
 	unnamed, doubts causes
 	// unnamedLeaves has those of unnamed that concern a sample's leaf.
 	unnamedLeaves causes
+	activity      activity
 }
 
 // causes holds a list's entries by what they say.
@@ -60,6 +61,7 @@ type Input struct {
 // Add counts an input.
 func (s *Sums) Add(in Input) {
 	source := &in.Recording.Source
+	s.activity.add(in)
 	var sampled int64
 	for i, event := range source.Events {
 		sampled += in.Census.in[i].Samples

@@ -54,5 +54,6 @@ func (t *tasks) readSwitch(_ *dialect, r *record, _ *cursor.Cursor, end trailer)
 // readExit reads EXIT: pid, parent's pid, tid, parent's tid, time.
 func (t *tasks) readExit(_ *dialect, _ *record, c *cursor.Cursor, end trailer) {
 	pid, _, tid := readTaskID(c), readTaskID(c), readTaskID(c)
+	t.log.Host.LastTime = max(t.log.Host.LastTime, end.time)
 	t.turns = append(t.turns, Turn{Exits, wall.Thread{PID: pid, TID: tid}, end.time})
 }
