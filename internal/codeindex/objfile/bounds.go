@@ -15,6 +15,9 @@ const (
 
 // findBounds returns the function at an address that no symbol and no unwind entry covers.
 func (f *File) findBounds(address uint64) (start, size uint64, found bool) {
+	if function := f.dartFunctions().Innermost(address); function != nil {
+		return function.Start, function.End - function.Start, true
+	}
 	text := f.headers.Section(".text")
 	if text == nil || !inSection(text, address) || f.IsDart() {
 		return 0, 0, false

@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/debuginfo"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/pclntab"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
 	"github.com/stackmend/stackmend/internal/mapped"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
@@ -32,6 +33,7 @@ type File struct {
 	finders []finder
 	// The results of these are nil where the file has no such thing.
 	debugFile, supplement func() *image
+	dartFunctions         func() ranges.Index[struct{}]
 	dartSymbols           func() []byte
 	dwarf                 func() *debuginfo.Data
 	goTable               func() *pclntab.Table

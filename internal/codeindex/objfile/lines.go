@@ -133,22 +133,31 @@ func (f *File) shown(name string) string {
 	return f.shownNames.Get(name, func() string { return Demangle(name) })
 }
 
-// FunctionOffset returns the file offset at which the function of an address starts, by its unwind
-// information, or 0.
+// FunctionOffset returns the file offset at which the function of an address starts, or 0 if the
+// file does not say.
 func (f *File) FunctionOffset(address uint64) uint64 {
+	start := guarded(func() uint64 { return f.functionStart(address) })
+	offset, ok := f.Offset(start)
+	if !ok || start == 0 {
+		return 0
+	}
+	return offset
+}
+
+func (f *File) functionStart(address uint64) uint64 {
+	// A function's cold part also starts in a frame, but is not as large as a VM's built-in code.
+	const largestColdPart = 64 << 10
+	if function := f.dartFunctions().Innermost(address); function != nil {
+		return function.Start
+	}
 	if f.binary == nil || f.Arch() == "" {
 		return 0
 	}
-	return guarded(func() uint64 {
-		fde, err := f.frameTable().Find(address)
-		if err != nil {
-			return 0
-		}
-		if offset, ok := f.Offset(fde.Start); ok {
-			return offset
-		}
+	fde, err := f.frameTable().Find(address)
+	if err != nil || fde.End-fde.Start > largestColdPart && isBlanket(fde) {
 		return 0
-	})
+	}
+	return fde.Start
 }
 
 // WhyUnnamed says why some of the file's code may have no names.

@@ -205,6 +205,16 @@ func TestTheCLibrary(t *testing.T) {
 	}
 }
 
+func TestAliasesInAssemblyAreOneFunction(t *testing.T) {
+	t.Parallel()
+	w := newWorkshop(t)
+	w.write("copy.s", "copy: move: ret\n.type copy, @function; .size copy, 1\n.type move, @function; .size move, 1\n")
+	w.run("gcc -g -shared -nostdlib -o @copy.so @copy.s")
+	if got := chain(w.open("copy.so"), w.symbol("copy.so", "move").Value); got != "copy" {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestDemangle(t *testing.T) {
 	for name, want := range map[string]string{
 		"parse.constprop.0.isra.0.cold":      "parse",

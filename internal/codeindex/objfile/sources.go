@@ -9,6 +9,7 @@ import (
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/debuginfo"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/pclntab"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
 )
 
 // finder is one source of symbols.
@@ -28,6 +29,12 @@ func newBareFile() *File {
 	}
 	f.supplement, f.dartSymbols = nothing[image], func() []byte { return nil }
 	f.fetched = func() outcome[*File] { return outcome[*File]{} }
+	f.dartFunctions = once(func() (none ranges.Index[struct{}]) {
+		if !f.dart || f.dynamic == nil {
+			return none
+		}
+		return f.dynamic.dartFunctions()
+	})
 	f.startsByName, f.linkerFolds = once(f.readStartsByName), once(f.readLinkerFolds)
 	return f
 }

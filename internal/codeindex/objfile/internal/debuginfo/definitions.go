@@ -24,6 +24,10 @@ func (d *Data) Defines(symbol string) bool { return d.definitions()[symbol] }
 func (d *Data) Size() uint64 { return d.sections.Info.Size() }
 
 func (u *unit) definedNames() []string {
+	const assembly = 0x8001
+	if u.top[language].number == assembly { // the assembler makes an entry for each symbol, alias or not
+		return nil
+	}
 	return u.namesByUnit.Get(u.offset, func() (names []string) {
 		for _, offset := range u.functions().all {
 			names = append(names, reference{u, offset}.declaration().symbol())
