@@ -13,6 +13,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -153,7 +154,7 @@ func (r *run) input() string { return filepath.Join(r.inputDir, "perf.data") }
 func (r *run) attach(options Options) {
 	r.Helper()
 	r.must(Attach(r.Context(), &r.Recording, r.input(), options))
-	r.view = codeindex.New(&r.Log, &r.Source, nil).View()
+	r.view = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{})).View()
 }
 
 // name returns what the index calls the live code at an address, or "".

@@ -11,6 +11,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/testenv"
 )
 
@@ -150,7 +151,7 @@ func fuzzAttach(f *testing.F, kind kind) {
 			if err := a.date(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			r.view = codeindex.New(&r.Log, &r.Source, nil).View()
+			r.view = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{})).View()
 			for _, code := range r.Log.Code {
 				if code.Name == "" || code.Start+code.Size <= code.Start || uint64(len(code.Bytes)) > code.Size {
 					t.Fatalf("unsound code %+v", code)
