@@ -4,8 +4,10 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -21,7 +23,7 @@ type input struct {
 	packedAs string
 }
 
-var inputs = []input{
+var inputs = append([]input{
 	{corpus.CPP2K, ""},
 	{corpus.CPP100K, ""},
 	{corpus.CPP1M, ""},
@@ -33,8 +35,16 @@ var inputs = []input{
 	{corpus.Rust, ""},
 	{corpus.Go, ""},
 	{corpus.Dart2JS, ""},
+	{corpus.DartJIT, ""},
 	{corpus.TypeScript, ""},
 	{corpus.SmallFiles, ""},
+}, shipped()...)
+
+func shipped() (inputs []input) {
+	for _, recording := range corpus.Shipped {
+		inputs = append(inputs, input{Recording: recording})
+	}
+	return inputs
 }
 
 func (in input) name() string { return in.Name + in.packedAs }
@@ -67,54 +77,67 @@ type peer struct {
 	cost    measure.Cost
 }
 
-func (b *bench) compare(ctx context.Context) (rows []row, err error) {
+func (b *bench) compare(ctx context.Context) (rows []row) {
 	for _, in := range inputs {
-		r := row{input: in}
-		for _, r.output = range outputs {
-			name := in.name() + "/" + r.output.name
-			if !b.selected.MatchString(name) {
-				continue
+		for _, out := range outputs {
+			r, name := row{input: in, output: out}, in.name()+"/"+out.name
+			if b.try(ctx, name, func() error { return b.measureRow(ctx, &r) }) {
+				log.Printf("%s: %v, %.3g s of CPU", name, r.command, r.command.CPU.Seconds())
+				rows = append(rows, r)
 			}
-			if r.files == nil {
-				if err := b.prepare(ctx, &r); err != nil {
-					return nil, err
-				}
-			}
-			if err := b.measureRow(ctx, &r); err != nil {
-				return nil, err
-			}
-			log.Printf("%s: %v, %.3g s of CPU", name, r.command, r.command.CPU.Seconds())
-			rows = append(rows, r)
 		}
 	}
-	return rows, nil
+	return rows
 }
 
-// prepare finds a row's files, and reads them so that no tool has to wait for the disk.
-func (b *bench) prepare(ctx context.Context, r *row) (err error) {
-	if r.recorded, err = b.cache.Files(ctx, r.input.Recording); err != nil {
-		return err
+// files returns a recording's files or, with an extension, the one file that they become in that
+// form. They have been read, so that no tool has to wait for the disk.
+func (b *bench) files(ctx context.Context, recording corpus.Recording, extension string) ([]string, error) {
+	files, err := b.cache.Files(ctx, recording)
+	if err != nil {
+		return nil, err
 	}
-	r.files = r.recorded
-	if r.input.packedAs == "" {
-		return measure.Warm(ctx, r.files)
+	if extension == "" {
+		return files, measure.Warm(ctx, files)
 	}
-	r.files = []string{filepath.Join(b.scratch, r.input.name())}
-	return workload.Run(ctx, b.scratch, []string{b.command, "pack", r.recorded[0], "-o", r.files[0]})
+	converted := []string{filepath.Join(b.scratch, recording.Name+extension)}
+	if _, err := os.Stat(converted[0]); err == nil {
+		return converted, nil
+	}
+	verb := "process"
+	if extension == ".jsonl" || extension == ".buffer" {
+		verb = "pack"
+	}
+	return converted, workload.Run(ctx, b.scratch, slices.Concat([]string{b.command, verb, "-o"}, converted, files))
 }
 
 func (b *bench) measureRow(ctx context.Context, r *row) (err error) {
-	if r.command, err = b.measure(ctx, b.process(r.files, r.output)); err != nil {
+	r.recorded, err = b.files(ctx, r.input.Recording, "")
+	if err != nil {
 		return err
 	}
-	if r.api, err = b.measure(ctx, slices.Concat([]string{b.viaAPI, b.path(r.output)}, r.files)); err != nil {
+	r.files, err = b.files(ctx, r.input.Recording, r.input.packedAs)
+	if err != nil {
 		return err
 	}
-	r.peers = b.peers(r)
-	for i := range r.peers {
-		if r.peers[i].cost, err = b.measure(ctx, r.peers[i].command); err != nil {
-			return err
+	r.command, err = b.measure(ctx, b.process(r.files, r.output))
+	if err == nil && b.viaAPI != "" {
+		r.api, err = b.measure(ctx, slices.Concat([]string{b.viaAPI, b.path(r.output)}, r.files))
+	}
+	if err != nil {
+		return err
+	}
+	for _, p := range b.peers(r) {
+		p.cost, err = b.measure(ctx, p.command)
+		if err != nil {
+			// A peer that cannot read a recording is no rival on it.
+			log.Printf("%s: %s failed: %.300v", r.input.name(), p.name, err)
+			continue
 		}
+		r.peers = append(r.peers, p)
+	}
+	if len(r.peers) == 0 {
+		return errors.New("no peer reads it")
 	}
 	return nil
 }

@@ -8,28 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
 	"os"
-	"slices"
 
 	"github.com/stackmend/stackmend/bench/internal/corpus"
-	"github.com/stackmend/stackmend/bench/internal/measure"
 )
 
-// side is one of the two runs that a scaling row compares.
-type side struct {
-	label string
-	// arguments makes the input, and returns what `process` needs to read it.
-	arguments func(context.Context, *bench) ([]string, error)
-}
-
-type scaling struct {
-	name  string
-	sides [2]side
-	costs [2]measure.Cost
-}
-
-var scalings = []scaling{
+var scalings = []pair{
 	{name: "samples", sides: [2]side{recorded(corpus.CPP1M), recorded(corpus.CPP10M)}},
 	{name: "stacks", sides: tenfold(50_000, writeStacks)},
 	{name: "processes", sides: tenfold(2_000, writeProcesses)},
@@ -38,41 +22,9 @@ var scalings = []scaling{
 	{name: "cores-node", sides: [2]side{onCores(corpus.TypeScript, 2), onCores(corpus.TypeScript, 1)}},
 }
 
-func (b *bench) scale(ctx context.Context) (rows []scaling, err error) {
-	for _, row := range scalings {
-		if !b.selected.MatchString("scale/" + row.name) {
-			continue
-		}
-		for i, side := range row.sides {
-			arguments, err := side.arguments(ctx, b)
-			if err != nil {
-				return nil, err
-			}
-			if row.costs[i], err = b.measure(ctx, b.process(arguments, pprof)); err != nil {
-				return nil, err
-			}
-			log.Printf("scale/%s, %s: %v, %.3g s of CPU", row.name, side.label, row.costs[i], row.costs[i].CPU.Seconds())
-		}
-		rows = append(rows, row)
-	}
-	return rows, nil
-}
-
-func recorded(recording corpus.Recording, flags ...string) side {
-	return side{recording.Name, func(ctx context.Context, b *bench) ([]string, error) {
-		files, err := b.cache.Files(ctx, recording)
-		if err != nil {
-			return nil, err
-		}
-		return slices.Concat(flags, files), measure.Warm(ctx, files)
-	}}
-}
-
 func onCores(recording corpus.Recording, cores int) side {
 	flag := fmt.Sprintf("--cores=%d", cores)
-	s := recorded(recording, flag)
-	s.label += " " + flag
-	return s
+	return running(recording.Name+" "+flag, recording, "", func(b *bench, files []string) []string { return b.process(files, pprof, flag) })
 }
 
 // tenfold compares two generated JSON Lines buffers, with n and ten times n of something.
@@ -86,7 +38,7 @@ func tenfold(n int, write func(w io.Writer, n int)) [2]side {
 			w := bufio.NewWriter(file)
 			fmt.Fprintln(w, `{"type":"buffer","version":1}`)
 			write(w, n)
-			return []string{file.Name()}, errors.Join(w.Flush(), file.Close())
+			return b.process([]string{file.Name()}, pprof), errors.Join(w.Flush(), file.Close())
 		}}
 	}
 	return [2]side{generated(n), generated(10 * n)}

@@ -25,16 +25,20 @@ func printComparison(rows []row, counts map[string]int64) {
 			speedUp = min(speedUp, float64(p.cost.Wall)/float64(r.command.Wall))
 			memory = max(memory, float64(r.command.PeakBytes)/float64(p.cost.PeakBytes))
 		}
-		printRow(r.input.name(), grouped(counts[r.input.name()]), r.output.name, r.command.String(), r.api.String(),
+		api := "-"
+		if r.api.Wall > 0 {
+			api = r.api.String()
+		}
+		printRow(r.input.name(), grouped(counts[r.input.name()]), r.output.name, r.command.String(), api,
 			strings.Join(peers, "; "), fmt.Sprintf("%.1f", speedUp), fmt.Sprintf("%.0f%%", 100*memory))
 	}
 }
 
-func printScaling(rows []scaling) {
+func printPairs(title string, rows []pair) {
 	if len(rows) == 0 {
 		return
 	}
-	printHeader("Scaling, to pprof", "From", "Cost", "To", "Cost", "Times as long")
+	printHeader(title, "From", "Cost", "To", "Cost", "Times as long")
 	for _, r := range rows {
 		printRow(r.name, r.sides[0].label, r.costs[0].String(), r.sides[1].label, r.costs[1].String(),
 			fmt.Sprintf("%.1f", float64(r.costs[1].Wall)/float64(r.costs[0].Wall)))

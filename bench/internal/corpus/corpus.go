@@ -25,13 +25,13 @@ func CacheFlag() *Cache {
 	return &cache
 }
 
-// Recording is one perf.data file or a directory of them.
+// Recording is one file of samples or several, whatever recorded them. Their names end in .data.
 type Recording struct {
 	Name   string
 	record func(ctx context.Context, cache Cache, dir string) error
 }
 
-// Files returns a recording's perf.data files, and records them if need be.
+// Files returns a recording's files, and records them if need be.
 func (c Cache) Files(ctx context.Context, r Recording) ([]string, error) {
 	dir, err := c.entry(r.Name, func(dir string) error { return r.record(ctx, c, dir) })
 	if err != nil {

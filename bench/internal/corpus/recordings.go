@@ -23,7 +23,9 @@ var (
 	Go            = native("go-300k", workload.Go, 300_000, brisk)
 	Dart2JS       = Recording{"dart2js", recordDart2JS}
 	TypeScript    = Recording{"node-tsc", recordTypeScript}
-	SmallFiles    = Recording{"500-files", recordSmallFiles}
+	SmallFiles    = fleet("500-files", 500, 2_000, workload.CPP, workload.Rust, workload.Go)
+	// CPPFiles has as many samples as CPP1M, of the same program.
+	CPPFiles = fleet("cpp-200-files", 200, 5_000, workload.CPP)
 )
 
 // brisk samples far more often than one would in production, so that recording is soon over.
@@ -50,16 +52,17 @@ func (c Cache) sample(ctx context.Context, path string, program workload.Program
 	return workload.Record(ctx, path, how, []string{filepath.Join(dir, program.Name), fmt.Sprint(seconds)})
 }
 
-// recordSmallFiles stands in for a fleet: many short recordings of a few programs.
-func recordSmallFiles(ctx context.Context, cache Cache, dir string) error {
-	programs := []workload.Program{workload.CPP, workload.Rust, workload.Go}
-	for i := range 500 {
-		path := filepath.Join(dir, fmt.Sprintf("host%03d.data", i))
-		if err := cache.sample(ctx, path, programs[i%len(programs)], 2_000, brisk); err != nil {
-			return err
+// fleet stands in for the hosts of one: many short recordings of a few programs.
+func fleet(name string, files, samples int, programs ...workload.Program) Recording {
+	return Recording{name, func(ctx context.Context, cache Cache, dir string) error {
+		for i := range files {
+			path := filepath.Join(dir, fmt.Sprintf("host%03d.data", i))
+			if err := cache.sample(ctx, path, programs[i%len(programs)], samples, brisk); err != nil {
+				return err
+			}
 		}
-	}
-	return nil
+		return nil
+	}}
 }
 
 // dartSource is short, but draws in much of Dart's library.
