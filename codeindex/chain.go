@@ -9,7 +9,7 @@ import (
 
 // resolvedChain is the chain that a view resolved last. The next one mostly shares its outer part.
 type resolvedChain struct {
-	process   *Process
+	process   *addressSpace
 	addresses []samples.Address
 	frames    []*samples.Frame
 	// holds[n] is the span in which the n outermost frames stay the same.

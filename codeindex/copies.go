@@ -35,7 +35,7 @@ func (x *Index) restoreCopiedCode() {
 	x.log = &log
 }
 
-func (x *Index) findCopies(p *Process, originals map[int]int) {
+func (x *Index) findCopies(p *addressSpace, originals map[int]int) {
 	var anonymous, program []int
 	// These hold the files' mappings by their first address, their end, and their first huge page.
 	starts, ends, hugeStarts := map[uint64]int{}, map[uint64]int{}, map[uint64]int{}

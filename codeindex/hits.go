@@ -59,11 +59,11 @@ type hit struct {
 // hitsIn finds a batch's addresses in files. It opens none.
 func (x *Index) hitsIn(b *samples.Batch) (found []hit) {
 	type chainKey struct {
-		*Process
+		*addressSpace
 		hash uint64
 	}
 	type addressKey struct {
-		*Process
+		*addressSpace
 		samples.Address
 	}
 	view, chainsSeen, addressesSeen := x.View(), map[chainKey]bool{}, map[addressKey]bool{}

@@ -2,8 +2,13 @@ package codeindex
 
 import "github.com/stackmend/stackmend/samples"
 
-// Home returns the process that the region first belonged to, and since when.
-func (r *Region) Home() (*Process, int64) {
+// Home returns the [View.ProcessID] of the process that the region first belonged to, and since when.
+func (r *Region) Home() (processID uint32, since int64) {
+	p, since := r.home()
+	return p.id, since
+}
+
+func (r *Region) home() (*addressSpace, int64) {
 	if r.Code != nil {
 		return r.index.processes.at(r.Code.PID, r.Code.Life.From), r.Code.Life.From
 	}
@@ -15,7 +20,7 @@ func (r *Region) Home() (*Process, int64) {
 // same for all code of the process that was born in the span.
 func (r *Region) Target(address uint64) (*Region, Span) {
 	x := r.index
-	p, birth := r.Home()
+	p, birth := r.home()
 	found := x.place(p, address, samples.User, birth)
 	holder := found.region
 	if holder != nil && holder.Code == nil && len(x.log.Code) > 0 {
@@ -27,7 +32,8 @@ func (r *Region) Target(address uint64) (*Region, Span) {
 }
 
 // Binaries returns all the files that a process has ever mapped, and that are at hand.
-func (x *Index) Binaries(p *Process) []*Region {
+func (x *Index) Binaries(processID uint32) []*Region {
+	p := x.processes.byID(processID)
 	return x.binaries.Get(p, func() (regions []*Region) {
 		for layer, until := range p.layers() {
 			for i := range layer.mappings.tenants {
@@ -44,7 +50,7 @@ func (x *Index) Binaries(p *Process) []*Region {
 	})
 }
 
-func (x *Index) userRegion(p *Process, address uint64, time int64) *Region {
+func (x *Index) userRegion(p *addressSpace, address uint64, time int64) *Region {
 	return x.place(p, address, samples.User, time).region
 }
 

@@ -21,10 +21,10 @@ type neighbours struct {
 	homeUntil int64
 }
 
-func codeOf(p *Process) *timeline     { return &p.code }
-func mappingsOf(p *Process) *timeline { return &p.mappings }
+func codeOf(p *addressSpace) *timeline     { return &p.code }
+func mappingsOf(p *addressSpace) *timeline { return &p.mappings }
 
-func (p *Process) neighbours(of func(*Process) *timeline, address uint64, time int64) (n neighbours) {
+func (p *addressSpace) neighbours(of func(*addressSpace) *timeline, address uint64, time int64) (n neighbours) {
 	for layer, until := range p.layers() {
 		previous, next := of(layer).around(address, min(time, until))
 		if previous != nil && (n.previous == nil || previous.life.From > n.previous.life.From) {
@@ -38,7 +38,7 @@ func (p *Process) neighbours(of func(*Process) *timeline, address uint64, time i
 }
 
 // mappingAt finds the mapping of an address. A later mapping ends an earlier one only there.
-func (p *Process) mappingAt(address uint64, time int64) occupancy {
+func (p *addressSpace) mappingAt(address uint64, time int64) occupancy {
 	n := p.neighbours(mappingsOf, address, time)
 	if n.previous == nil {
 		return n.nearest(time, Always.From)
@@ -54,7 +54,7 @@ func (p *Process) mappingAt(address uint64, time int64) occupancy {
 }
 
 // codeAt finds the code of an address. Later code ends all of an object that it overlaps.
-func (p *Process) codeAt(address uint64, time int64) occupancy {
+func (p *addressSpace) codeAt(address uint64, time int64) occupancy {
 	n := p.neighbours(codeOf, address, time)
 	if n.previous == nil {
 		return n.nearest(time, Always.From)
@@ -92,7 +92,7 @@ func (p *Process) codeAt(address uint64, time int64) occupancy {
 }
 
 // overwrittenElsewhere returns when a layer other than its home overwrote a code object.
-func (p *Process) overwrittenElsewhere(code *tenant, home *timeline) int64 {
+func (p *addressSpace) overwrittenElsewhere(code *tenant, home *timeline) int64 {
 	when := Always.Until
 	for layer, until := range p.layers() {
 		if &layer.code != home {

@@ -8,27 +8,24 @@ import (
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
-// Process is one address space: what a pid meant between a fork or exec and the next.
-type Process struct {
+// addressSpace is what a pid meant between a fork or exec and the next.
+type addressSpace struct {
 	id             uint32
 	log            *Log
 	life           Span
 	code, mappings timeline
 	// parent's tenants, as they were at forkedAt, are this process's too.
-	parent   *Process
+	parent   *addressSpace
 	forkedAt int64
 	// shared holds what all processes have. It is nil in that process itself.
-	shared *Process
+	shared *addressSpace
 	built  sync.Once
 }
 
-// ID numbers the processes of an index.
-func (p *Process) ID() uint32 { return p.id }
-
 // layers yields the processes whose tenants p has: itself, its ancestors and the shared one. Each
 // comes with the time after which its changes no longer reach p, which for an ancestor is the fork.
-func (p *Process) layers() iter.Seq2[*Process, int64] {
-	return func(yield func(*Process, int64) bool) {
+func (p *addressSpace) layers() iter.Seq2[*addressSpace, int64] {
+	return func(yield func(*addressSpace, int64) bool) {
 		for layer, until := p, Always.Until; layer != nil; layer, until = layer.parent, layer.forkedAt {
 			if !yield(layer.indexed(), until) {
 				return
@@ -40,7 +37,7 @@ func (p *Process) layers() iter.Seq2[*Process, int64] {
 	}
 }
 
-func (p *Process) indexed() *Process {
+func (p *addressSpace) indexed() *addressSpace {
 	p.built.Do(func() {
 		p.code.build()
 		p.mappings.build()
@@ -52,12 +49,12 @@ func (p *Process) indexed() *Process {
 type processes struct {
 	tree *forktree.Tree
 	// all has one for each space of the tree, in its order.
-	all    []*Process
-	shared *Process
+	all    []*addressSpace
+	shared *addressSpace
 }
 
 func newProcesses(log *Log) processes {
-	ps := processes{shared: &Process{log: log, life: Always}}
+	ps := processes{shared: &addressSpace{log: log, life: Always}}
 	ps.tree = forktree.New(len(log.Forks), func(i int) forktree.Fork {
 		f := &log.Forks[i]
 		return forktree.Fork{Time: f.Time, PID: f.PID, ParentPID: f.ParentPID, Exec: f.Exec}
@@ -91,7 +88,7 @@ func newProcesses(log *Log) processes {
 // catchUp makes a process for each space that the tree has gained.
 func (ps *processes) catchUp() {
 	for _, s := range ps.tree.Spaces[len(ps.all):] {
-		p := &Process{id: uint32(s.Number + 1), log: ps.shared.log, life: Span{s.From, s.Until}, shared: ps.shared}
+		p := &addressSpace{id: uint32(s.Number + 1), log: ps.shared.log, life: Span{s.From, s.Until}, shared: ps.shared}
 		if s.Parent != nil {
 			p.parent, p.forkedAt = ps.all[s.Parent.Number], s.From
 		}
@@ -100,8 +97,8 @@ func (ps *processes) catchUp() {
 }
 
 // owners yields the processes that a tenant belongs to. One with no beginning is in all of its pid.
-func (ps *processes) owners(pid int64, life Span, size uint64) iter.Seq[*Process] {
-	return func(yield func(*Process) bool) {
+func (ps *processes) owners(pid int64, life Span, size uint64) iter.Seq[*addressSpace] {
+	return func(yield func(*addressSpace) bool) {
 		switch {
 		case size == 0:
 			return
@@ -122,8 +119,16 @@ func (ps *processes) owners(pid int64, life Span, size uint64) iter.Seq[*Process
 	}
 }
 
+// byID is the inverse of [View.ProcessID].
+func (ps *processes) byID(id uint32) *addressSpace {
+	if id == 0 {
+		return ps.shared
+	}
+	return ps.all[id-1]
+}
+
 // at returns the process of a sample. A sample with no pid can only mean an input's sole process.
-func (ps *processes) at(pid, time int64) *Process {
+func (ps *processes) at(pid, time int64) *addressSpace {
 	if pid == EveryProcess && ps.tree.PIDs() == 1 {
 		pid = ps.tree.Spaces[0].PID
 	}
@@ -132,3 +137,6 @@ func (ps *processes) at(pid, time int64) *Process {
 	}
 	return ps.all[ps.tree.At(pid, time).Number]
 }
+
+// Process is an address space.
+type Process = addressSpace

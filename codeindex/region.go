@@ -38,7 +38,7 @@ type placement struct {
 }
 
 // place decides between the code object and the mapping of an address.
-func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64) placement {
+func (x *Index) place(p *addressSpace, address uint64, mode samples.Mode, time int64) placement {
 	switch mode {
 	case samples.Guest:
 		return placement{holds: Always}
@@ -70,7 +70,7 @@ func (x *Index) place(p *Process, address uint64, mode samples.Mode, time int64)
 }
 
 // diedIn reports whether code has come and gone in a mapping, as in a JIT's file-backed arena.
-func diedIn(p *Process, address uint64, time int64, code, file occupancy) bool {
+func diedIn(p *addressSpace, address uint64, time int64, code, file occupancy) bool {
 	if code.live || code.tenant == nil || time < code.tenant.life.From {
 		return false
 	}
@@ -79,7 +79,7 @@ func diedIn(p *Process, address uint64, time int64, code, file occupancy) bool {
 }
 
 // mappedOver reports whether a file has replaced the memory that code was announced in.
-func (x *Index) mappedOver(p *Process, address uint64, code, file occupancy) bool {
+func (x *Index) mappedOver(p *addressSpace, address uint64, code, file occupancy) bool {
 	then := p.mappingAt(address, code.tenant.life.From)
 	return then.live && x.mapping(then).Path != x.mapping(file).Path
 }

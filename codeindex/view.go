@@ -13,7 +13,7 @@ import (
 type View struct {
 	index   *Index
 	pid     int64
-	process *Process
+	process *addressSpace
 	time    int64
 	holds   Span
 
@@ -52,9 +52,6 @@ func (v *View) At(pid, time int64) {
 	}
 	v.time, v.holds = time, Always
 }
-
-// Process identifies the address space that the view shows.
-func (v *View) Process() *Process { return v.process }
 
 // ProcessID tells the address space that the view shows from the others of its index.
 func (v *View) ProcessID() uint32 { return v.process.id }

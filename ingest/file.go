@@ -61,6 +61,3 @@ func (f *File) View(offset, size int64) (data []byte, release func(), err error)
 	}
 	return data, func() {}, nil
 }
-
-// Reader returns a reader of the whole file.
-func (f *File) Reader() *io.SectionReader { return io.NewSectionReader(f, 0, f.Size) }

@@ -10,7 +10,3 @@ const (
 	// MaxStringBytes is the longest name, path or label.
 	MaxStringBytes = 1 << 20
 )
-
-// MaxDecompressedBytes returns the most that compressed data of the given size may expand to:
-// a thousand times as much, and 256 MiB.
-func MaxDecompressedBytes(compressed int64) int64 { return 256<<20 + 1000*compressed }

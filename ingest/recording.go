@@ -10,9 +10,6 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// CutOff is part of the one warning that a reader gives for a file that ends too early.
-const CutOff = "cut off"
-
 // Recording is an input after its first pass: its code events are read, its samples are not.
 type Recording struct {
 	Source samples.Source
@@ -34,8 +31,9 @@ type Recording struct {
 	// TIME_CONV record allows. It is nil if the input does not say how.
 	TickTime func(ticks uint64) int64
 	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
-	// The one for a file that ends too early contains [CutOff].
 	Warnings []string
+	// CutOff is the one of the Warnings that says where the file ends too early, if it does.
+	CutOff string
 	// Close frees what the chunks read from. A reader may leave it nil.
 	Close func() error
 }

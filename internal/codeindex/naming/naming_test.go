@@ -174,7 +174,7 @@ func TestMissingFilesAreNotSearchedForSymbols(t *testing.T) {
 	index := codeindex.New(log, new(samples.Source), newLibrary(t))
 	view := index.View()
 	view.At(pid, 0)
-	if binaries := index.Binaries(view.Process()); len(binaries) != 1 {
+	if binaries := index.Binaries(view.ProcessID()); len(binaries) != 1 {
 		t.Errorf("%d binaries are searched", len(binaries))
 	}
 }

@@ -147,8 +147,8 @@ func (x *Program) entered(r *codeindex.Region, target uint64) []*Function {
 
 // functionSeenAt returns the function that a region's code means by an address, or nil.
 func (x *Program) functionSeenAt(from *codeindex.Region, address uint64) *Function {
-	p, birth := from.Home()
-	key := memo.Key(uint64(p.ID()), address)
+	process, birth := from.Home()
+	key := memo.Key(uint64(process), address)
 	f, _, found := x.targets.Get(key, birth)
 	if found {
 		return f

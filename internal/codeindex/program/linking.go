@@ -7,7 +7,7 @@ import (
 )
 
 type bindingKey struct {
-	process         *codeindex.Process
+	process         uint32
 	symbol, version string
 }
 
@@ -49,7 +49,7 @@ func (x *Program) exported(r *codeindex.Region, symbol, version string) []*Funct
 
 // definitions returns all that a process's binaries export under a name. A recording does not show
 // the dynamic linker's search order, so which of them won is left open.
-func (x *Program) definitions(p *codeindex.Process, symbol, version string) []*Function {
+func (x *Program) definitions(p uint32, symbol, version string) []*Function {
 	return x.bindings.Get(bindingKey{p, symbol, version}, func() (functions []*Function) {
 		for _, r := range x.Binaries(p) {
 			functions = append(functions, x.exported(r, symbol, version)...)

@@ -10,6 +10,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 )
 
 // Batch is a record batch whose body has not been read.
@@ -92,7 +93,7 @@ func (b *Batch) loadValues() (*Column, error) {
 func (b *Batch) load(body []byte, memory *arena) (columns *Column, err error) {
 	err = Guard(func() error {
 		l := loader{
-			Batch: b, body: body, memory: memory, allowance: ingest.MaxDecompressedBytes(b.Size),
+			Batch: b, body: body, memory: memory, allowance: spool.MaxDecompressedBytes(b.Size),
 			nodes: b.header.vector(1, 16), buffers: b.header.vector(2, 16), viewCounts: b.header.vector(4, 8),
 		}
 		columns = &Column{Field: b.root, length: b.Rows}

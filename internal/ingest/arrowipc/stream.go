@@ -29,7 +29,7 @@ const (
 )
 
 // ErrCutOff is the error of a stream that ends inside a message.
-var ErrCutOff = errors.New("the file is " + ingest.CutOff + " here")
+var ErrCutOff = errors.New("the file is cut off here")
 
 var errNextStream = errors.New("data follows the end of a stream")
 

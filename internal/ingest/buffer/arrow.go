@@ -48,7 +48,8 @@ func readArrow(file *ingest.File, options ingest.Options) (*ingest.Recording, er
 	case err != nil:
 		return nil, stopped
 	case isCutOff:
-		recording.Warnings = append(recording.Warnings, stopped.Error()+"; the batches before it were read")
+		recording.CutOff = stopped.Error() + "; the batches before it were read"
+		recording.Warnings = append(recording.Warnings, recording.CutOff)
 	case options.KeepGoing:
 		recording.Warnings = append(recording.Warnings, stopped.Error()+"; left out the rest")
 	default:

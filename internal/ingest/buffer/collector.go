@@ -8,6 +8,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -30,14 +31,13 @@ type collector struct {
 	code         [][]codeindex.Code
 	hasCodeBytes bool
 	frames       frameSet
-	spool        ingest.Spool
+	spool        spool.Spool
 	blocks       []spooledBlock
 
 	// damage is the first of the records that were left out.
 	damage      error
 	damageCount int
 	ignored     []fieldName
-	isCutOff    bool
 }
 
 func newCollector(options ingest.Options) *collector { return &collector{options: options} }
@@ -86,8 +86,8 @@ func (c *collector) addProblems(b *block) error {
 		c.damageCount += b.damageCount
 	}
 	if b.cutOff.what != nil {
-		c.isCutOff = true
-		c.Warnings = append(c.Warnings, b.locate(b.cutOff.index, b.cutOff.what).Error())
+		c.CutOff = b.locate(b.cutOff.index, b.cutOff.what).Error()
+		c.Warnings = append(c.Warnings, c.CutOff)
 	}
 	for _, f := range b.ignored {
 		if len(c.ignored) < maxIgnoredFields && !slices.Contains(c.ignored, f.fieldName) {
@@ -127,7 +127,7 @@ func (c *collector) finish(input *ingest.File) error {
 	switch {
 	case c.header == nil && c.damage != nil:
 		return c.damage
-	case c.header == nil && c.isCutOff:
+	case c.header == nil && c.CutOff != "":
 		return errors.New(`the file is cut off before the end of its "buffer" record`)
 	case c.header == nil:
 		return errNoHeader

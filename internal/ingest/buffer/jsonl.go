@@ -40,7 +40,7 @@ type lineRange struct {
 
 var (
 	errLongLine = errors.New("the line is longer than the limit of 64 MiB")
-	errCutOff   = errors.New("the file is " + ingest.CutOff + " here; the lines before it were read")
+	errCutOff   = errors.New("the file is cut off here; the lines before it were read")
 )
 
 // lineRanges cuts a file into blocks. It reads only near the cuts.

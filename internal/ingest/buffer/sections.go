@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
 
@@ -47,7 +48,7 @@ type fileReader struct {
 
 // read makes the first pass over the sections of a file.
 func read(file *ingest.File, options ingest.Options, sections iter.Seq[section]) (*ingest.Recording, error) {
-	r := &fileReader{file: file, options: options, allowance: ingest.MaxDecompressedBytes(file.Size)}
+	r := &fileReader{file: file, options: options, allowance: spool.MaxDecompressedBytes(file.Size)}
 	r.version.Store(1)
 	r.buffers = []*collector{newCollector(options)}
 	err := r.readAll(sections)

@@ -68,10 +68,11 @@ func readTrace(file *ingest.File, options ingest.Options) (*ingest.Recording, er
 }
 
 func readJSON(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
-	p := &parser{in: json.NewDecoder(transform.NewReader(file.Reader(), asUTF8())), keepGoing: options.KeepGoing}
+	p := &parser{in: json.NewDecoder(transform.NewReader(io.NewSectionReader(file, 0, file.Size), asUTF8())), keepGoing: options.KeepGoing}
 	err := p.document()
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-		err = errors.New(ingest.CutOff)
+	isCutOff := errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
+	if isCutOff {
+		err = errors.New("cut off")
 		p.keepGoing = true
 	}
 	switch {
@@ -88,6 +89,9 @@ func readJSON(file *ingest.File, options ingest.Options) (*ingest.Recording, err
 	}
 	found := p.found
 	found.warnings = p.warnings
+	if isCutOff {
+		found.cutOff = p.warnings[len(p.warnings)-1]
+	}
 	// An answer has the samples of one isolate, but does not say which.
 	if found.isAnswer {
 		found.isolate = cmp.Or(p.isolate, stem(file.Path))

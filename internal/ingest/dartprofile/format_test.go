@@ -132,7 +132,7 @@ func TestCutOffProfileKeepsItsWholeSamples(t *testing.T) {
 	last := strings.LastIndex(clean, `{"tid"`)
 	for _, size := range []int{last - 1, last, last + 9} {
 		got, warnings, err := rows(clean[:size], ingest.Options{})
-		if err != nil || !slices.Equal(stacks(t, clean[:size]), want[:len(want)-1]) || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
+		if err != nil || !slices.Equal(stacks(t, clean[:size]), want[:len(want)-1]) || len(warnings) != 1 || !strings.Contains(warnings[0], "cut off") {
 			t.Errorf("%d bytes: %d of %d samples, warnings %q, error %v", size, len(got), len(want), warnings, err)
 		}
 	}

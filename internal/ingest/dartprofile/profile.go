@@ -28,6 +28,8 @@ type profile struct {
 	// classNames holds the names of classes by id, for the samples of an allocation trace.
 	classNames map[string]string
 	warnings   []string
+	// cutOff is the warning that the file ends too early, if it does.
+	cutOff string
 
 	children map[node]int32
 	nodeByID map[string]int32

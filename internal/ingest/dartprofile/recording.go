@@ -41,7 +41,7 @@ func (p *profile) recording(keepGoing bool) (*ingest.Recording, error) {
 	p.children, p.nodeByID = nil, nil
 	return &ingest.Recording{
 		Source: samples.Source{Events: []samples.Event{c.event}, Clock: p.clock},
-		Log:    p.log, HasJITCode: true, Warnings: p.warnings,
+		Log:    p.log, HasJITCode: true, Warnings: p.warnings, CutOff: p.cutOff,
 		SampleCount: int64(len(p.samples)), Chunks: c.chunks,
 	}, nil
 }

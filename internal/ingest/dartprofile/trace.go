@@ -36,6 +36,7 @@ func (p *profile) addTrace(data []byte, path string, keepGoing bool) error {
 		return errNoSamplesInTrace
 	}
 	p.warnings = append(p.warnings, trace.Warnings...)
+	p.cutOff = cmp.Or(p.cutOff, trace.CutOff)
 	p.depthLimit = cmp.Or(p.depthLimit, defaultDepthLimit)
 	if !trace.IsMonotonic {
 		p.clock = ""

@@ -150,7 +150,7 @@ func TestCutStacksOfATrace(t *testing.T) {
 
 func TestCutOffTraceKeepsItsWholeSamples(t *testing.T) {
 	got, warnings, err := rows(string(jitTrace[:len(jitTrace)-3]), ingest.Options{})
-	if err != nil || len(got) != 2 || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
+	if err != nil || len(got) != 2 || len(warnings) != 1 || !strings.Contains(warnings[0], "cut off") {
 		t.Errorf("got %q, %q, %v", got, warnings, err)
 	}
 }

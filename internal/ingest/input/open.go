@@ -6,13 +6,14 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -40,18 +41,9 @@ func Open(ctx context.Context, path string, formats []ingest.Format, options ing
 		_ = in.close()
 		return nil, in.blame(err)
 	}
-	recording.Source.Name = path
 	recording.Close = sync.OnceValue(in.close)
-	chunks := recording.Chunks
-	recording.Chunks = func(yield func(ingest.Chunk) bool) {
-		if chunks == nil {
-			return
-		}
-		for chunk := range chunks {
-			if !yield(in.blaming(chunk)) {
-				return
-			}
-		}
+	for _, part := range append([]*ingest.Recording{recording}, recording.Joined...) {
+		part.Source.Name, part.Chunks = path, in.blaming(part.Chunks)
 	}
 	return recording, nil
 }
@@ -88,9 +80,14 @@ func (in *opening) read(ctx context.Context, path string, formats []ingest.Forma
 	if err != nil {
 		return nil, err
 	}
-	saysCutOff := func(warning string) bool { return strings.Contains(warning, ingest.CutOff) }
+	// The reader cannot know that it is the compressed file that ends too early.
 	if in.shortfall != "" {
-		recording.Warnings = append(slices.DeleteFunc(recording.Warnings, saysCutOff), in.shortfall)
+		last := recording
+		if n := len(recording.Joined); n > 0 {
+			last = recording.Joined[n-1]
+		}
+		last.Warnings = slices.DeleteFunc(last.Warnings, func(warning string) bool { return warning == last.CutOff })
+		last.Warnings, last.CutOff = append(last.Warnings, in.shortfall), in.shortfall
 	}
 	return recording, nil
 }
@@ -128,14 +125,14 @@ func (in *opening) spoolStream(ctx context.Context, stream io.Reader) (*ingest.F
 
 // spool returns what it could read of source, also with an error.
 func (in *opening) spool(source io.Reader) (*ingest.File, error) {
-	spool := new(ingest.Spool)
-	in.closers = append(in.closers, spool.Close)
-	_, err := io.Copy(spool, source)
-	return spool.File(), err
+	copied := new(spool.Spool)
+	in.closers = append(in.closers, copied.Close)
+	_, err := io.Copy(copied, source)
+	return copied.File(), err
 }
 
 func (in *opening) decompress(compressed *ingest.File, content io.Reader) (*ingest.File, error) {
-	limit := ingest.MaxDecompressedBytes(compressed.Size)
+	limit := spool.MaxDecompressedBytes(compressed.Size)
 	file, err := in.spool(io.LimitReader(content, limit+1))
 	file.Path = compressed.Path
 	_, failedIO := errors.AsType[*fs.PathError](err)
@@ -145,7 +142,7 @@ func (in *opening) decompress(compressed *ingest.File, content io.Reader) (*inge
 	case err == nil || failedIO:
 		return file, err
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		in.shortfall = fmt.Sprintf("the compressed file is %s; the whole records in its first %d bytes were read", ingest.CutOff, file.Size)
+		in.shortfall = fmt.Sprintf("the compressed file is cut off; the whole records in its first %d bytes were read", file.Size)
 		return file, nil
 	}
 	err = fmt.Errorf("offset %#x after decompression: the compressed data is damaged: %w", file.Size, err)
@@ -164,13 +161,24 @@ func (in *opening) blame(err error) error {
 	return fmt.Errorf("%s: %w", in.name, err)
 }
 
-func (in *opening) blaming(chunk ingest.Chunk) ingest.Chunk {
-	return func(batch *samples.Batch) (func(), error) {
-		release, err := chunk(batch)
-		if err != nil {
-			err = in.blame(err)
+// blaming puts the input's name before the errors of chunks, which may be nil.
+func (in *opening) blaming(chunks iter.Seq[ingest.Chunk]) iter.Seq[ingest.Chunk] {
+	return func(yield func(ingest.Chunk) bool) {
+		if chunks == nil {
+			return
 		}
-		return release, err
+		for chunk := range chunks {
+			blamed := func(batch *samples.Batch) (func(), error) {
+				release, err := chunk(batch)
+				if err != nil {
+					err = in.blame(err)
+				}
+				return release, err
+			}
+			if !yield(blamed) {
+				return
+			}
+		}
 	}
 }
 

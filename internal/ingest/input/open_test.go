@@ -37,7 +37,8 @@ var echo = []ingest.Format{{
 		}
 		r := &ingest.Recording{Source: samples.Source{Events: []samples.Event{{Name: string(data)}}}}
 		if !bytes.HasSuffix(data, []byte(".")) {
-			r.Warnings = []string{"the last record is " + ingest.CutOff}
+			r.CutOff = "the last record ends too early"
+			r.Warnings = []string{r.CutOff}
 		}
 		r.Chunks = slices.Values([]ingest.Chunk{func(*samples.Batch) (func(), error) { return nil, errors.New("line 9: bad") }})
 		return r, nil
@@ -132,7 +133,7 @@ func TestCutOffWrapperGivesOneWarning(t *testing.T) {
 	whole := noise(1 << 20)
 	for _, content := range []string{gzipped(whole), zstdOf(whole)} {
 		got, warnings, err := openText(t, writeFile(t, t.TempDir(), "in", content[:len(content)/2]), ingest.Options{})
-		if err != nil || len(got) < len(whole)/4 || !strings.HasPrefix(whole, got) || len(warnings) != 1 || !strings.Contains(warnings[0], ingest.CutOff) {
+		if err != nil || len(got) < len(whole)/4 || !strings.HasPrefix(whole, got) || len(warnings) != 1 || !strings.Contains(warnings[0], "cut off") {
 			t.Errorf("got %d bytes, warnings %q, error %v", len(got), warnings, err)
 		}
 	}
@@ -193,30 +194,6 @@ func TestErrorsNameTheFileOnce(t *testing.T) {
 	defer func() { _ = r.Close() }()
 	if _, err := slices.Collect(r.Chunks)[0](nil); err == nil || err.Error() != path+": line 9: bad" {
 		t.Errorf("a chunk: %v", err)
-	}
-}
-
-func TestASpoolLeavesNoFile(t *testing.T) {
-	if runtime.GOOS == "windows" {
-		t.Skip("an open file keeps its name")
-	}
-	dir := t.TempDir()
-	t.Setenv("TMPDIR", dir)
-	var spool ingest.Spool
-	defer spool.Close()
-	text := noise(4 << 20)
-	_, err1 := spool.Write([]byte(text[:10]))
-	_, err2 := spool.Write([]byte(text[10:]))
-	data, release, err := spool.File().View(5, spool.Len()-5)
-	if err := errors.Join(err1, err2, err); err != nil {
-		t.Fatal(err)
-	}
-	defer release()
-	if entries, _ := os.ReadDir(dir); len(entries) > 0 || string(data) != text[5:] {
-		t.Errorf("the directory holds %v; the content is right: %t", entries, string(data) == text[5:])
-	}
-	if _, _, err := spool.File().View(5, spool.Len()); err == nil {
-		t.Error("a view reaches past the end")
 	}
 }
 

@@ -11,7 +11,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 	"github.com/stackmend/stackmend/internal/parallel"
 )
 
@@ -36,15 +36,15 @@ func (p *reader) scanCompressed(outer *section) error {
 		return err
 	}
 	defer decoder.Close()
-	spool, limit := new(ingest.Spool), ingest.MaxDecompressedBytes(outer.file.Size)
-	p.opened = append(p.opened, spool)
+	inflated, limit := new(spool.Spool), spool.MaxDecompressedBytes(outer.file.Size)
+	p.opened = append(p.opened, inflated)
 	var ending error
 	for block, err := range readAhead(decoder) {
 		ending = err
-		if spool.Len()+int64(len(block)) > limit {
+		if inflated.Len()+int64(len(block)) > limit {
 			return outer.errorAt(payloads[0].offset, fmt.Errorf("records decompress to more than the limit of %d MiB for a file of this size", limit>>20))
 		}
-		if _, err := spool.Write(block); err != nil {
+		if _, err := inflated.Write(block); err != nil {
 			return err
 		}
 	}
@@ -55,7 +55,7 @@ func (p *reader) scanCompressed(outer *section) error {
 		}
 	}
 	name := strings.TrimSpace(outer.name + " decompressed")
-	return p.scan(&section{file: spool.File(), end: spool.Len(), name: name, openEnded: true, inflated: true})
+	return p.scan(&section{file: inflated.File(), end: inflated.Len(), name: name, openEnded: true, inflated: true})
 }
 
 // readAhead yields all of source in blocks, the last with the error that ended it. It reads on a

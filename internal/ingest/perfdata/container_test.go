@@ -97,7 +97,7 @@ func TestCutOffAnywhere(t *testing.T) {
 			expect(t, what, fields{len(rows), rec.Source.Events[0].Name}, fields{min((length-firstSample)/size, 3), "cpu-clock"})
 			if file.pipe && (length-firstSample)%size == 0 {
 				expect(t, what, rec.Warnings, []string{}) // nothing shows the cut
-			} else if len(rec.Warnings) != 1 || !strings.Contains(rec.Warnings[0], ingest.CutOff) {
+			} else if len(rec.Warnings) != 1 || !strings.Contains(rec.Warnings[0], "cut off") {
 				t.Errorf("%s: warnings %q", what, rec.Warnings)
 			}
 		}

@@ -79,6 +79,7 @@ func (p *reader) loadFeatures(offset int64, numbers []uint64) error {
 			p.noteCut(cutOffAt(p.file.Size, false))
 			continue
 		}
+		p.end = max(p.end, e.end())
 		if number == featureSimpleperfInitMap {
 			p.initialMappings = &section{file: p.file, start: e.offset, end: e.end()}
 		} else if isWanted(number) {

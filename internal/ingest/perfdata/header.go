@@ -44,6 +44,7 @@ func (p *reader) load(e extent, what string) ([]byte, error) {
 	if p.loaded > p.file.Size {
 		return nil, fmt.Errorf("offset %#x: other parts of the header overlap %s", e.offset, what)
 	}
+	p.end = max(p.end, e.end())
 	data := make([]byte, e.size)
 	_, err := io.ReadFull(io.NewSectionReader(p.file, e.offset, e.size), data)
 	return data, err

@@ -42,6 +42,8 @@ type reader struct {
 	tickTime func(ticks uint64) int64
 
 	pipe bool
+	// end is the offset after all that the header describes, and next that of a joined recording.
+	end, next int64
 	// loaded counts the bytes of the header that were read into memory.
 	loaded          int64
 	features        map[uint64][]byte
@@ -69,7 +71,8 @@ type reader struct {
 	damaged          int
 }
 
-func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+// readOne reads the recording at the start of a file, and returns where the next begins, or 0.
+func readOne(file *ingest.File, options ingest.Options) (rec *ingest.Recording, next int64, err error) {
 	p := &reader{
 		dialect: dialect{maxBranches: defaultMaxBranches, deferred: map[deferredKey][]byte{}},
 		file:    file, options: options, maxChain: defaultMaxChain,
@@ -77,14 +80,14 @@ func read(file *ingest.File, options ingest.Options) (*ingest.Recording, error) 
 		buildIDs: map[string]string{}, namesByConfig: map[uint64]string{},
 		totals: totals{}, deferredChains: map[string][]byte{},
 	}
-	var err error
-	if mapped.Guard(func() { err = p.firstPass() }) != nil {
+	fault := mapped.Guard(func() { err = p.firstPass() })
+	if fault != nil {
 		err = errChanged
 	}
 	if err != nil {
-		return nil, errors.Join(err, closeAll(p.opened))
+		return nil, 0, errors.Join(err, closeAll(p.opened))
 	}
-	return p.recording(), nil
+	return p.recording(), p.next, nil
 }
 
 func (p *reader) firstPass() error {
@@ -98,6 +101,9 @@ func (p *reader) firstPass() error {
 		}
 	}
 	if err := p.scan(records); err != nil {
+		return err
+	}
+	if err := p.findNext(records); err != nil {
 		return err
 	}
 	switch {
@@ -181,6 +187,9 @@ func (p *reader) recording() *ingest.Recording {
 				}
 			}
 		},
+	}
+	if p.cut != nil {
+		rec.CutOff = p.cut.Error()
 	}
 	if p.wall != nil {
 		p.wall.addTo(rec, p.attrs.all)

@@ -22,6 +22,8 @@ type section struct {
 	name string
 	// openEnded is set if the writer may have been stopped in the middle of the last record.
 	openEnded bool
+	// endsAtMagic is set once another recording is found to begin at end.
+	endsAtMagic bool
 	// inflated is set for the records that were compressed.
 	inflated bool
 }
@@ -150,8 +152,12 @@ func (w *walker) runsOver() error {
 }
 
 // notARecord tells damage from what may trail the records: the zeros that a crash leaves, or
-// perf's messages, if its two output streams went to one file.
+// perf's messages, if its two output streams went to one file, or another recording.
 func (w *walker) notARecord(cause error) error {
+	if w.openEnded && w.name == "" && startsRecording(w.window) {
+		w.end, w.endsAtMagic = w.at, true
+		return errEnd
+	}
 	if w.openEnded && w.end-w.at <= int64(len(w.window)) {
 		if bytes.IndexByte(w.window, 0) < 0 && utf8.Valid(w.window) {
 			return errEnd

@@ -8,7 +8,6 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
-	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/protobuf"
 )
 
@@ -85,10 +84,13 @@ func Read(data []byte, keepGoing bool) (*Trace, error) {
 		packet, next, err := cutPacket(rest)
 		isCutOff := errors.Is(err, io.ErrUnexpectedEOF)
 		if isCutOff {
-			err = errors.New(ingest.CutOff)
+			err = errors.New("cut off")
 		}
 		if err != nil && (isCutOff || keepGoing) {
 			r.warn("offset %#x: %v; the samples before it were read", offset, err)
+			if isCutOff {
+				r.CutOff = r.Warnings[len(r.Warnings)-1]
+			}
 			break
 		}
 		if err == nil {

@@ -14,6 +14,8 @@ type Trace struct {
 	IsCompressed bool
 	// Warnings tell what was cut off or left out.
 	Warnings []string
+	// CutOff is the one that says where the trace ends too early, if it does.
+	CutOff string
 }
 
 // Sample is a PerfSample, with its packet's time in nanoseconds.

@@ -105,7 +105,8 @@ func (r *foldedReader) readLines(file *ingest.File, options ingest.Options) erro
 		}
 		stack, weight, err := cutWeight(line)
 		if err != nil && !hasLineEnd && lines.Err() == nil {
-			r.warnings = append(r.warnings, fmt.Sprintf("line %d: the file is cut off here; the lines before it were read", number))
+			r.cutOff = fmt.Sprintf("line %d: the file is cut off here; the lines before it were read", number)
+			r.warnings = append(r.warnings, r.cutOff)
 			break
 		}
 		if err == nil {

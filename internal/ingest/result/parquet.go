@@ -11,6 +11,7 @@ import (
 	"github.com/apache/arrow/go/v15/parquet"
 	"github.com/apache/arrow/go/v15/parquet/file"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 )
 
 // Parquet is the Parquet export.
@@ -131,7 +132,7 @@ func (g *rowGroup) open(columns *[]*parquetColumn, set columnSet, places []int) 
 
 func (g *rowGroup) read(t *tableReader, fileSize int64) error {
 	// Runs of equal values take no room, so nothing else bounds the rows of a damaged file.
-	if limit := ingest.MaxDecompressedBytes(fileSize) / 64; g.rows > limit-t.rowCount {
+	if limit := spool.MaxDecompressedBytes(fileSize) / 64; g.rows > limit-t.rowCount {
 		return fmt.Errorf("more rows than the limit of %d for a file of its size", limit)
 	}
 	var r tableRow

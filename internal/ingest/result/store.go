@@ -7,6 +7,7 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/ingest"
+	"github.com/stackmend/stackmend/internal/ingest/spool"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -27,6 +28,7 @@ type store struct {
 	source   samples.Source
 	frames   []samples.Frame
 	warnings []string
+	cutOff   string
 	groups   []group
 	names    map[samples.Names]*samples.Names
 	// stackFrames holds the frame numbers of all stacks, innermost first, and stackEnds where each
@@ -35,7 +37,7 @@ type store struct {
 
 	// rows are those that are not in the spool yet.
 	rows  []row
-	spool ingest.Spool
+	spool spool.Spool
 	// unknown is the number of a frame that stands in for an empty stack, once there is one.
 	unknown *uint32
 }
@@ -140,7 +142,7 @@ func (s *store) recording(err error) (*ingest.Recording, error) {
 	file, rowBytes := s.spool.File(), int64(len(memo.Bytes(make([]row, 1))))
 	count := file.Size / rowBytes
 	rec := &ingest.Recording{
-		Source: s.source, Log: codeindex.Log{Frames: s.frames}, Warnings: s.warnings,
+		Source: s.source, Log: codeindex.Log{Frames: s.frames}, Warnings: s.warnings, CutOff: s.cutOff,
 		SampleCount: count, HasJITCode: true, Close: s.spool.Close,
 	}
 	rec.Chunks = func(yield func(ingest.Chunk) bool) {

@@ -1,9 +1,11 @@
-package ingest
+// Package spool keeps the bytes of an input that must be read more than once.
+package spool
 
 import (
 	"fmt"
 	"os"
 
+	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/memo"
 )
 
@@ -33,7 +35,8 @@ func (s *Spool) Write(data []byte) (int, error) {
 
 func (s *Spool) spill(data []byte) (err error) {
 	if s.file == nil {
-		if s.file, err = os.CreateTemp("", "stackmend-spool-"); err != nil {
+		s.file, err = os.CreateTemp("", "stackmend-spool-")
+		if err != nil {
 			return err
 		}
 		s.named = os.Remove(s.file.Name()) != nil
@@ -50,11 +53,11 @@ func (s *Spool) spill(data []byte) (err error) {
 func (s *Spool) Len() int64 { return s.size }
 
 // File returns what has been written so far. It is valid until the spool is closed.
-func (s *Spool) File() *File {
+func (s *Spool) File() *ingest.File {
 	if s.file == nil {
-		return NewFile(s.memory)
+		return ingest.NewFile(s.memory)
 	}
-	return &File{ReaderAt: s.file, Size: s.size}
+	return &ingest.File{ReaderAt: s.file, Size: s.size}
 }
 
 // Close frees the spool.
@@ -69,3 +72,7 @@ func (s *Spool) Close() error {
 	*s = Spool{}
 	return err
 }
+
+// MaxDecompressedBytes returns the most that compressed data of the given size may expand to:
+// a thousand times as much, and 256 MiB.
+func MaxDecompressedBytes(compressed int64) int64 { return 256<<20 + 1000*compressed }
