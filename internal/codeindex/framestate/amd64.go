@@ -100,7 +100,8 @@ func (e *encoding) describeFlow(in *instruction) bool {
 	case op == 0xe9, op == 0xeb:
 		in.transfer(flowJump, Direct, target)
 	case op == 0xff && (e.group() == 2 || e.group() == 4):
-		if in.flow, in.through = flowJump, e.rm; e.group() == 2 {
+		in.flow, in.through = flowJump, e.rm
+		if e.group() == 2 {
 			in.flow = flowCall
 		}
 		if e.base == absolute {

@@ -135,12 +135,15 @@ func (e *encoding) readPrefixes() {
 
 // readEscape reads on to an opcode outside the one-byte map, and returns its operands.
 func (e *encoding) readEscape() byte {
-	if e.opcode != 0x0f {
+	switch {
+	case e.opcode != 0x0f:
 		e.readVectorPrefix()
-	} else if e.opcodeMap = map0F; e.code[e.length] == 0x38 {
+	case e.code[e.length] == 0x38:
 		e.opcodeMap, e.length = map0F38, e.length+1
-	} else if e.code[e.length] == 0x3a {
+	case e.code[e.length] == 0x3a:
 		e.opcodeMap, e.length = map0F3A, e.length+1
+	default:
+		e.opcodeMap = map0F
 	}
 	e.opcode = e.next()
 	switch e.opcodeMap {
@@ -197,7 +200,8 @@ func (e *encoding) readModRM() {
 	e.base = e.extend(field, rexB)
 	switch {
 	case mod == 0 && field&7 == 5:
-		if e.base = absolute; hasSIB {
+		e.base = absolute
+		if hasSIB {
 			e.base = noRegister
 		}
 		fallthrough

@@ -98,7 +98,8 @@ func (w word) describeImmediate(in *instruction) {
 	switch {
 	case w.is(0x1f000000, 0x10000000): // adr, adrp
 		offset := uint64(w.signed(5, 19)<<2 | int64(w.bits(29, 2)))
-		if in.operand = in.address + offset; w.bits(31, 1) == 1 {
+		in.operand = in.address + offset
+		if w.bits(31, 1) == 1 {
 			in.operand = in.address&^0xfff + offset<<12
 		}
 		in.do(move, w.register(0), absolute, 0)

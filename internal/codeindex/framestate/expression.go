@@ -37,34 +37,34 @@ func number(n int64) term {
 // evaluate reduces a DWARF expression to a rule, which is Unknown if none can express it. first,
 // the value that the stack starts with, and pc may be nil.
 func evaluate(arch samples.Arch, expression []byte, first *term, pc *uint64) Rule {
-	c := cursor{data: expression}
+	c := Section{Data: expression}.fieldsAt(0)
 	stack := make([]term, 0, 8)
 	if first != nil {
 		stack = append(stack, *first)
 	}
 	pop := func() (top term) {
 		if len(stack) == 0 {
-			c.fail()
+			c.Fail()
 			return term{}
 		}
 		top, stack = stack[len(stack)-1], stack[:len(stack)-1]
 		return top
 	}
-	for len(c.data) > 0 {
+	for c.More() {
 		var result term
-		switch op := c.byte(); {
+		switch op := c.U8(); {
 		case op >= opLit0 && op <= opLit31:
 			result = number(int64(op - opLit0))
 		case op >= opConst1u && op <= opConsts:
 			result = number(readConstant(op, &c))
 		case op == opBreg0+amd64PCColumn && arch == samples.AMD64 && pc != nil:
-			result = number(int64(*pc) + c.sleb())
+			result = number(int64(*pc) + c.SLEB())
 		case op >= opBreg0 && op <= opBreg31:
-			result.rule = registerRule(arch, uint64(op-opBreg0), c.sleb())
+			result.rule = registerRule(arch, uint64(op-opBreg0), c.SLEB())
 		case op == opDeref:
 			result.rule = pop().rule.load()
 		case op == opPlusUconst:
-			result = combine(opPlus, pop(), number(int64(c.uleb())))
+			result = combine(opPlus, pop(), number(int64(c.ULEB())))
 		case op == opDrop:
 			pop()
 			continue
@@ -72,27 +72,28 @@ func evaluate(arch samples.Arch, expression []byte, first *term, pc *uint64) Rul
 			right := pop()
 			result = combine(op, pop(), right)
 		default:
-			c.fail()
+			c.Fail()
 		}
 		stack = append(stack, result)
 	}
-	if result := pop(); !c.bad {
-		return result.rule
+	result := pop()
+	if c.Failed() {
+		return Rule{}
 	}
-	return Rule{}
+	return result.rule
 }
 
-func readConstant(op byte, c *cursor) int64 {
-	size := uint64(1) << ((op - opConst1u) / 2)
+func readConstant(op byte, c *fields) int64 {
+	size := uint8(1) << ((op - opConst1u) / 2)
 	switch {
 	case op == opConstu:
-		return int64(c.uleb())
+		return int64(c.ULEB())
 	case op == opConsts:
-		return c.sleb()
+		return c.SLEB()
 	case op&1 == opConst8s&1:
-		return c.signed(size)
+		return c.Int(size)
 	}
-	return int64(c.unsigned(size))
+	return int64(c.Uint(size))
 }
 
 func combine(op byte, left, right term) term {

@@ -9,7 +9,7 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// FDE is the call frame information of one function, or of one part of it.
+// FDE, a frame description entry, is the call frame information of one function, or of one part of it.
 type FDE struct {
 	// Start and End bound the code; End is exclusive.
 	Start, End uint64
@@ -19,7 +19,7 @@ type FDE struct {
 	section *frameSection
 	offset  uint64
 	cie     *cie
-	program cursor
+	program fields
 
 	run  sync.Once
 	rows []cfiRow
@@ -70,38 +70,37 @@ type record struct {
 	offset, next uint64
 	isCIE, isFDE bool
 	cieOffset    uint64
-	body         cursor
+	body         fields
 }
 
 func (s *frameSection) record(offset uint64) (record, error) {
-	c := cursor{data: s.Data, address: s.Address}
-	c.take(offset)
-	length, idSize := c.unsigned(4), uint64(4)
+	c := s.fieldsAt(offset)
+	length, idSize := c.Uint(4), uint8(4)
 	if length == math.MaxUint32 {
-		length = c.unsigned(8)
+		length = c.Uint(8)
 		if s.debug {
 			idSize = 8
 		}
 	}
-	r := record{offset: offset, body: c.take(length)}
-	r.next = c.address - s.Address
+	r := record{offset: offset, body: c.part(length)}
+	r.next = c.Offset()
 	if length != 0 {
-		idOffset := r.body.address - s.Address
-		id := r.body.unsigned(idSize)
+		idOffset := r.body.Offset()
+		id := r.body.Uint(idSize)
 		if s.debug {
-			r.isCIE, r.cieOffset = signExtend(id, 8*uint(idSize)) == -1, id
+			r.isCIE, r.cieOffset = id == math.MaxUint64>>(64-8*idSize), id
 		} else {
 			r.isCIE, r.cieOffset = id == 0, idOffset-id
 		}
 		r.isFDE = !r.isCIE
 	}
-	if r.body.bad {
+	if r.body.Failed() {
 		return r, s.errorAt(offset, ErrDamaged, "the entry's length is out of range")
 	}
 	return r, nil
 }
 
-// cie is what FDEs have in common.
+// cie, a common information entry, is what several FDEs share.
 type cie struct {
 	codeAlignment   uint64
 	dataAlignment   int64
@@ -109,7 +108,7 @@ type cie struct {
 	pointerEncoding byte
 	augmented       bool
 	signal          bool
-	program         cursor
+	program         fields
 }
 
 // readFDE fills in fde. cies holds the CIEs that were read so far, by offset.
@@ -120,7 +119,8 @@ func (s *frameSection) readFDE(fde *FDE, r record, cies map[uint64]*cie) error {
 	common := cies[r.cieOffset]
 	if common == nil {
 		var err error
-		if common, err = s.readCIE(r.cieOffset); err != nil {
+		common, err = s.readCIE(r.cieOffset)
+		if err != nil {
 			return err
 		}
 		cies[r.cieOffset] = common
@@ -129,9 +129,9 @@ func (s *frameSection) readFDE(fde *FDE, r record, cies map[uint64]*cie) error {
 	fde.Start = c.pointer(common.pointerEncoding)
 	fde.End = fde.Start + c.pointer(common.pointerEncoding&pointerFormat)
 	if common.augmented {
-		c.block()
+		c.Skip(c.ULEB())
 	}
-	if c.bad {
+	if c.Failed() {
 		return s.errorAt(r.offset, ErrDamaged, "malformed FDE")
 	}
 	fde.Signal, fde.section, fde.offset, fde.cie, fde.program = common.signal, s, r.offset, common, c
@@ -144,25 +144,25 @@ func (s *frameSection) readCIE(offset uint64) (*cie, error) {
 		return nil, err
 	}
 	c := r.body
-	version, augmentation := c.byte(), c.string()
+	version, augmentation := c.U8(), c.CString()
 	if !r.isCIE || version != 1 && version != 3 && version != 4 {
 		return nil, s.errorAt(offset, ErrDamaged, "not a CIE")
 	}
 	if version == 4 {
-		if addressSize, segmentSize := c.byte(), c.byte(); addressSize != 8 || segmentSize != 0 {
+		if addressSize, segmentSize := c.U8(), c.U8(); addressSize != 8 || segmentSize != 0 {
 			return nil, s.errorAt(offset, ErrUnsupported, "addresses are not 64 bits")
 		}
 	}
-	common := &cie{codeAlignment: c.uleb(), dataAlignment: c.sleb()}
+	common := &cie{codeAlignment: c.ULEB(), dataAlignment: c.SLEB()}
 	if version == 1 {
-		common.returnColumn = uint64(c.byte())
+		common.returnColumn = uint64(c.U8())
 	} else {
-		common.returnColumn = c.uleb()
+		common.returnColumn = c.ULEB()
 	}
 	if !common.augment(augmentation, &c) {
 		return nil, s.errorAt(offset, ErrUnsupported, "unknown augmentation")
 	}
-	if c.bad {
+	if c.Failed() {
 		return nil, s.errorAt(offset, ErrDamaged, "malformed CIE")
 	}
 	common.program = c
@@ -170,18 +170,18 @@ func (s *frameSection) readCIE(offset uint64) (*cie, error) {
 }
 
 // augment reads the fields that the letters announce, and reports whether it knows them all.
-func (e *cie) augment(letters []byte, c *cursor) bool {
-	var data cursor
+func (e *cie) augment(letters []byte, c *fields) bool {
+	var data fields
 	for _, letter := range letters {
 		switch letter {
 		case 'z':
-			e.augmented, data = true, c.block()
+			e.augmented, data = true, c.part(c.ULEB())
 		case 'R':
-			e.pointerEncoding = data.byte()
+			e.pointerEncoding = data.U8()
 		case 'P': // the personality routine
-			data.pointer(data.byte() & pointerFormat)
+			data.pointer(data.U8() & pointerFormat)
 		case 'L': // the encoding of the pointer to the exception table
-			data.byte()
+			data.U8()
 		case 'S':
 			e.signal = true
 		case 'B', 'G': // arm64's second signing key, and its tagged stack frames
@@ -189,8 +189,8 @@ func (e *cie) augment(letters []byte, c *cursor) bool {
 			return false
 		}
 	}
-	if data.bad {
-		c.fail()
+	if data.Failed() {
+		c.Fail()
 	}
 	return true
 }

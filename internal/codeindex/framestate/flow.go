@@ -5,8 +5,18 @@ import (
 	"sync"
 )
 
-// analysis follows the control flow of one function. A frame only ever loses facts once it is
-// set, and has few, so each instruction is visited a few times at most.
+// analysis follows the control flow of one function, and finds the frame before each instruction.
+// Positions count from the CFA, the caller's sp:
+//
+//	                 sp    fp        return address   caller's fp
+//	push rbp         -8    nowhere   slot -8          in rbp
+//	mov  rbp, rsp    -16   nowhere   slot -8          in rbp, and slot -16
+//	call g           -16   -16       slot -8          slot -16    (a frame record)
+//	pop  rbp         -16   -16       slot -8          slot -16
+//	ret              -8    nowhere   slot -8          in rbp
+//
+// Where paths join, only what holds on all of them is kept. So a frame only ever loses facts once it
+// is set. It has few, and each instruction is therefore visited a few times at most.
 type analysis struct {
 	*machine
 	code listing
@@ -19,17 +29,19 @@ type analysis struct {
 
 	// pending are the instructions whose frames are yet to be passed on.
 	pending []int32
-	// doubtful are the instructions after calls that may not return, as jumps lead there too.
+	// doubtful are the calls that may not return: a jump leads to the instruction after them, which
+	// may therefore belong to another path, with another frame.
 	doubtful []int32
-	// round counts the places from which flow was followed: the entry, and then each guess.
+	// round counts the places from which flow was followed. Round 1 starts at the entry, and each
+	// later one at code that no direct path reaches, whose frame had to be guessed.
 	round int32
-	// builder is the call that returns with the function's frame built, or noIndex.
+	// builder is the call whose callee builds this function's frame, as in V8's baseline code, or noIndex.
 	builder int32
 	// newlyReached are the instructions that hints has yet to learn from.
 	newlyReached []int32
 	hints        hints
 
-	// These collect results, whose number is not known in advance.
+	// The results are gathered in these, and then copied to slices of the right size.
 	rows  []frameRow
 	kept  []frame
 	calls []Call
@@ -179,7 +191,8 @@ func (a *analysis) follow(i int32) {
 		if in.flow == flowCall && !a.resume(i, &e) {
 			return
 		}
-		if i++; !a.merge(i, &e.frame) {
+		i++
+		if !a.merge(i, &e.frame) {
 			return
 		}
 		if a.points[i].isTarget {
@@ -194,7 +207,7 @@ func (a *analysis) resume(call int32, e *execution) bool {
 	case call == a.builder:
 		e.frame = builtFrame()
 	case e.returnAddress.lost() && a.frameAt(call).returnAddress.registers&a.lr.set() != 0:
-		return false // lr was not worth saving
+		return false // the return address was only in lr, so the compiler knew that the call does not return
 	case a.points[a.skipPadding(call+1)].isTarget:
 		a.doubtful = append(a.doubtful, call)
 		return false

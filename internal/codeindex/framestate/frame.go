@@ -20,6 +20,7 @@ func (p position) plus(n int32) position {
 	return nowhere
 }
 
+// meet returns the position that two paths agree on, or nowhere.
 func (p position) meet(q position) position {
 	if p != q {
 		return nowhere
@@ -27,7 +28,8 @@ func (p position) meet(q position) position {
 	return p
 }
 
-// whereabouts are the places that hold a value which the function was called with.
+// whereabouts are the places that now hold a value which the function was called with: its return
+// address, or its caller's fp.
 type whereabouts struct {
 	registers registerSet
 	slot      position
@@ -67,7 +69,8 @@ var unknownFrame = frame{
 func (m *machine) calledFrame() frame {
 	f := unknownFrame
 	f.callerFP.registers = m.fp.set()
-	if f.sp, f.returnAddress.registers = 0, m.lr.set(); m.lr == noRegister {
+	f.sp, f.returnAddress.registers = 0, m.lr.set()
+	if m.lr == noRegister {
 		f.sp, f.returnAddress.slot = -8, -8
 	}
 	return f
@@ -176,7 +179,8 @@ func (f *frame) state(m *machine) State {
 		s.CFA = Rule{Kind: Value, Base: SP}
 	}
 	s.CallerFP = f.callerFP.rule(m, m.fp)
-	if s.Return = f.returnAddress.rule(m, m.lr); s.FP == FPOwn {
+	s.Return = f.returnAddress.rule(m, m.lr)
+	if s.FP == FPOwn {
 		s.Return = f.returnAddress.rule(m, noRegister)
 	}
 	return s

@@ -41,8 +41,8 @@ type Function struct {
 	frames      []frame
 	fde         *FDE
 	loops       []span
-	// borneOut is set if the FDE agrees with the instructions at every call.
-	borneOut bool
+	// agreesAtCalls is set if the FDE and the instructions give the same frame at every call.
+	agreesAtCalls bool
 }
 
 // frameRow is the frame from an offset in the code up to the next row's.
@@ -50,7 +50,7 @@ type frameRow struct {
 	offset uint32
 	// frame is an index in the function's frames.
 	frame int32
-	// guessed marks code that no direct path from the entry reaches, where that matters: beside an FDE.
+	// guessed marks code that no direct path from the entry reaches. Its frame never overrules an FDE.
 	guessed bool
 }
 
@@ -148,12 +148,12 @@ func (f *Function) keepCalls(a *analysis) {
 
 // checkCalls compares the instructions with the FDE around the calls, where every FDE is exact.
 func (f *Function) checkCalls() {
-	f.borneOut = true
+	f.agreesAtCalls = true
 	for i := range f.Calls {
 		call := &f.Calls[i]
 		during, after := samples.Address{Raw: call.End}, samples.Address{Raw: call.End, Kind: samples.Exact}
 		if !call.Tail && (f.disagreesAt(during) || f.disagreesAt(after)) {
-			f.borneOut = false
+			f.agreesAtCalls = false
 		}
 		if s, err := f.State(during); err == nil {
 			call.FP = s.FP
@@ -196,7 +196,7 @@ func (f *Function) State(at samples.Address) (State, error) {
 	if err != nil || seen == nil || told.Signal || told.Return.Kind == Undefined {
 		return told, err
 	}
-	if at.Kind == samples.Exact && f.borneOut && !guessed && seen.mayCorrect(f.machine, told) {
+	if at.Kind == samples.Exact && f.agreesAtCalls && !guessed && seen.mayCorrect(f.machine, told) {
 		// Some compilers describe only the body of a function, not its prologue and epilogues.
 		if state := seen.state(f.machine); state.Known() {
 			return state, nil

@@ -200,7 +200,8 @@ func (l listing) resolve(m *machine) {
 	in := &l[last]
 	if s := &in.steps[0]; s.reg == m.sp && (s.action == sum || s.action == difference) {
 		if value, ok := l.constant(step{base: s.index}); ok && value < maxFrameSize {
-			if s.offset = int32(value); s.action == difference {
+			s.offset = int32(value)
+			if s.action == difference {
 				s.offset = -s.offset
 			}
 			s.action = move
@@ -226,4 +227,9 @@ func (l listing) resolve(m *machine) {
 			in.flow = flowSwitch
 		}
 	}
+}
+
+// signExtend takes the low bits of an operand for a signed number.
+func signExtend(value uint64, bits uint) int64 {
+	return int64(value<<(64-bits)) >> (64 - bits)
 }

@@ -10,11 +10,13 @@ const (
 	maxTrial = 200
 )
 
+// verdict is how well a frame fits an orphan, from worst to best.
 type verdict uint8
 
 const (
 	refuted verdict = iota
-	// unlikely takes a call with no frame, which is how VM code calls its write barrier.
+	// unlikely means that the code would make a call with no frame, as only VM code does, to its
+	// write barrier.
 	unlikely
 	possible
 	likely
@@ -41,7 +43,7 @@ func (a *analysis) guessOrphans(entry frame) {
 	}
 }
 
-// startsOrphan is asked of an instruction that has not been reached.
+// startsOrphan reports whether an instruction that has not been reached is the first of an orphan.
 func (a *analysis) startsOrphan(i int32, targetsToo bool) bool {
 	if a.code[i].flow >= flowTrap || a.points[i-1].round == 0 && a.code[i-1].flow.fallsThrough() {
 		return false

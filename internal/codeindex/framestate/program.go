@@ -71,7 +71,8 @@ type column struct {
 	Rule
 	// given is false for a register that keeps its value.
 	given bool
-	// wasOnStack tells a slot that has been popped from one in the red zone. Both are below sp.
+	// wasOnStack is set once the slot has been at or above sp. If it is below sp later, it has been
+	// popped. A slot that has always been below sp is in the red zone, and still counts.
 	wasOnStack bool
 }
 
@@ -89,8 +90,8 @@ type interpreter struct {
 // interpreters keeps the lists, whose lengths are not known in advance.
 var interpreters = sync.Pool{New: func() any { return new(interpreter) }}
 
-// runProgram returns an FDE's rows, the first of which is at its start. An error stands for the
-// last one.
+// runProgram returns an FDE's rows, the first of which is at its start. If an instruction is
+// damaged, the error applies from the start of the last row on.
 func runProgram(fde *FDE) ([]cfiRow, error) {
 	in := interpreters.Get().(*interpreter)
 	defer interpreters.Put(in)
@@ -105,31 +106,31 @@ func runProgram(fde *FDE) ([]cfiRow, error) {
 	return slices.Clone(in.rows), err
 }
 
-func (in *interpreter) run(c cursor) error {
-	for len(c.data) > 0 {
-		op := c.byte()
+func (in *interpreter) run(c fields) error {
+	for c.More() {
+		op := c.U8()
 		known := in.moveOn(op, &c) || in.defineCFA(op, &c) || in.defineColumn(op, &c) || in.other(op, &c)
-		if !known || c.bad {
+		if !known || c.Failed() {
 			return in.fde.section.errorAt(in.fde.offset, ErrDamaged, fmt.Sprintf("bad instruction %#x", op))
 		}
 	}
 	return nil
 }
 
-func (in *interpreter) moveOn(op byte, c *cursor) bool {
+func (in *interpreter) moveOn(op byte, c *fields) bool {
 	next, unit := in.location, in.fde.cie.codeAlignment
 	switch {
 	case op&0xc0 == cfaAdvanceLoc:
 		next += uint64(op&0x3f) * unit
 	case op == cfaAdvanceLoc1, op == cfaAdvanceLoc2, op == cfaAdvanceLoc4:
-		next += c.unsigned(1<<(op-cfaAdvanceLoc1)) * unit
+		next += c.Uint(1<<(op-cfaAdvanceLoc1)) * unit
 	case op == cfaSetLoc:
 		next = c.pointer(in.fde.cie.pointerEncoding)
 	default:
 		return false
 	}
 	if next < in.location {
-		c.fail()
+		c.Fail()
 	} else if next > in.location {
 		in.rows = append(in.rows, in.row())
 		in.location = next
@@ -137,70 +138,70 @@ func (in *interpreter) moveOn(op byte, c *cursor) bool {
 	return true
 }
 
-func (in *interpreter) defineCFA(op byte, c *cursor) bool {
+func (in *interpreter) defineCFA(op byte, c *fields) bool {
 	r, unit := &in.rules, in.fde.cie.dataAlignment
 	switch op {
 	case cfaDefCFA:
-		r.cfaBase, r.cfaOffset, r.cfaExpression = c.uleb(), int64(c.uleb()), nil
+		r.cfaBase, r.cfaOffset, r.cfaExpression = c.ULEB(), int64(c.ULEB()), nil
 	case cfaDefCFASF:
-		r.cfaBase, r.cfaOffset, r.cfaExpression = c.uleb(), c.sleb()*unit, nil
+		r.cfaBase, r.cfaOffset, r.cfaExpression = c.ULEB(), c.SLEB()*unit, nil
 	case cfaDefCFARegister:
-		r.cfaBase, r.cfaExpression = c.uleb(), nil
+		r.cfaBase, r.cfaExpression = c.ULEB(), nil
 	case cfaDefCFAOffset:
-		r.cfaOffset = int64(c.uleb())
+		r.cfaOffset = int64(c.ULEB())
 	case cfaDefCFAOffsetSF:
-		r.cfaOffset = c.sleb() * unit
+		r.cfaOffset = c.SLEB() * unit
 	case cfaDefCFAExpression:
-		r.cfaExpression = c.block().data
+		r.cfaExpression = c.Bytes(c.ULEB())
 	default:
 		return false
 	}
 	return true
 }
 
-func (in *interpreter) defineColumn(op byte, c *cursor) bool {
+func (in *interpreter) defineColumn(op byte, c *fields) bool {
 	unit := in.fde.cie.dataAlignment
 	switch {
 	case op&0xc0 == cfaOffset:
-		in.set(uint64(op&0x3f), newRule(Saved, CFA, int64(c.uleb())*unit))
+		in.set(uint64(op&0x3f), newRule(Saved, CFA, int64(c.ULEB())*unit))
 	case op&0xc0 == cfaRestore:
 		in.restore(uint64(op & 0x3f))
 	case op == cfaRestoreExtended:
-		in.restore(c.uleb())
+		in.restore(c.ULEB())
 	case op == cfaOffsetExtended:
-		in.set(c.uleb(), newRule(Saved, CFA, int64(c.uleb())*unit))
+		in.set(c.ULEB(), newRule(Saved, CFA, int64(c.ULEB())*unit))
 	case op == cfaOffsetExtendedSF:
-		in.set(c.uleb(), newRule(Saved, CFA, c.sleb()*unit))
+		in.set(c.ULEB(), newRule(Saved, CFA, c.SLEB()*unit))
 	case op == cfaNegativeOffset:
-		in.set(c.uleb(), newRule(Saved, CFA, -int64(c.uleb())*unit))
+		in.set(c.ULEB(), newRule(Saved, CFA, -int64(c.ULEB())*unit))
 	case op == cfaValOffset:
-		in.set(c.uleb(), newRule(Value, CFA, int64(c.uleb())*unit))
+		in.set(c.ULEB(), newRule(Value, CFA, int64(c.ULEB())*unit))
 	case op == cfaValOffsetSF:
-		in.set(c.uleb(), newRule(Value, CFA, c.sleb()*unit))
+		in.set(c.ULEB(), newRule(Value, CFA, c.SLEB()*unit))
 	case op == cfaUndefined:
-		in.set(c.uleb(), Rule{Kind: Undefined})
+		in.set(c.ULEB(), Rule{Kind: Undefined})
 	case op == cfaSameValue:
-		if n := c.uleb(); n < columnCount {
+		if n := c.ULEB(); n < columnCount {
 			in.rules.columns[n] = column{}
 		}
 	case op == cfaRegister:
-		in.set(c.uleb(), registerRule(in.arch, c.uleb(), 0))
+		in.set(c.ULEB(), registerRule(in.arch, c.ULEB(), 0))
 	case op == cfaExpression:
-		in.set(c.uleb(), evaluate(in.arch, c.block().data, &term{rule: Rule{Kind: Value, Base: CFA}}, nil).load())
+		in.set(c.ULEB(), evaluate(in.arch, c.Bytes(c.ULEB()), &term{rule: Rule{Kind: Value, Base: CFA}}, nil).load())
 	case op == cfaValExpression:
-		in.set(c.uleb(), evaluate(in.arch, c.block().data, &term{rule: Rule{Kind: Value, Base: CFA}}, nil))
+		in.set(c.ULEB(), evaluate(in.arch, c.Bytes(c.ULEB()), &term{rule: Rule{Kind: Value, Base: CFA}}, nil))
 	default:
 		return false
 	}
 	return true
 }
 
-func (in *interpreter) other(op byte, c *cursor) bool {
+func (in *interpreter) other(op byte, c *fields) bool {
 	depth := len(in.remembered)
 	switch {
 	case op == cfaNop:
 	case op == cfaArgsSize:
-		c.uleb()
+		c.ULEB()
 	case op == cfaNegateRAState, op == cfaNegateRAWithPC:
 		in.rules.signed = !in.rules.signed
 	case op == cfaRememberState && depth < maxRemembered:
@@ -232,8 +233,11 @@ func (in *interpreter) row() cfiRow {
 	s.Signed, s.Signal = in.rules.signed, in.fde.Signal
 	if expression := in.rules.cfaExpression; expression == nil {
 		s.CFA = registerRule(in.arch, in.rules.cfaBase, in.rules.cfaOffset)
-	} else if s.CFA = evaluate(in.arch, expression, nil, nil); s.CFA.Kind == Unknown {
-		row.cfaExpression = new(expression)
+	} else {
+		s.CFA = evaluate(in.arch, expression, nil, nil)
+		if s.CFA.Kind == Unknown {
+			row.cfaExpression = new(expression)
+		}
 	}
 	s.Return = in.callerRule(in.fde.cie.returnColumn, s.CFA)
 	s.CallerFP = in.callerRule(dwarfNumber(in.arch, FP), s.CFA)

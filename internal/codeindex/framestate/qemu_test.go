@@ -98,7 +98,8 @@ func (d *debugger) unwind(s State) caller {
 		if r.Base != CFA {
 			value = d.registers[dwarfNumber(samples.ARM64, r.Base)]
 		}
-		if value += uint64(r.Offset); r.Kind == Saved {
+		value += uint64(r.Offset)
+		if r.Kind == Saved {
 			return binary.LittleEndian.Uint64(d.read(value))
 		}
 		return value

@@ -99,14 +99,14 @@ const searchEntrySize = 8
 
 // readSearchTable returns the entries of .eh_frame_hdr, or none if it is of no use.
 func readSearchTable(header Section) Section {
-	c := cursor{data: header.Data, address: header.Address}
-	version, frameEncoding, countEncoding, entryEncoding := c.byte(), c.byte(), c.byte(), c.byte()
+	c := header.fieldsAt(0)
+	version, frameEncoding, countEncoding, entryEncoding := c.U8(), c.U8(), c.U8(), c.U8()
 	c.pointer(frameEncoding)
 	count := c.pointer(countEncoding)
-	if version != 1 || entryEncoding != pointerFromSection|pointerS32 || count > uint64(len(c.data)) {
+	if version != 1 || entryEncoding != pointerFromSection|pointerS32 {
 		return Section{}
 	}
-	return Section{Address: header.Address, Data: c.take(count * searchEntrySize).data}
+	return Section{Address: header.Address, Data: c.Array(count, searchEntrySize)}
 }
 
 func (x *frameIndex) scan() {

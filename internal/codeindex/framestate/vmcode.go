@@ -2,7 +2,7 @@ package framestate
 
 import "slices"
 
-// solveUnaided solves a function of which nothing is known but its code, as in a VM.
+// solveUnaided finds the frames of a function that has no unwind data, as in a VM.
 func (a *analysis) solveUnaided() {
 	a.solve(a.calledFrame())
 	a.solveAgainIfBorrowed()
