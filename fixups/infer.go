@@ -77,11 +77,14 @@ func (w *walk) callLeadsTo(caller *samples.Frame, callee *function) bool {
 // frame's return address lies somewhere above sp. If the record's is the first address of code
 // there, it must be that one.
 func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *chain) (framestate.State, proof) {
-	record := framestate.InFrameRecord(w.arch)
+	record, isLeaf := framestate.InFrameRecord(w.arch), f.Address.Kind == samples.Exact
+	if isLeaf && w.hasNoFrameYet(region) {
+		return framestate.ReturnAt(0, framestate.FPCallers), assumed
+	}
 	if !w.fp.known || w.fp.value < w.sp.value || !w.holdsCode(w.fp.value+wordSize) {
 		return framestate.State{}, proved
 	}
-	isLeaf := f.Address.Kind == samples.Exact
+	const longestPrologue = 4 * wordSize // what may be pushed before fp is set
 	switch {
 	case isLeaf && w.arch == samples.ARM64 && w.lrNamesOtherCaller(region):
 		return record, doubted
@@ -89,29 +92,40 @@ func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *c
 		return record, proved
 	case !program.IsGenerated(region) && !rest.goesOnFrom(&w.cursor):
 		return framestate.State{}, proved // a compiler's code may well have no records
-	case !isLeaf || w.arch != samples.AMD64:
-		return record, assumed
-	}
-	return w.leafWithStrayAddress(region)
-}
-
-// leafWithStrayAddress judges a leaf that has an address of code between sp and its supposed record.
-// In a prologue, an epilogue or a function with no frame, that is its return address. Anywhere else,
-// an earlier call has left it there. Where calls are made with sp at a multiple of 16, a leaf whose sp
-// is not at one has no frame.
-func (w *walk) leafWithStrayAddress(region *codeindex.Region) (framestate.State, proof) {
-	record := framestate.InFrameRecord(w.arch)
-	if !program.IsGenerated(region) {
-		return record, assumed
-	}
-	if w.sp.value%(2*wordSize) == wordSize && w.holdsCode(w.sp.value) && w.code.KeepsStackAligned(region) {
-		return framestate.ReturnAt(0, framestate.FPCallers), assumed
-	}
-	const longestPrologue = 4 * wordSize // the words that are pushed before fp is set
-	if w.holdsCodeBelow(min(w.fp.value, w.sp.value+longestPrologue)) {
+	case isLeaf && w.arch == samples.AMD64 && program.IsGenerated(region) && w.holdsCodeBelow(min(w.fp.value, w.sp.value+longestPrologue)):
+		// In a prologue, an epilogue or a function with no frame, that is the return address. Anywhere
+		// else, an earlier call has left it there.
 		return record, doubted
 	}
 	return record, assumed
+}
+
+// hasNoFrameYet reports whether the return address of a leaf in generated code is on top of the stack.
+// C, HotSpot and .NET make their calls with sp at a multiple of 16, and keep it so within a frame.
+func (w *walk) hasNoFrameYet(region *codeindex.Region) bool {
+	if w.arch != samples.AMD64 || !program.IsGenerated(region) || w.sp.value%(2*wordSize) != wordSize || !w.holdsCode(w.sp.value) {
+		return false
+	}
+	return region.Code == nil && isLiveNative(w.frameIn(w.sp.value)) || w.code.KeepsStackAligned(region)
+}
+
+// passFirstVersion makes one more step after one from .NET's on-stack replacement to the version that
+// it replaced. The replacement's record repeats the saved fp of that version's record, so a walk by fp
+// would skip the function that called them. That record is found on the stack by the same saved fp.
+func (w *walk) passFirstVersion(first stepOut, rest *chain) stepOut {
+	before, how := w.cursor, doubted
+	for slot := w.sp.value; slot < w.fp.value && how == doubted && w.load(word{slot, true}).known; slot += wordSize {
+		if w.load(word{slot, true}) == w.fp && w.holdsCode(slot+wordSize) {
+			w.fp.value, how = slot, first.proof
+		}
+	}
+	record := framestate.InFrameRecord(w.arch)
+	caller, stop := w.follow(&record, rest)
+	if stop != noObstacle {
+		w.cursor = before
+		return first
+	}
+	return stepOut{caller, how}
 }
 
 // lrNamesOtherCaller reports whether lr is neither the return address in the record, nor left over
@@ -145,12 +159,16 @@ func (w *walk) recoverFP(in *function) {
 	}
 }
 
-// holdsCode reports whether a slot of the copy holds an address in code.
+// holdsCode reports whether a slot of the copy holds an address in code that may be a return address.
 func (w *walk) holdsCode(slot uint64) bool {
 	// Most words are small numbers or point into the stack, and need no look-up.
 	const lowestCode, stackReach = 4096, 1 << 12
 	value := w.load(word{slot, true}).value
-	return value >= lowestCode && value-w.sp.value > stackReach && w.view.HasCodeAt(value)
+	return value >= lowestCode && value-w.sp.value > stackReach && w.view.HasCodeAt(value) && !w.isNoReturnAddress(w.frameIn(slot))
+}
+
+func (w *walk) frameIn(slot uint64) *samples.Frame {
+	return w.view.Frame(samples.Address{Raw: w.load(word{slot, true}).value}, samples.Unwound)
 }
 
 // holdsCodeBelow reports whether any slot from sp up to an address does.
@@ -168,7 +186,7 @@ func (w *walk) followsCall(slot uint64) *samples.Frame {
 	if !w.holdsCode(slot) {
 		return nil
 	}
-	caller := w.view.Frame(samples.Address{Raw: w.load(word{slot, true}).value}, samples.Unwound)
+	caller := w.frameIn(slot)
 	if !w.callBefore(caller).found {
 		return nil
 	}

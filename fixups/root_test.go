@@ -1,6 +1,7 @@
 package fixups_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -65,4 +66,65 @@ func TestRoots(t *testing.T) {
 func TestGoexitFollowsNoCallAndIsNoJunk(t *testing.T) {
 	p := assemble(samples.AMD64, threads)
 	p.run(t, "", p.sample("f@push runtime.goexit@work"), p.sample("f@work runtime.goexit@work")).expect(t, "f f runtime.goexit", "")
+}
+
+// starts has the first functions of threads in several runtimes.
+const starts = threads + `
+runtime.mstart: { call:f } ret
+libc_start_main_stage2: { call:main } ret
+_ZL15__pthread_startPv.__uniq.67: { call:f } ret
+_ZN4dartL11ThreadStartEPv: { call:f } ret
+_ZN7CorUnix10CPalThread11ThreadEntryEPv: { call:f } ret
+pythread_wrapper: { call:f } ret
+kthread: { call:f } ret
+do_syscall_64: { call:f } ret
+`
+
+func TestEndsOfKernelChains(t *testing.T) {
+	inKernel := func(p *program, s *samples.Sample) {
+		for i := range s.Chain {
+			s.Chain[i].Mode = samples.Kernel
+		}
+	}
+	tests := []struct {
+		name, chain string
+		change      func(*program, *samples.Sample)
+		// want is how the last frame is checked, or why a placeholder stands there.
+		want string
+	}{
+		{name: "main", chain: "f@work main@call:f", want: "checked"},
+		{name: "glibc", chain: "f@work start_thread@call:f f@call:f", want: "checked"},
+		{name: "musl", chain: "main@call:f libc_start_main_stage2@call:main", want: "checked"},
+		{name: "bionic", chain: "f@work _ZL15__pthread_startPv.__uniq.67@call:f", want: "checked"},
+		{name: "Go's scheduler", chain: "f@work runtime.mstart@call:f", want: "checked"},
+		{name: "Dart", chain: "f@work _ZN4dartL11ThreadStartEPv@call:f", want: "checked"},
+		{name: ".NET", chain: "f@work _ZN7CorUnix10CPalThread11ThreadEntryEPv@call:f", want: "checked"},
+		{name: "CPython", chain: "f@work pythread_wrapper@call:f", want: "checked"},
+		{name: "a kernel thread", chain: "f@work kthread@call:f", change: inKernel, want: "checked"},
+		{name: "a system call with no user frames", chain: "f@work do_syscall_64@call:f", change: inKernel, want: "no-thread-start"},
+		{name: "in mid-air", chain: "f@work f@call:f", want: "no-thread-start"},
+		{name: "in a function with no frame record", chain: "leaf@work", want: "no-frame-pointer"},
+		{
+			name: "in code that only a perf map names", chain: "f@work f@call:f", want: "no-code-bytes",
+			change: func(p *program, _ *samples.Sample) { p.code("f").Bytes = nil },
+		},
+		{
+			name: "a script's own main", chain: "f@work main@call:f", want: "no-thread-start",
+			change: func(p *program, _ *samples.Sample) { p.code("main").Kind = codeindex.VM },
+		},
+	}
+	for _, test := range tests {
+		t.Run(test.name, func(t *testing.T) {
+			p := assemble(samples.AMD64, starts)
+			p.byKernel = true
+			s := p.sample(test.chain)
+			if test.change != nil {
+				test.change(p, &s)
+			}
+			r := p.run(t, "[symbolize, root-truncation]", s)
+			if !strings.HasSuffix(r.checks, test.want) || strings.HasSuffix(r.stack, samples.Truncated) == (test.want == "checked") {
+				t.Errorf("%s: %s, want %s at the end", r.stack, r.checks, test.want)
+			}
+		})
+	}
 }

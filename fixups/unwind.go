@@ -78,6 +78,9 @@ func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obst
 		if stop != noObstacle {
 			return frames, stop
 		}
+		if isReplacement(callee, next.caller) {
+			next = w.passFirstVersion(next, rest)
+		}
 		switch next.proof {
 		case proved:
 			frames[last] = w.checked(callee)
@@ -86,11 +89,18 @@ func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obst
 				frames[last] = w.unchecked(callee, w.whyUnreadable(callee))
 			}
 		case doubted:
-			frames = append(frames, w.placeholder(samples.MissingCaller, w.whyUnreadable(callee)))
+			frames = append(frames, w.placeholder(samples.MissingCaller, w.whyDoubted(callee)))
 		}
 		frames = append(frames, next.caller)
 	}
 	return frames, noProgress
+}
+
+func (w *walk) whyDoubted(callee *samples.Frame) samples.Doubt {
+	if w.code.Site(callee).State.Known() {
+		return samples.HiddenCaller
+	}
+	return w.whyUnreadable(callee)
 }
 
 // next makes one step. Where it cannot, the cursor stays where it was.
