@@ -84,7 +84,6 @@ func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *c
 	if !w.fp.known || w.fp.value < w.sp.value || !w.holdsCode(w.fp.value+wordSize) {
 		return framestate.State{}, proved
 	}
-	const longestPrologue = 4 * wordSize // what may be pushed before fp is set
 	switch {
 	case isLeaf && w.arch == samples.ARM64 && w.lrNamesOtherCaller(region):
 		return record, doubted
@@ -92,12 +91,27 @@ func (w *walk) byFrameRecord(f *samples.Frame, region *codeindex.Region, rest *c
 		return record, proved
 	case !program.IsGenerated(region) && !rest.goesOnFrom(&w.cursor):
 		return framestate.State{}, proved // a compiler's code may well have no records
-	case isLeaf && w.arch == samples.AMD64 && program.IsGenerated(region) && w.holdsCodeBelow(min(w.fp.value, w.sp.value+longestPrologue)):
-		// In a prologue, an epilogue or a function with no frame, that is the return address. Anywhere
-		// else, an earlier call has left it there.
+	case isLeaf && w.arch == samples.AMD64 && program.IsGenerated(region) && w.mayLackRecord(f, region):
 		return record, doubted
 	}
 	return record, assumed
+}
+
+// mayLackRecord reports whether an address of code near the top of the stack may be a leaf's return
+// address. That is so in a prologue, an epilogue or a function with no frame. Anywhere else, an earlier
+// call has left it there.
+func (w *walk) mayLackRecord(leaf *samples.Frame, region *codeindex.Region) bool {
+	const mostPushed = 4 * wordSize // before fp is set
+	if !w.holdsCodeBelow(min(w.fp.value, w.sp.value+mostPushed)) {
+		return false
+	}
+	if region.Code == nil || !w.code.KeepsStackAligned(region) {
+		return true
+	}
+	// [walk.hasNoFrameYet] has dealt with all but the middle of a prologue. There, fp is the caller's,
+	// and lies beyond the return address and the caller's own frame.
+	const longestPrologue, smallestFrame = 80, 2 * wordSize
+	return leaf.Address.Raw-region.Code.Start < longestPrologue && w.fp.value-w.sp.value > smallestFrame
 }
 
 // hasNoFrameYet reports whether the return address of a leaf in generated code is on top of the stack.

@@ -134,6 +134,8 @@ func (c *cursor) step(state *framestate.State) (slot word, _ obstacle) {
 		pc.value &= 1<<48 - 1
 	}
 	switch {
+	case !cfa.known && state.CFA.Kind == framestate.Saved && c.operand(state.CFA, word{}).value < c.sp.value:
+		return slot, noRegister // it is kept in the red zone, below the copy
 	case !pc.known && (slot.known || state.CFA.Kind == framestate.Saved):
 		return slot, endOfCopy
 	case !pc.known:

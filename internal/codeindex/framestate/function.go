@@ -202,7 +202,12 @@ func (f *Function) State(at samples.Address) (State, error) {
 			return state, nil
 		}
 	}
-	return seen.complete(f.machine, told), nil
+	state := seen.complete(f.machine, told)
+	if f.machine.lr == noRegister && len(f.Calls) > 0 && seen.callerFP.slot != nowhere && told.CallerFP.Kind == Saved {
+		// In assembly, a function may save fp for helpers that use it and do not restore it.
+		state.CallerFP = told.CallerFP
+	}
+	return state, nil
 }
 
 // CallBefore returns the call that ends at a return address, if one does.
