@@ -29,7 +29,7 @@ type Index struct {
 	// hits holds the files that samples lie in, if [Index.Witness] had to find them.
 	hits map[fileVersion]*hits
 
-	frames    Cache[*samples.Frame]
+	frames    memo.Timed[Span, *samples.Frame]
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]

@@ -16,7 +16,6 @@ type Batch struct {
 
 	// ChainHash tells the chains of an input apart. [Batch.AppendChain] gives the chains themselves.
 	ChainHash []uint64
-	Unread    ChainReader
 	chains    []chainPlace
 	addresses []Address
 
@@ -112,8 +111,8 @@ func (b *Batch) append(s *Sample, chainHash uint64, chain chainPlace) {
 	}
 }
 
-// Row returns a row as it was appended. Its slices belong to the batch. Like [Batch.AppendChain] it
-// may decode the chain, so only one goroutine may call it at a time.
+// Row returns a row as it was appended. Its slices belong to the batch. It may decode and keep
+// the chain, so only one goroutine may call it at a time.
 func (b *Batch) Row(row int) Sample {
 	chain, isCut := b.chain(row)
 	return Sample{
@@ -132,7 +131,7 @@ func (b *Batch) AppendFrames(dst []*Frame, row int) []*Frame {
 // Reset empties the batch and keeps its memory.
 func (b *Batch) Reset() {
 	b.Keep(nil)
-	b.Source, b.Unread, b.Table = nil, nil, nil
+	b.Source, b.Table = nil, nil
 	b.addresses, b.registerValues = b.addresses[:0], b.registerValues[:0]
 }
 

@@ -23,7 +23,7 @@ type Program struct {
 
 	sites     samples.PerFrame[*Site]
 	functions memo.Map[functionKey, *Function]
-	targets   codeindex.Cache[*Function]
+	targets   memo.Timed[codeindex.Span, *Function]
 	bindings  memo.Once[bindingKey, []*Function]
 	imported  memo.Once[*codeindex.Region, map[*Function]objfile.Places]
 	pointedAt memo.Once[pointedAtKey, pointedAt]

@@ -3,12 +3,10 @@ package buffer
 import (
 	"encoding/binary"
 	"math/bits"
-	"slices"
 	"sync"
 
 	"github.com/klauspost/compress/s2"
 	"github.com/stackmend/stackmend/ingest"
-	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -23,18 +21,8 @@ type unpacker struct {
 	labels       map[span]samples.Labels
 	row          row
 	sample       samples.Sample
-	// shape is the hash of the row's kinds, spaces and flags.
-	shape uint64
-
-	// These keep their memory for the next block.
-	chains     []spooledChain
+	// unsqueezed keeps its memory for the next block.
 	unsqueezed []byte
-}
-
-// spooledChain is what a row says of its chain.
-type spooledChain struct {
-	pc, flags                      uint64
-	callers, frames, kinds, spaces span
 }
 
 var unpackers = sync.Pool{New: func() any { return new(unpacker) }}
@@ -52,7 +40,7 @@ func (b spooledBlock) chunk(input, spool *ingest.File, events *eventList) ingest
 		u := unpackers.Get().(*unpacker)
 		*u = unpacker{
 			data: content[b.rowBytes:], stacks: stacks, stacksOffset: uint64(b.stacks.start), events: events, frameNumbers: b.frameNumbers,
-			labels: map[span]samples.Labels{0: {}}, chains: slices.Grow(u.chains[:0], b.count), unsqueezed: u.unsqueezed,
+			labels: map[span]samples.Labels{0: {}}, unsqueezed: u.unsqueezed,
 		}
 		release = func() {
 			releaseContent()
@@ -66,7 +54,6 @@ func (b spooledBlock) chunk(input, spool *ingest.File, events *eventList) ingest
 			}
 			u.data = u.unsqueezed
 		}
-		batch.Unread = u
 		batch.Grow(b.count)
 		for rows := content[:b.rowBytes]; len(rows) > 0; {
 			rows = u.next(rows)
@@ -98,9 +85,6 @@ func (u *unpacker) next(rows []byte) []byte {
 	if r[weightWord] == 0 {
 		s.Weight = defaultWeight(u.events.all[s.Event])
 	}
-	if changed&(1<<kindsWord|1<<spacesWord|1<<flagsWord) != 0 || len(u.chains) == 0 {
-		u.shape = memo.Key(memo.Key(r[flagsWord], memo.Hash(u.bytes(kindsWord))), memo.Hash(u.bytes(spacesWord)))
-	}
 	if changed>>labelsWord&1 != 0 {
 		u.setLabels(span(r[labelsWord]))
 	}
@@ -120,51 +104,51 @@ func defaultWeight(event samples.Event) int64 { return max(event.Period, 1) }
 func (u *unpacker) bytes(word int) []byte { return span(u.row[word]).in(u.data) }
 
 func (u *unpacker) appendTo(batch *samples.Batch) {
-	r := &u.row
-	hash := memo.Key(r[pcWord], r[callersHashWord]+r[framesHashWord]+u.shape)
-	batch.AppendUnread(&u.sample, hash, uint32(len(u.chains)))
-	u.chains = append(u.chains, spooledChain{
-		r[pcWord], r[flagsWord], span(r[callersWord]), span(r[framesWord]), span(r[kindsWord]), span(r[spacesWord]),
-	})
+	r, s := &u.row, &u.sample
+	s.ChainIsCut = r[flagsWord]&chainIsCutFlag != 0
+	if r[framesWord]|r[kindsWord]|r[spacesWord]|r[flagsWord]&pcIsReturnFlag == 0 {
+		batch.AppendWalk(s, samples.Walk{PC: r[pcWord], Callers: u.bytes(callersWord)})
+		return
+	}
+	s.Chain = u.appendAddresses(s.Chain[:0])
+	u.classify(s.Chain)
+	batch.Append(s)
 }
 
-// AppendChain implements [samples.ChainReader].
-func (u *unpacker) AppendChain(dst []samples.Address, place uint32) ([]samples.Address, bool) {
-	c, start := &u.chains[place], len(dst)
-	if c.frames == 0 {
-		dst = append(dst, samples.Address{Raw: c.pc})
+func (u *unpacker) appendAddresses(dst []samples.Address) []samples.Address {
+	if u.row[framesWord] == 0 {
+		dst = append(dst, samples.Address{Raw: u.row[pcWord]})
 	}
-	for callers := c.callers.in(u.data); len(callers) >= 8; callers = callers[8:] {
+	for callers := u.bytes(callersWord); len(callers) >= 8; callers = callers[8:] {
 		dst = append(dst, samples.Address{Raw: binary.LittleEndian.Uint64(callers)})
 	}
-	for frames := c.frames.in(u.data); len(frames) >= 16; frames = frames[16:] {
+	for frames := u.bytes(framesWord); len(frames) >= 16; frames = frames[16:] {
 		address := samples.Address{Raw: binary.LittleEndian.Uint64(frames)}
 		if isNamed := frames[8] != 0; isNamed {
 			address = samples.Address{Raw: uint64(u.frameNumbers[address.Raw]), Kind: samples.Named}
 		}
 		dst = append(dst, address)
 	}
-	u.classify(dst[start:], c)
-	return dst, c.flags&chainIsCutFlag != 0
+	return dst
 }
 
 // classify sets the kinds and modes of a chain's addresses, which come as return addresses in user space.
-func (u *unpacker) classify(chain []samples.Address, c *spooledChain) {
+func (u *unpacker) classify(chain []samples.Address) {
 	setKind := func(i int, kind samples.Kind) {
 		if chain[i].Kind != samples.Named {
 			chain[i].Kind = kind
 		}
 	}
 	setKind(0, samples.Exact)
-	if kinds := c.kinds.in(u.data); len(kinds) > 0 {
+	if kinds := u.bytes(kindsWord); len(kinds) > 0 {
 		for i := range chain {
 			setKind(i, samples.Kind(kinds[min(i, len(kinds)-1)]))
 		}
 	}
-	if c.flags&pcIsReturnFlag != 0 {
+	if u.row[flagsWord]&pcIsReturnFlag != 0 {
 		setKind(0, samples.Return)
 	}
-	if spaces := c.spaces.in(u.data); len(spaces) > 0 {
+	if spaces := u.bytes(spacesWord); len(spaces) > 0 {
 		for i := range chain {
 			chain[i].Mode = samples.Mode(spaces[min(i, len(spaces)-1)])
 		}

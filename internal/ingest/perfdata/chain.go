@@ -22,6 +22,31 @@ const (
 	defaultMaxBranches = 16
 )
 
+// plainWalk returns the kernel's chain and its depth, if nothing but its markers has to be read from
+// it and nothing added. The depth is 0 for any other.
+func (d *decoder) plainWalk(mode samples.Mode) (walk samples.Walk, depth int) {
+	words := d.raw.callchain
+	if d.raw.attr.has(sampleBranchStack) || d.simpleperf || d.order.Big || d.mayRepeatMarker() || len(words) < 16 {
+		return walk, 0
+	}
+	if mode == samples.Kernel && d.order.U64(words) == contextKernel {
+		end := 8
+		for end < len(words) && d.order.U64(words[end:]) < firstContext {
+			end += 8
+		}
+		walk.Kernel, words = words[8:end], words[end:]
+	}
+	if len(words) < 16 || d.order.U64(words) != contextUser || (mode == samples.User) != (len(walk.Kernel) == 0) {
+		return walk, 0
+	}
+	walk.PC, walk.Callers = d.order.U64(words[8:]), words[16:]
+	return walk, (len(walk.Kernel) + len(words) - 8) / 8
+}
+
+// mayRepeatMarker reports whether the processor may be a PowerPC, whose kernel repeats the user
+// context's marker at a signal frame. It is none of those whose registers we know.
+func (d *decoder) mayRepeatMarker() bool { return d.registers == nil }
+
 // readChain builds the sample's chain, in the memory of an empty one, from the kernel's chain, the
 // registers and the branch stack. It reports whether the chain is known to stop short.
 func (d *decoder) readChain(chain []samples.Address, mode samples.Mode) (_ []samples.Address, isCut bool) {
@@ -70,7 +95,7 @@ func (d *decoder) appendCallchain(chain []samples.Address, words []byte, mode sa
 	end, kind := start, samples.Exact
 	for ; len(words) >= 8; words = words[8:] {
 		switch word := order.U64(words); {
-		case word == contextUser && inUserContext: // PowerPC repeats it at a signal frame
+		case word == contextUser && inUserContext && d.mayRepeatMarker():
 		case word < firstContext || inUserContext:
 			chain[end] = samples.Address{Raw: word, Kind: kind, Mode: mode}
 			end, kind = end+1, callers

@@ -27,7 +27,7 @@ func TestChains(t *testing.T) {
 	}{
 		{"user", plain, inUser, fields{0x10, counted(user, 0x10, 0x20)}, false, "=10 20"},
 		{"each context begins exactly", plain, inKernel, fields{1, counted(kernel, 1, 2, user, 0x10, 0x20)}, false, "k=1 k2 =10 20"},
-		{"data that looks like a marker", plain, inUser, fields{0x10, counted(user, 0x10, kernel, 0x20, user, 0x30)}, false, "=10 ffffffffffffff80 20 30"},
+		{"data that looks like a marker", plain, inUser, fields{0x10, counted(user, 0x10, kernel, 0x20, user, 0x30)}, false, "=10 ffffffffffffff80 20 fffffffffffffe00 30"},
 		{"no marker", plain, inKernel, fields{1, counted(1, 2)}, false, "k=1 k2"},
 		{"empty chain", plain, inUser, fields{0x10, counted()}, false, "=10"},
 		{"guest", plain, inGuest, fields{5, counted(guest, 5)}, false, "g=5"},
@@ -57,6 +57,17 @@ func TestChains(t *testing.T) {
 			expect(t, "chain", chainText(rows[0]), test.want)
 		})
 	}
+}
+
+func TestPowerPCRepeatsTheUserMarker(t *testing.T) {
+	const inUser = 2
+	file := testFile{
+		events:   []testEvent{{sampleType: sampleIP | sampleCallchain}},
+		records:  fields{newRecord(9, inUser, fields{0x10, counted(user, 0x10, 0x20, user, 0x30)})},
+		features: map[int]fields{6: sized("ppc64le")},
+	}
+	_, rows := file.read(t)
+	expect(t, "chain", chainText(rows[0]), "=10 20 30")
 }
 
 func TestOnlyEqualChainsShareAHash(t *testing.T) {

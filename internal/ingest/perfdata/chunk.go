@@ -46,8 +46,7 @@ func (c *chunk) decode(d *dialect, skipDamage bool, batch *samples.Batch) (relea
 	if err != nil {
 		return nil, err
 	}
-	dec := &decoder{dialect: d, data: data, start: c.start, totals: maps.Clone(c.totals)}
-	batch.Unread = dec
+	dec := &decoder{dialect: d, totals: maps.Clone(c.totals)}
 	batch.Grow(c.samples)
 	return release, c.eachSample(d.order, data, func(number sampleNumber, r *record) error {
 		if err := dec.decode(number, r, batch); !skipDamage {

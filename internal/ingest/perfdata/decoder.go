@@ -2,7 +2,6 @@ package perfdata
 
 import (
 	"github.com/stackmend/stackmend/internal/cursor"
-	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -30,9 +29,6 @@ type deferredKey struct {
 // decoder turns the SAMPLE records of a chunk into rows of a batch.
 type decoder struct {
 	*dialect
-	// data is the chunk, which begins at the offset start.
-	data   []byte
-	start  int64
 	totals totals
 	raw    rawSample
 	sample samples.Sample
@@ -106,29 +102,13 @@ func (d *decoder) appendCounters(r *record, batch *samples.Batch) {
 	}
 }
 
-// append leaves the chain unread if it is made of nothing but the ip and the kernel's chain.
 func (d *decoder) append(r *record, batch *samples.Batch) {
-	raw, s := &d.raw, &d.sample
-	if raw.attr.has(sampleRegsUser|sampleBranchStack) || len(d.deferred) > 0 {
-		s.Chain, s.ChainIsCut = d.readChain(s.Chain[:0], r.mode())
-		batch.Append(s)
+	s := &d.sample
+	if walk, depth := d.plainWalk(r.mode()); depth > 0 {
+		s.ChainIsCut = depth == d.raw.attr.maxStack
+		batch.AppendWalk(s, walk)
 		return
 	}
-	hash := memo.Key(raw.ip, memo.Hash(raw.callchain)+uint64(raw.attr.number)<<8+uint64(r.mode()))
-	batch.AppendUnread(s, hash, uint32(r.offset-d.start))
-}
-
-// AppendChain implements [samples.ChainReader].
-func (d *decoder) AppendChain(dst []samples.Address, place uint32) ([]samples.Address, bool) {
-	var r record
-	c := d.order.Cursor(d.data[place+headerSize:])
-	r.body = c.Bytes(uint64(r.readHeader(d.order, d.data[place:]) - headerSize))
-	if d.parseSample(&d.raw, &r) != nil { // the file was overwritten just now
-		return append(dst, samples.Address{}), true
-	}
-	chain, isCut := d.readChain(dst[len(dst):], r.mode())
-	if len(dst) == 0 {
-		return chain, isCut
-	}
-	return append(dst, chain...), isCut
+	s.Chain, s.ChainIsCut = d.readChain(s.Chain[:0], r.mode())
+	batch.Append(s)
 }

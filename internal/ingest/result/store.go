@@ -164,7 +164,6 @@ func (s *store) recording(err error) (*ingest.Recording, error) {
 }
 
 func (s *store) fill(b *samples.Batch, rows []row) {
-	b.Unread = s
 	b.Grow(len(rows))
 	for _, r := range rows {
 		g := &s.groups[r.group]
@@ -172,21 +171,17 @@ func (s *store) fill(b *samples.Batch, rows []row) {
 			Time: r.time, Weight: r.weight, Count: r.count, Event: g.event, Has: g.has, Labels: g.labels,
 			PID: r.pid, TID: r.tid, CPU: r.cpu, SP: r.sp, FP: r.fp, Marker: r.marker,
 		}
-		b.AppendUnread(&sample, memo.Key(0, uint64(r.stack)), r.stack)
+		b.AppendWalk(&sample, samples.Walk{Named: s.framesOf(r.stack)})
 		b.Names = append(b.Names, g.names)
 	}
 }
 
-// AppendChain serves [samples.ChainReader].
-func (s *store) AppendChain(dst []samples.Address, stack uint32) (chain []samples.Address, isCut bool) {
+func (s *store) framesOf(stack uint32) []uint32 {
 	var start uint32
 	if stack > 0 {
 		start = s.stackEnds[stack-1]
 	}
-	for _, frame := range s.stackFrames[start:s.stackEnds[stack]] {
-		dst = append(dst, samples.Address{Raw: uint64(frame), Kind: samples.Named})
-	}
-	return dst, false
+	return s.stackFrames[start:s.stackEnds[stack]]
 }
 
 // skipper counts the damaged records that the user wants left out.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/parallel"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
@@ -21,7 +22,7 @@ type Run struct {
 	// tooDeep and noCallers end the chains that the sampler has cut.
 	tooDeep, noCallers *samples.Frame
 	// results are by what went in: a raw chain or a stack, a process, and a segment.
-	results  codeindex.Cache[result]
+	results  memo.Timed[codeindex.Span, result]
 	outcomes outcomes
 	workers  parallel.Pool[worker]
 }

@@ -1,24 +1,25 @@
-package codeindex
+package memo
 
 import (
+	"math"
 	"sync/atomic"
-
-	"github.com/stackmend/stackmend/internal/memo"
 )
 
-// Cache remembers values that each hold for a span of time, as all that a [View] answers does. Its
-// zero value is empty, and it is safe for concurrent use.
-type Cache[V any] struct {
+// span is a stretch of time from From up to, not including, Until. The greatest Until leaves it open.
+type span = struct{ From, Until int64 }
+
+// Timed remembers values that each hold for a span of time, as all that a code index answers does.
+type Timed[S ~span, V any] struct {
 	// latest finds the version of a key that was put last.
-	latest memo.Index
+	latest Index
 	// bySpan finds a key's later versions, so that none is kept twice, in whatever order they come.
-	bySpan   memo.Index
-	versions memo.Array[version[V]]
+	bySpan   Index
+	versions Array[version[V]]
 	count    atomic.Uint32
 }
 
 type version[V any] struct {
-	holds Span
+	holds span
 	value V
 	// earlier is the number of the key's version before this one, or 0.
 	earlier uint32
@@ -28,12 +29,12 @@ type version[V any] struct {
 const maxVersions = 8
 
 // Get returns the value that a key has at a time, and for how long it has it.
-func (c *Cache[V]) Get(key uint64, time int64) (value V, holds Span, found bool) {
+func (c *Timed[S, V]) Get(key uint64, time int64) (value V, holds S, found bool) {
 	number, found := c.latest.Find(key)
 	for tries := 0; found && number != 0 && tries < maxVersions; tries++ {
 		v := c.versions.Get(number)
-		if v.holds.Contains(time) {
-			return v.value, v.holds, true
+		if v.holds.From <= time && (time < v.holds.Until || v.holds.Until == math.MaxInt64) {
+			return v.value, S(v.holds), true
 		}
 		number = v.earlier
 	}
@@ -41,13 +42,14 @@ func (c *Cache[V]) Get(key uint64, time int64) (value V, holds Span, found bool)
 }
 
 // Has reports whether a key has a value at any time.
-func (c *Cache[V]) Has(key uint64) bool {
+func (c *Timed[S, V]) Has(key uint64) bool {
 	_, found := c.latest.Find(key)
 	return found
 }
 
 // Put gives a key a value for a span of time.
-func (c *Cache[V]) Put(key uint64, value V, holds Span) {
+func (c *Timed[S, V]) Put(key uint64, value V, during S) {
+	holds := span(during)
 	add := func(earlier uint32) uint32 {
 		number := c.count.Add(1)
 		*c.versions.At(number) = version[V]{holds, value, earlier}
@@ -57,12 +59,12 @@ func (c *Cache[V]) Put(key uint64, value V, holds Span) {
 		if !found {
 			return add(0)
 		}
-		return c.bySpan.Intern(memo.Key(memo.Key(key, uint64(holds.From)), uint64(holds.Until)), func() uint32 { return add(earlier) })
+		return c.bySpan.Intern(Key(Key(key, uint64(holds.From)), uint64(holds.Until)), func() uint32 { return add(earlier) })
 	})
 }
 
 // Warm brings the values of a few dozen keys into the processor's cache.
-func (c *Cache[V]) Warm(keys []uint64) {
+func (c *Timed[S, V]) Warm(keys []uint64) {
 	c.latest.Warm(keys)
 	for _, key := range keys {
 		if number, found := c.latest.Find(key); found {

@@ -1,4 +1,4 @@
-package codeindex
+package memo
 
 import (
 	"math/rand/v2"
@@ -7,14 +7,18 @@ import (
 
 func TestACacheKeepsEachVersionAboutOnceInAnyOrder(t *testing.T) {
 	const key, versions, length = 7, 100, 10
-	var cache Cache[int64]
+	var cache Timed[span, int64]
 	random, hits := rand.New(rand.NewPCG(1, 2)), 0
 	for range 20_000 {
 		time := random.Int64N(versions * length)
 		generation := time / length
-		if value, _, found := cache.Get(key, time); !found {
-			cache.Put(key, generation, Span{generation * length, (generation + 1) * length})
-		} else if hits++; value != generation {
+		value, _, found := cache.Get(key, time)
+		if !found {
+			cache.Put(key, generation, span{generation * length, (generation + 1) * length})
+			continue
+		}
+		hits++
+		if value != generation {
 			t.Fatalf("at %d the value is %d, want %d", time, value, generation)
 		}
 	}
