@@ -18,47 +18,32 @@ import (
 
 // Field numbers in pprof's profile.proto.
 const (
-	profileSample, profileLocation, profileFunction, profileString             = 2, 4, 5, 6
-	functionID, functionName, functionSystemName, functionFile, functionStart  = 1, 2, 3, 4, 5
-	sampleLocations, sampleValues, sampleLabel                                 = 1, 2, 3
-	labelKey, labelText, labelNumber, labelUnit                                = 1, 2, 3, 4
-	locationID, locationMapping, locationAddress, locationLine, locationFolded = 1, 2, 3, 4, 5
-	lineFunction, lineNumber, lineColumn                                       = 1, 2, 3
+	profileSample, profileLocation, profileFunction, profileString            = 2, 4, 5, 6
+	functionID, functionName, functionSystemName, functionFile, functionStart = 1, 2, 3, 4, 5
+	sampleLocations, sampleValues, sampleLabel                                = 1, 2, 3
+	labelKey, labelText                                                       = 1, 2
+	locationID, locationMapping, locationAddress, locationLine                = 1, 2, 3, 4
+	lineFunction, lineNumber                                                  = 1, 2
 )
 
-// pprofFile is a profile that is ready to be written. Package profile encodes its head, but not the
+// file is a profile that is ready to be written. Package profile encodes its head, but not the
 // large tables: as its values they cost a pointer for each frame and a map for each sample.
-type pprofFile struct {
-	tables *pprofTables
-	sums   *tally.Sums
-	groups []pprofGroup
-	events tally.Events
+type file struct {
+	tables *tables
+	tally  *tally.Tally
 	// shown is the event that the profile opens on.
 	shown *tally.Event
-	// appendStack appends a stack's location IDs. All cores call it at once.
-	appendStack func(dst []uint32, stack uint32) []uint32
-	cores       int
+	cores int
 	// headTexts counts the strings of the head, which come before those of the tables.
 	headTexts uint32
 }
 
-// pprofGroup is what keeps the samples of one stack apart.
-type pprofGroup struct {
-	event  *tally.Event
-	labels []pprofLabel
-}
-
-type pprofLabel struct {
-	key, text, unit string
-	number          uint64
-}
-
-func (f *pprofFile) writeCompressed(w io.Writer) error {
+func (f *file) writeCompressed(w io.Writer) error {
 	return gzipped.Write(w, gzipped.Fast, f.cores, f.write)
 }
 
-func (f *pprofFile) write(out io.Writer) error {
-	held, p := heldWith(f.events, f.shown), f.tables.finish()
+func (f *file) write(out io.Writer) error {
+	held, p := heldWith(f.tally.Events, f.shown), f.tables.finish()
 	setSampleTypes(p, held, f.shown)
 	var head bytes.Buffer
 	if err := p.WriteUncompressed(&head); err != nil {
@@ -69,26 +54,26 @@ func (f *pprofFile) write(out io.Writer) error {
 			f.headTexts++
 		}
 	}
-	labels := tally.Map(f.groups, f.encodeLabels)
+	labels := tally.Map(f.tally.Groups.Values, f.encodeLabels)
 	appendSamples := func(dst []byte, from, to uint32) []byte { return f.appendSamples(dst, from, to, held, labels) }
 	_, err := out.Write(head.Bytes())
 	return cmp.Or(err,
 		f.writeAll(out, f.tables.textAt.Count, f.appendTexts),
 		f.writeAll(out, f.tables.functionAt.Count, f.appendFunctions),
 		f.writeAll(out, f.tables.locationAt.Count, f.appendLocations),
-		f.writeAll(out, f.sums.Len(), appendSamples))
+		f.writeAll(out, f.tally.Sums.Len(), appendSamples))
 }
 
 // blockSize is enough for most blocks of messages.
 const blockSize = 256 << 10
 
-var pprofBlocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize)) }}
+var blocks = sync.Pool{New: func() any { return new(make([]byte, 0, blockSize)) }}
 
 // writeAll writes count messages in their order, and encodes blocks of them on all cores.
-func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte, from, to uint32) []byte) error {
+func (f *file) writeAll(out io.Writer, count uint32, encode func(dst []byte, from, to uint32) []byte) error {
 	const blockLength = 1024
 	encodeBlock := func(from uint32) *[]byte {
-		block := pprofBlocks.Get().(*[]byte)
+		block := blocks.Get().(*[]byte)
 		*block = encode((*block)[:0], from, min(count, from+blockLength))
 		return block
 	}
@@ -100,69 +85,70 @@ func (f *pprofFile) writeAll(out io.Writer, count uint32, encode func(dst []byte
 		if _, err := out.Write(*block); err != nil {
 			return err
 		}
-		pprofBlocks.Put(block)
+		blocks.Put(block)
 	}
 	return nil
 }
 
 // appendText appends a field that refers to one of the tables' texts.
-func (f *pprofFile) appendText(message []byte, field protowire.Number, text uint32) []byte {
+func (f *file) appendText(message []byte, field protowire.Number, text uint32) []byte {
 	return protobuf.AppendNumber(message, field, uint64(f.headTexts+text))
 }
 
-func (f *pprofFile) encodeLabels(g pprofGroup) (encoded []byte) {
-	for _, l := range g.labels {
-		label := protobuf.AppendNumber(f.appendText(nil, labelKey, f.tables.textNumber(l.key)), labelNumber, l.number)
-		if l.unit != "" {
-			label = f.appendText(label, labelUnit, f.tables.textNumber(l.unit))
-		} else if l.number == 0 {
-			label = f.appendText(label, labelText, f.tables.textNumber(l.text))
-		}
+func (f *file) encodeLabels(g tally.Group) (encoded []byte) {
+	for key, value := range g.Pairs() {
+		label := f.appendText(nil, labelKey, f.tables.textNumber(key))
+		label = f.appendText(label, labelText, f.tables.textNumber(value))
 		encoded = protobuf.AppendBytes(encoded, sampleLabel, label)
 	}
 	return encoded
 }
 
-func (f *pprofFile) appendTexts(dst []byte, from, to uint32) []byte {
+func (f *file) appendTexts(dst []byte, from, to uint32) []byte {
 	for i := from; i < to; i++ {
 		dst = protowire.AppendString(protowire.AppendTag(dst, profileString, protowire.BytesType), validtext.String(*f.tables.texts.Get(i)))
 	}
 	return dst
 }
 
-func (f *pprofFile) appendFunctions(dst []byte, from, to uint32) []byte {
+func (f *file) appendFunctions(dst []byte, from, to uint32) []byte {
 	var encoded []byte
 	for i := from; i < to; i++ {
 		function := f.tables.functions.Get(i)
-		encoded = f.appendText(protobuf.AppendNumber(encoded[:0], functionID, uint64(i)+1), functionName, function.name)
-		encoded = f.appendText(f.appendText(encoded, functionSystemName, function.systemName), functionFile, function.file)
-		dst = protobuf.AppendBytes(dst, profileFunction, protobuf.AppendNumber(encoded, functionStart, uint64(function.startLine)))
+		encoded = protobuf.AppendNumber(encoded[:0], functionID, uint64(i)+1)
+		encoded = f.appendText(encoded, functionName, function.name)
+		encoded = f.appendText(encoded, functionSystemName, function.systemName)
+		encoded = f.appendText(encoded, functionFile, function.file)
+		encoded = protobuf.AppendNumber(encoded, functionStart, uint64(function.startLine))
+		dst = protobuf.AppendBytes(dst, profileFunction, encoded)
 	}
 	return dst
 }
 
-func (f *pprofFile) appendLocations(dst []byte, from, to uint32) []byte {
+func (f *file) appendLocations(dst []byte, from, to uint32) []byte {
 	var encoded []byte
 	for i := from; i < to; i++ {
 		l := f.tables.locations.Get(i)
-		encoded = append(l.appendPlace(protobuf.AppendNumber(encoded[:0], locationID, uint64(i)+1)), f.tables.lines[l.start:l.end]...)
+		encoded = protobuf.AppendNumber(encoded[:0], locationID, uint64(i)+1)
+		encoded = append(l.appendPlace(encoded), f.tables.lines[l.start:l.end]...)
 		dst = protobuf.AppendBytes(dst, profileLocation, encoded)
 	}
 	return dst
 }
 
-func (f *pprofFile) appendSamples(dst []byte, from, to uint32, held tally.Events, labels [][]byte) []byte {
+func (f *file) appendSamples(dst []byte, from, to uint32, held tally.Events, labels [][]byte) []byte {
 	var sample, packed []byte
 	var stack []uint32
 	for i := from; i < to; i++ {
-		s := f.sums.Get(i)
-		stack, packed = f.appendStack(stack[:0], s.Stack), packed[:0]
+		s := f.tally.Sums.Get(i)
+		stack, packed = f.tally.Stacks.AppendFrames(stack[:0], s.Stack), packed[:0]
 		for _, id := range stack {
 			packed = binary.AppendUvarint(packed, uint64(id))
 		}
 		sample = protobuf.AppendBytes(sample[:0], sampleLocations, packed)
 
-		own := slices.Index(held, f.groups[s.Group].event)
+		// A sample has a count and a weight for each event, and those of the other events are zero.
+		own := slices.Index(held, f.tally.GroupOf(s).Event)
 		packed = append(packed[:0], make([]byte, 2*own)...)
 		packed = binary.AppendUvarint(binary.AppendUvarint(packed, uint64(s.Count)), uint64(s.Weight))
 		packed = append(packed, make([]byte, 2*(len(held)-1-own))...)

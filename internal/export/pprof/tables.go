@@ -12,8 +12,8 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// pprofTables collects the mappings, texts, functions and locations of a profile. Its zero value is empty.
-type pprofTables struct {
+// tables collects the mappings, texts, functions and locations of a profile. Its zero value is empty.
+type tables struct {
 	profile    profile.Profile
 	mappings   []*mapping
 	mappingAt  tally.Numbering[mappingKey]
@@ -56,27 +56,26 @@ type location struct {
 }
 
 // frameID returns the ID of a frame's location.
-func (t *pprofTables) frameID(f *samples.Frame) uint32 {
+func (t *tables) frameID(f *samples.Frame) uint32 {
 	l := location{address: f.Address.Attribution(), start: len(t.lines)}
 	if f.Module != nil && f.HasAddress() {
 		l.mapping = t.mappingOf(f)
 		l.address += l.mapping.Start - f.Module.Start
 	}
 	for _, line := range f.Shown() {
-		named := profile.Function{Name: line.Function, SystemName: systemName(line), Filename: line.File, StartLine: int64(line.StartLine)}
-		t.addLine(&named, int64(line.Line), 0)
+		t.addLine(line)
 	}
 	return t.addLocation(l)
 }
 
-func (t *pprofTables) addLine(f *profile.Function, line, column int64) {
-	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, t.functionID(f))
-	encoded = protobuf.AppendNumber(protobuf.AppendNumber(encoded, lineNumber, uint64(line)), lineColumn, uint64(column))
+func (t *tables) addLine(line samples.Line) {
+	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, t.functionID(line))
+	encoded = protobuf.AppendNumber(encoded, lineNumber, uint64(line.Line))
 	t.lines = protobuf.AppendBytes(t.lines, locationLine, encoded)
 }
 
 // addLocation returns the ID of a location whose lines have just been added.
-func (t *pprofTables) addLocation(l location) uint32 {
+func (t *tables) addLocation(l location) uint32 {
 	l.end = len(t.lines)
 	t.key = append(l.appendPlace(t.key[:0]), t.lines[l.start:]...)
 	number, isNew := t.locationAt.Number(memo.Hash(t.key))
@@ -97,17 +96,23 @@ func (l *location) appendPlace(encoded []byte) []byte {
 
 // mappingOf returns the mapping of a frame's module, and notes what the frame knows of it: pprof
 // symbolizes only mappings that have no has_* flag.
-func (t *pprofTables) mappingOf(f *samples.Frame) *mapping {
+func (t *tables) mappingOf(f *samples.Frame) *mapping {
 	module := f.Module
-	own := profile.Mapping{
-		File: module.Path, BuildID: module.BuildID, Start: module.Start, Limit: module.Start + module.Size, Offset: module.Offset,
-		HasFunctions: len(f.Lines) > 0, HasInlineFrames: len(f.Lines) > 1,
+	number, isNew := t.mappingAt.Number(mappingKey{module.Path, module.BuildID, module.Offset, module.Size})
+	if isNew {
+		m := &mapping{Mapping: profile.Mapping{
+			ID: uint64(number) + 1, File: validtext.String(module.Path), BuildID: validtext.String(module.BuildID),
+			Start: module.Start, Limit: module.Start + module.Size, Offset: module.Offset,
+		}}
+		t.mappings, t.profile.Mapping = append(t.mappings, m), append(t.profile.Mapping, &m.Mapping)
 	}
+	m := t.mappings[number]
+	m.HasInlineFrames = m.HasInlineFrames || len(f.Lines) > 1
 	for _, line := range f.Lines {
-		own.HasFilenames = own.HasFilenames || line.File != ""
-		own.HasLineNumbers = own.HasLineNumbers || line.Line != 0
+		m.HasFunctions = true
+		m.HasFilenames = m.HasFilenames || line.File != ""
+		m.HasLineNumbers = m.HasLineNumbers || line.Line != 0
 	}
-	m := t.mapping(&own)
 	m.locations++
 	if module.Main && (t.main == nil || m.locations > t.main.locations) {
 		t.main = m
@@ -115,35 +120,20 @@ func (t *pprofTables) mappingOf(f *samples.Frame) *mapping {
 	return m
 }
 
-// mapping returns the mapping that stands for other, and gives it other's flags.
-func (t *pprofTables) mapping(other *profile.Mapping) *mapping {
-	number, isNew := t.mappingAt.Number(mappingKey{other.File, other.BuildID, other.Offset, other.Limit - other.Start})
-	if isNew {
-		m := &mapping{Mapping: *other}
-		m.ID, m.File, m.BuildID = uint64(number)+1, validtext.String(m.File), validtext.String(m.BuildID)
-		t.mappings, t.profile.Mapping = append(t.mappings, m), append(t.profile.Mapping, &m.Mapping)
-	}
-	m := t.mappings[number]
-	m.HasFunctions = m.HasFunctions || other.HasFunctions
-	m.HasFilenames = m.HasFilenames || other.HasFilenames
-	m.HasLineNumbers = m.HasLineNumbers || other.HasLineNumbers
-	m.HasInlineFrames = m.HasInlineFrames || other.HasInlineFrames
-	return m
-}
-
-func (t *pprofTables) functionID(f *profile.Function) uint64 {
-	key := uint64(f.StartLine)
-	for _, text := range [...]string{f.Name, f.SystemName, f.Filename} {
+func (t *tables) functionID(line samples.Line) uint64 {
+	system := systemName(line)
+	key := uint64(line.StartLine)
+	for _, text := range [...]string{line.Function, system, line.File} {
 		key = memo.Key(key, memo.HashString(text))
 	}
 	number, isNew := t.functionAt.Number(key)
 	if isNew {
-		*t.functions.At(number) = function{t.textNumber(f.Name), t.textNumber(f.SystemName), t.textNumber(f.Filename), f.StartLine}
+		*t.functions.At(number) = function{t.textNumber(line.Function), t.textNumber(system), t.textNumber(line.File), int64(line.StartLine)}
 	}
 	return uint64(number) + 1
 }
 
-func (t *pprofTables) textNumber(text string) uint32 {
+func (t *tables) textNumber(text string) uint32 {
 	number, isNew := t.textAt.Number(memo.HashString(text))
 	if isNew {
 		*t.texts.At(number) = text
@@ -158,15 +148,16 @@ func systemName(line samples.Line) string {
 	if line.SystemName != "" && line.SystemName != name {
 		return line.SystemName
 	}
-	if bare := strings.TrimLeft(name, "_"); strings.ContainsAny(name, "<>()") ||
-		bare != name && (strings.HasPrefix(bare, "Z") || strings.HasPrefix(bare, "R") || strings.HasPrefix(bare, "GLOBAL_")) {
+	bare := strings.TrimLeft(name, "_")
+	looksMangled := bare != name && (strings.HasPrefix(bare, "Z") || strings.HasPrefix(bare, "R") || strings.HasPrefix(bare, "GLOBAL_"))
+	if looksMangled || strings.ContainsAny(name, "<>()") {
 		return ""
 	}
 	return name
 }
 
 // finish returns the profile, with no tables but the mappings, of which the first is the main binary.
-func (t *pprofTables) finish() *profile.Profile {
+func (t *tables) finish() *profile.Profile {
 	mappings := t.profile.Mapping
 	if t.main != nil {
 		i := slices.Index(mappings, &t.main.Mapping)

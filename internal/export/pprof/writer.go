@@ -12,20 +12,20 @@ import (
 // Writer writes a sample for each stack of locations and group.
 type Writer struct {
 	*tally.Tally
-	tables *pprofTables
+	tables *tables
 	// deliver takes the finished profile.
-	deliver func(*pprofFile) error
+	deliver func(*file) error
 	options tally.Options
 }
 
 // New returns a writer to out.
 func New(out io.Writer, o tally.Options) *Writer {
-	return newWriter(o, func(f *pprofFile) error { return f.writeCompressed(out) })
+	return newWriter(o, func(f *file) error { return f.writeCompressed(out) })
 }
 
 // NewInMemory returns a writer that hands the profile to use.
 func NewInMemory(o tally.Options, use func(*profile.Profile) error) *Writer {
-	return newWriter(o, func(f *pprofFile) error {
+	return newWriter(o, func(f *file) error {
 		var encoded bytes.Buffer
 		if err := f.write(&encoded); err != nil {
 			return err
@@ -38,8 +38,8 @@ func NewInMemory(o tally.Options, use func(*profile.Profile) error) *Writer {
 	})
 }
 
-func newWriter(o tally.Options, deliver func(*pprofFile) error) *Writer {
-	w := &Writer{tables: new(pprofTables), deliver: deliver, options: o}
+func newWriter(o tally.Options, deliver func(*file) error) *Writer {
+	w := &Writer{tables: new(tables), deliver: deliver, options: o}
 	labels := o.Grouping(tally.Grouping{Process: true, Thread: true, AllLabels: true})
 	w.Tally = tally.New(labels, &tally.Stacks{NumberFrame: w.tables.frameID})
 	return w
@@ -59,17 +59,5 @@ func (w *Writer) Close() error {
 		return err
 	}
 	w.tables.profile.TimeNanos, w.tables.profile.DurationNanos = w.Start, w.Duration
-	file := pprofFile{
-		tables: w.tables, sums: &w.Sums, groups: tally.Map(w.Groups.Values, newPprofGroup),
-		appendStack: w.Stacks.AppendFrames, cores: w.options.Workers(), events: w.Events, shown: shown,
-	}
-	return w.deliver(&file)
-}
-
-func newPprofGroup(g tally.Group) pprofGroup {
-	converted := pprofGroup{event: g.Event}
-	for key, value := range g.Pairs() {
-		converted.labels = append(converted.labels, pprofLabel{key: key, text: value})
-	}
-	return converted
+	return w.deliver(&file{tables: w.tables, tally: w.Tally, shown: shown, cores: w.options.Workers()})
 }

@@ -86,6 +86,10 @@ func (w *sampleWriter) commit(b *samples.Batch, pcs []samples.Address) error {
 		r := row{group: group}
 		r.setSample(b, i, pcs[i])
 		w.beginRow(&r, b.Table, stack)
+		if b.Source.Finished { // a result has nothing but its frames
+			leaf := w.firstEntry()
+			r.set(pcNumber, leaf.address, leaf.hasAddress)
+		}
 		if err := w.endRow(&r); err != nil {
 			return err
 		}
@@ -111,6 +115,12 @@ func (w *sampleWriter) beginRow(r *row, table *samples.Table, stack samples.Stac
 		w.addStack(r, table, w.frames)
 	}
 	*last = rowPlace{w.chunks, uint32(len(w.chunk.rows))}
+}
+
+// firstEntry returns the innermost entry of the row that was begun.
+func (w *sampleWriter) firstEntry() *entry {
+	frames := &w.chunk.frames
+	return &w.segment.entries[frames.items[frames.offsets[len(w.chunk.rows)]]]
 }
 
 func (r *row) setSample(b *samples.Batch, i int, pc samples.Address) {

@@ -28,14 +28,17 @@ type segment struct {
 	labels      tally.Numbering[label]
 	entries     []entry
 
-	// details are by group, and hashes and leafNumbers by entry. A leaf's number is kept plus one.
-	details     []groupDetails
-	hashes      []uint64
+	// details has an item for each group.
+	details []groupDetails
+	// hashes has each entry's share in a stack_id.
+	hashes []uint64
+	// leafNumbers has each entry's place among the leaves plus one, or zero if it was never a leaf.
 	leafNumbers []uint32
 
 	// places has, by FrameID, the entries of the current input's frames.
 	places []entryRange
-	stack  []uint64
+	// stack is memory for the hashes of one stack after another.
+	stack []uint64
 }
 
 // groupDetails is what each row of a group repeats.
