@@ -133,63 +133,21 @@ func (f *File) shown(name string) string {
 	return f.shownNames.Get(name, func() string { return Demangle(name) })
 }
 
-// FunctionOffset returns the file offset at which the function of an address starts, or 0 if the
-// file does not say.
+// FunctionOffset returns the file offset at which the function of an address starts, or 0 if that
+// is not known.
 func (f *File) FunctionOffset(address uint64) uint64 {
-	start := guarded(func() uint64 { return f.functionStart(address) })
-	offset, ok := f.Offset(start)
-	if !ok || start == 0 {
-		return 0
-	}
-	return offset
-}
-
-func (f *File) functionStart(address uint64) uint64 {
-	// A function's cold part also starts in a frame, but is not as large as a VM's built-in code.
+	// One unwind entry may cover all of a VM's built-in code. A function's cold part also starts in
+	// a frame, but is not as large.
 	const largestColdPart = 64 << 10
-	if function := f.dartFunctions().Innermost(address); function != nil {
-		return function.Start
-	}
-	if f.binary == nil || f.Arch() == "" {
+	if f.Arch() == "" {
 		return 0
 	}
-	fde, err := f.frameTable().Find(address)
-	if err != nil || fde.End-fde.Start > largestColdPart && isBlanket(fde) {
-		return 0
-	}
-	return fde.Start
-}
-
-// WhyUnnamed says why some of the file's code may have no names.
-func (f *File) WhyUnnamed() *Problem {
-	problem := f.best().whyUnnamed()
-	if problem == errStripped || problem == errStrippedLibc {
-		return problem.withServers(f.buildID, f.canFetch, f.fetched().err)
-	}
-	return problem
-}
-
-func (f *File) whyUnnamed() *Problem {
-	_, isLibc := f.Export("gnu_get_libc_version", "")
-	_, isLoader := f.Export("_rtld_global", "")
-	_, isDartRuntime := f.Export("Dart_Initialize", "")
-	switch {
-	case f.kernel != nil:
-		return cmp.Or(f.kernel().problem, errNoSymbol)
-	case f.dart && f.segments == nil:
-		return errNoSnapshot
-	case f.binary == nil && f.segments != nil:
-		return errOnlyDebugFile
-	case f.binary == nil || f.binary.hasSymbols() || f.debugFile() != nil:
-		return errNoSymbol
-	case f.dart:
-		return errStrippedDart
-	case isDartRuntime:
-		return errDartRuntime
-	case f.isVDSO():
-		return errStrippedVDSO
-	case isLibc || isLoader:
-		return errStrippedLibc
-	}
-	return errStripped
+	return guarded(func() uint64 {
+		routine, _ := f.Routine(address)
+		if routine == nil || len(routine.Bytes) > largestColdPart && routine.FDE != nil && isBlanket(routine.FDE) {
+			return 0
+		}
+		offset, _ := f.Offset(routine.Start)
+		return offset
+	})
 }

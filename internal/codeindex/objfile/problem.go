@@ -1,6 +1,7 @@
 package objfile
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"syscall"
@@ -51,4 +52,38 @@ func unreadable(err error, advice string) *Problem {
 		err = cause.Err
 	}
 	return &Problem{err.Error(), advice}
+}
+
+// WhyUnnamed says why some of the file's code may have no names.
+func (f *File) WhyUnnamed() *Problem {
+	problem := f.best().whyUnnamed()
+	if problem == errStripped || problem == errStrippedLibc {
+		return problem.withServers(f.buildID, f.canFetch, f.fetched().err)
+	}
+	return problem
+}
+
+func (f *File) whyUnnamed() *Problem {
+	_, isLibc := f.Export("gnu_get_libc_version", "")
+	_, isLoader := f.Export("_rtld_global", "")
+	_, isDartRuntime := f.Export("Dart_Initialize", "")
+	switch {
+	case f.kernel != nil:
+		return cmp.Or(f.kernel().problem, errNoSymbol)
+	case f.dart && f.segments == nil:
+		return errNoSnapshot
+	case f.binary == nil && f.segments != nil:
+		return errOnlyDebugFile
+	case f.binary == nil || f.binary.hasSymbols() || f.debugFile() != nil:
+		return errNoSymbol
+	case f.dart:
+		return errStrippedDart
+	case isDartRuntime:
+		return errDartRuntime
+	case f.isVDSO():
+		return errStrippedVDSO
+	case isLibc || isLoader:
+		return errStrippedLibc
+	}
+	return errStripped
 }
