@@ -40,10 +40,11 @@ type Index struct {
 
 // New indexes a log, which must not change afterwards. Binaries come from library.
 func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
+	history := log.history()
 	x := &Index{
 		Table: new(samples.Table), log: log, source: source, library: library.ForInput(),
 		lastAtPath: lastAtEachPath(log),
-		processes:  newProcesses(log), threads: newThreadNames(log),
+		processes:  history.processes, threads: history.threads,
 		modules: make([]samples.Module, len(log.Mappings)), embedded: map[[2]string]*EmbeddedFile{},
 	}
 	for i, f := range log.Files {

@@ -3,6 +3,7 @@ package codeindex
 import (
 	"math"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -21,6 +22,9 @@ type Log struct {
 	Frames []samples.Frame
 	// Host describes the machine that was recorded.
 	Host Host
+
+	// shared is set by [Log.Share].
+	shared *memo.Lazy[history]
 }
 
 // Span is a stretch of time from From up to, not including, Until.

@@ -39,5 +39,7 @@ func (s *Series) Add(log *codeindex.Log) {
 // Log returns the code of the whole series, with its moves applied, and what [ApplyMoves] warns of.
 func (s *Series) Log() (*codeindex.Log, []string) {
 	JoinRepeats(&s.log)
-	return &s.log, ApplyMoves(&s.log)
+	warnings := ApplyMoves(&s.log)
+	s.log.Share()
+	return &s.log, warnings
 }
