@@ -84,7 +84,8 @@ func parseSchema(t table) (*schema, error) {
 
 func (s *schema) field(t table, depth int) *Field {
 	// Flatbuffers may share tables, so the file's size bounds neither count.
-	if s.fieldCount++; s.fieldCount > maxFields || depth > maxNesting {
+	s.fieldCount++
+	if s.fieldCount > maxFields || depth > maxNesting {
 		panic(failure{errors.New("the Arrow schema is past the limit of 16384 fields or 64 levels")})
 	}
 	f := typeOf(t.uint8(2), t.table(3))

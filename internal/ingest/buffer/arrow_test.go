@@ -23,7 +23,8 @@ func pyarrowTables(t testing.TB) map[string][]byte {
 	}
 	tables := map[string][]byte{}
 	for _, entry := range entries {
-		if tables[entry.Name()], err = os.ReadFile(filepath.Join(dir, entry.Name())); err != nil {
+		tables[entry.Name()], err = os.ReadFile(filepath.Join(dir, entry.Name()))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

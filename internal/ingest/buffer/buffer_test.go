@@ -102,7 +102,8 @@ func checkSame(t testing.TB, got, want content) {
 			t.Fatalf("sample %d:\n got %+v\nwant %+v", i, got.Samples[i], want.Samples[i])
 		}
 	}
-	if got.Samples, want.Samples = nil, nil; !reflect.DeepEqual(got, want) {
+	got.Samples, want.Samples = nil, nil
+	if !reflect.DeepEqual(got, want) {
 		t.Fatalf("\n got %+v\nwant %+v", got, want)
 	}
 }
@@ -126,7 +127,8 @@ func TestOnlyEqualChainsShareAHash(t *testing.T) {
 				t.Errorf("%d distinct hashes, want 8", distinct)
 			}
 		})
-		if free(); err != nil {
+		free()
+		if err != nil {
 			t.Error(err)
 		}
 	}

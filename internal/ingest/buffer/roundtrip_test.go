@@ -26,7 +26,9 @@ func fill(t testing.TB, v reflect.Value, counter *int) {
 	case v.Type() == reflect.TypeFor[samples.Frame](): // everyField gives these
 	case v.Kind() == reflect.Struct:
 		for i := range v.NumField() {
-			fill(t, v.Field(i), counter)
+			if v.Field(i).CanSet() {
+				fill(t, v.Field(i), counter)
+			}
 		}
 	case v.Kind() == reflect.Slice:
 		v.Set(reflect.MakeSlice(v.Type(), 2, 2))
