@@ -40,7 +40,8 @@ func newSession(t *testing.T) *session {
 func (s *session) path(name string) string { return filepath.Join(s.dir, name) }
 
 func (s *session) check(err error) {
-	if s.Helper(); err != nil {
+	s.Helper()
+	if err != nil {
 		s.Fatalf("%v\n%s", err, &s.stderr)
 	}
 }
@@ -81,7 +82,8 @@ func (s *session) start(cmd *exec.Cmd) *bufio.Reader {
 
 func (s *session) expectStatus(cmd *exec.Cmd, want int) {
 	s.Helper()
-	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != want {
+	_ = cmd.Wait()
+	if cmd.ProcessState.ExitCode() != want {
 		s.Errorf("ended with %v, want status %d\n%s", cmd.ProcessState, want, &s.stderr)
 	}
 }
@@ -114,7 +116,8 @@ func (s *session) expectGraph() {
 	leaves := map[string]bool{}
 	for line := range strings.Lines(s.folded()) {
 		if match := own.FindStringSubmatch(line); match != nil {
-			if leaves[match[2]] = true; !whole.MatchString(match[1]) || strings.Contains(line, "[truncated]") || strings.Contains(line, "[missing") {
+			leaves[match[2]] = true
+			if !whole.MatchString(match[1]) || strings.Contains(line, "[truncated]") || strings.Contains(line, "[missing") {
 				s.Errorf("impossible or broken stack: %s", line)
 			}
 		}
@@ -349,28 +352,14 @@ func TestRecordEmbedsGeneratedCode(t *testing.T) {
 
 func TestRecordWithoutPrivileges(t *testing.T) {
 	s := newSession(t)
-	if paranoid, _ := os.ReadFile("/proc/sys/kernel/perf_event_paranoid"); string(paranoid) != "2\n" {
-		t.Skip("needs kernel.perf_event_paranoid=2")
-	}
 	s.buildGraph()
-	testenv.Run(t, "cp", testenv.Program(t, "stackmend"), s.dir)
-	s.check(os.Chmod(filepath.Dir(s.dir), 0o755))
-	s.check(os.Chmod(s.dir, 0o777))
-	unprivileged := func(args ...string) *exec.Cmd {
-		cmd := s.recorder(args...)
-		if cmd.Path = s.path("stackmend"); os.Geteuid() == 0 {
-			const nobody = 65534
-			cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
-		}
-		return cmd
-	}
-	s.check(unprivileged("./graph", "0.5").Run())
+	s.check(s.unprivileged("./graph", "0.5").Run())
 	s.expectGraph()
 	if !strings.Contains(s.stderr.String(), "user space only") {
 		t.Errorf("no word of the kernel: %s", &s.stderr)
 	}
 	if os.Geteuid() == 0 {
-		if unprivileged("-p", fmt.Sprint(os.Getpid())).Run() == nil || !strings.Contains(s.stderr.String(), "run as the user that process") {
+		if s.unprivileged("-p", fmt.Sprint(os.Getpid())).Run() == nil || !strings.Contains(s.stderr.String(), "run as the user that process") {
 			t.Errorf("another user's process was not refused: %s", &s.stderr)
 		}
 	}

@@ -1,19 +1,23 @@
 //go:build linux
 
 // Record measures `stackmend record`: how whole and true its stacks are, how much it writes and
-// loses, and how much it slows a program beside `perf record --call-graph dwarf`.
+// loses, and what it costs beside `perf record --call-graph dwarf`.
 //
-//	go run ./bench/record [flags] [WORKLOAD | slowdown]...
+//	go run ./bench/record [flags] [WORKLOAD | slowdown | postgres | switches | memory]...
+//
+// The last three need the right to sample the kernel.
 package main
 
 import (
 	"context"
 	"flag"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"text/tabwriter"
+	"time"
 
 	"github.com/stackmend/stackmend/bench/internal/measure"
 	"github.com/stackmend/stackmend/bench/internal/workload"
@@ -22,7 +26,8 @@ import (
 var (
 	dir     = flag.String("dir", filepath.Join(os.TempDir(), "stackmend-record"), "keep programs and recordings here")
 	seconds = flag.Float64("seconds", 10, "CPU time for each recording")
-	rounds  = flag.Int("rounds", 7, "how often to time each recorder's slowdown")
+	rounds  = flag.Int("rounds", 7, "how often to measure each recorder's cost")
+	long    = flag.Duration("long", 10*time.Minute, "how long to record for the measure of memory")
 	asWork  = flag.String("work", "", "only do the slowdown's work, and write its duration to this file")
 )
 
@@ -31,13 +36,19 @@ var programs = []workload.Program{
 	workload.Node, {Name: "dart2js"},
 }
 
+var costs = []struct {
+	name    string
+	measure func(ctx context.Context, stackmend string, table io.Writer) error
+}{{"slowdown", compareSlowdowns}, {"postgres", comparePostgres}, {"switches", compareSwitches}, {"memory", watchMemory}}
+
 func main() { workload.Main(run) }
 
 func run(ctx context.Context) (err error) {
 	if *asWork != "" {
 		return work(ctx, *asWork)
 	}
-	if *dir, err = filepath.Abs(*dir); err != nil {
+	*dir, err = filepath.Abs(*dir)
+	if err != nil {
 		return err
 	}
 	if err := os.MkdirAll(*dir, 0o755); err != nil {
@@ -50,7 +61,9 @@ func run(ctx context.Context) (err error) {
 	isChosen := func(name string) bool { return flag.NArg() == 0 || slices.Contains(flag.Args(), name) }
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	defer table.Flush()
-	fmt.Fprintln(table, "At 999 Hz\tsamples\tlost\tbytes each\twhole\tpast the depth limit\timpossible edge")
+	if slices.ContainsFunc(programs, func(p workload.Program) bool { return isChosen(p.Name) }) {
+		fmt.Fprintln(table, "At 999 Hz\tsamples\tlost\tbytes each\twhole\tpast the depth limit\timpossible edge")
+	}
 	for _, p := range programs {
 		if isChosen(p.Name) {
 			row, err := judge(ctx, stackmend, p)
@@ -60,8 +73,12 @@ func run(ctx context.Context) (err error) {
 			fmt.Fprintln(table, row)
 		}
 	}
-	if !isChosen("slowdown") {
-		return nil
+	for _, cost := range costs {
+		if isChosen(cost.name) {
+			if err := cost.measure(ctx, stackmend, table); err != nil {
+				return fmt.Errorf("%s: %w", cost.name, err)
+			}
+		}
 	}
-	return compareSlowdowns(ctx, stackmend, table)
+	return nil
 }

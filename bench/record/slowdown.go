@@ -5,13 +5,10 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -33,53 +30,25 @@ func work(ctx context.Context, resultPath string) error {
 	return errors.Join(append(errs, os.WriteFile(resultPath, []byte(time.Since(start).String()), 0o600))...)
 }
 
-// compareSlowdowns takes turns among the recorders, so that a drift in the machine hits all alike.
 func compareSlowdowns(ctx context.Context, stackmend string, table io.Writer) error {
-	recorders := []struct {
-		name    string
-		command []string
-		times   []time.Duration
-	}{
-		{name: "none"},
-		{name: "stackmend", command: []string{stackmend, "record", "-o", "slowdown.buffer", "--"}},
-		{name: "perf, DWARF", command: strings.Fields("perf record -qNB -e cpu-clock -F 999 --call-graph dwarf -o slowdown.data --")},
+	recorders := []recorder{
+		unrecorded,
+		ours(stackmend, "stackmend, 99 Hz", "-F 99"), perf("perf, DWARF, 99 Hz", "-F 99"),
+		ours(stackmend, "stackmend, 999 Hz", "-F 999"), perf("perf, DWARF, 999 Hz", "-F 999"),
 	}
-	var lost int64
-	for range *rounds {
-		for i, r := range recorders {
-			duration, err := timeWork(ctx, r.command)
-			if err != nil {
-				return err
-			}
-			recorders[i].times = append(r.times, duration)
-		}
-		t, err := count(ctx, filepath.Join(*dir, "slowdown.buffer"))
-		if err != nil {
-			return err
-		}
-		lost += t.lost
-	}
-	fmt.Fprintln(table, "\nA compiler on each core\tmedian\tleast\tslowdown")
-	var unrecorded time.Duration
-	for i, r := range recorders {
-		slices.Sort(r.times)
-		median := r.times[len(r.times)/2]
-		if i == 0 {
-			unrecorded = median
-		}
-		fmt.Fprintf(table, "%s\t%.3f s\t%.3f s\t%s\n", r.name, median.Seconds(), r.times[0].Seconds(), workload.Percent(int64(median-unrecorded), int64(unrecorded)))
-	}
-	_, err := fmt.Fprintf(table, "stackmend lost %d records in all rounds\n", lost)
-	return err
+	return contest(table, "A compiler on each core, runs a minute", recorders, func(r recorder) (float64, error) {
+		duration, err := timeWork(ctx, r)
+		return 1 / duration.Minutes(), err
+	})
 }
 
-func timeWork(ctx context.Context, recorder []string) (time.Duration, error) {
+func timeWork(ctx context.Context, r recorder) (time.Duration, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return 0, err
 	}
 	result := filepath.Join(*dir, "duration")
-	if err := workload.Run(ctx, *dir, slices.Concat(recorder, []string{self, "-work", result})); err != nil {
+	if err := workload.Run(ctx, *dir, r.running(self, "-work", result)); err != nil {
 		return 0, err
 	}
 	text, err := os.ReadFile(result)
