@@ -1,6 +1,7 @@
 package fixups
 
 import (
+	"cmp"
 	"slices"
 	"sort"
 
@@ -36,10 +37,11 @@ type callGraph struct {
 }
 
 type node struct {
-	exits   memo.Lazy[[]call]
-	entered memo.Lazy[entered]
-	reach   memo.Lazy[reach]
-	below   memo.Lazy[below]
+	jumps          memo.Lazy[[]call]
+	framelessCalls memo.Lazy[[]call]
+	entered        memo.Lazy[entered]
+	reach          memo.Lazy[reach]
+	below          memo.Lazy[below]
 }
 
 // call is a call or a jump out of a function.
@@ -53,16 +55,38 @@ type call struct {
 
 func (c *call) returnPoint() returnPoint { return returnPoint{c.in.Region, c.End} }
 
-// exitsOf returns a function's jumps, and the calls that it makes with no frame record.
-func (g *callGraph) exitsOf(f *function) []call {
-	return *g.nodes.At(f.ID()).exits.Get(func() (exits []call) {
+// jumpsOf returns a function's jumps to other code.
+func (g *callGraph) jumpsOf(f *function) []call {
+	return *g.nodes.At(f.ID()).jumps.Get(func() (jumps []call) {
 		for c := range f.Calls() {
-			if c.Tail || c.FP != framestate.FPOwn {
-				exits = append(exits, call{c, f, g.code.Callees(f.Region, c)})
+			if c.Tail {
+				jumps = append(jumps, call{c, f, g.code.Callees(f.Region, c)})
 			}
 		}
-		return exits
+		return jumps
 	})
+}
+
+// framelessCallsOf returns the calls that a function makes with fp as its caller left it.
+func (g *callGraph) framelessCallsOf(f *function) []call {
+	return *g.nodes.At(f.ID()).framelessCalls.Get(func() (calls []call) {
+		for c := range f.Calls() {
+			if !c.Tail && c.FP != framestate.FPOwn && g.leavesFPIntact(f, c) {
+				calls = append(calls, call{c, f, g.code.Callees(f.Region, c)})
+			}
+		}
+		return calls
+	})
+}
+
+// leavesFPIntact reports whether a call without a frame record can be one on the way to a gap.
+// Code that is free to use fp leaves no sound chain, unless a sample shows otherwise. A function
+// that never returns reports a fatal error, unless a sample shows that too.
+func (g *callGraph) leavesFPIntact(f *function, c framestate.Call) bool {
+	if c.FP != framestate.FPCallers {
+		return g.seen.of(f).keptFP
+	}
+	return f.HasReturn() || len(g.jumpsOf(f)) > 0 || g.seen.of(f).ran
 }
 
 // entered is a function and all that it can go on to by jumps.
@@ -76,13 +100,11 @@ func (g *callGraph) enteredBy(f *function) *entered {
 	return g.nodes.At(f.ID()).entered.Get(func() entered {
 		e := entered{functions: []*function{f}}
 		for i := 0; i < len(e.functions); i++ {
-			for _, exit := range g.exitsOf(e.functions[i]) {
-				switch {
-				case !exit.Tail:
-				case len(exit.callees) == 0 || len(e.functions) >= maxArrivals:
+			for _, jump := range g.jumpsOf(e.functions[i]) {
+				if len(jump.callees) == 0 || len(e.functions) >= maxArrivals {
 					e.jumpsAnywhere = true
-				default:
-					e.functions = appendNew(e.functions, exit.callees...)
+				} else {
+					e.functions = appendNew(e.functions, jump.callees...)
 				}
 			}
 		}
@@ -121,48 +143,31 @@ func (g *callGraph) reachOf(start *function) *reach {
 	})
 }
 
-// arrive adds an arrival, and follows the callee's exits.
+// arrive adds an arrival, and follows the callee's jumps and frameless calls.
 func (r *reach) arrive(g *callGraph, a arrival) {
 	known, place := r.arrivalsAt(a.callee)
 	if slices.Contains(known, a) {
 		return
 	}
 	r.arrivals = slices.Insert(r.arrivals, place, a)
-	exits := g.exitsOf(a.callee)
-	for i := range exits {
-		exit, caller := &exits[i], a.caller
-		if !exit.Tail {
-			if !g.callsWithFPIntact(exit) {
-				continue
-			}
-			caller = a.callee
-		}
-		if len(exit.callees) == 0 || len(r.arrivals) >= maxArrivals {
-			r.indirect = appendNew(r.indirect, indirectCall{exit, caller})
-			continue
-		}
-		for _, callee := range exit.callees {
-			next := arrival{callee, caller, callee}
-			if exit.Tail {
-				next.target = a.target
-			}
-			r.arrive(g, next)
-		}
+	jumps, calls := g.jumpsOf(a.callee), g.framelessCallsOf(a.callee)
+	for i := range jumps {
+		r.follow(g, &jumps[i], a.caller, a.target)
+	}
+	for i := range calls {
+		r.follow(g, &calls[i], a.callee, nil)
 	}
 }
 
-// callsWithFPIntact reports whether a call without a frame record can be one on the way to a gap.
-// Code that is free to use fp leaves no sound chain, unless a sample shows otherwise. A function
-// that never returns reports a fatal error, unless a sample shows that too.
-func (g *callGraph) callsWithFPIntact(c *call) bool {
-	if c.FP != framestate.FPCallers {
-		return g.seen.of(c.in).keptFP
+// follow adds the arrivals at a call's callees. A jump passes on the target of the call before it.
+func (r *reach) follow(g *callGraph, c *call, caller, target *function) {
+	if len(c.callees) == 0 || len(r.arrivals) >= maxArrivals {
+		r.indirect = appendNew(r.indirect, indirectCall{c, caller})
+		return
 	}
-	return !g.neverReturns(c.in) || g.seen.of(c.in).ran
-}
-
-func (g *callGraph) neverReturns(f *function) bool {
-	return !f.HasReturn() && !slices.ContainsFunc(g.exitsOf(f), func(c call) bool { return c.Tail })
+	for _, callee := range c.callees {
+		r.arrive(g, arrival{callee, caller, cmp.Or(target, callee)})
+	}
 }
 
 // arrivalsAt returns the ways into f, and the place for one more.

@@ -5,7 +5,6 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
-	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 )
 
@@ -137,9 +136,8 @@ func (s *search) findFunctionsBetween(candidates []*function) {
 	}
 	others := s.seen.at(s.outer).frameless
 	for _, binary := range binaries {
-		if !s.brief && slices.ContainsFunc(candidates, func(f *function) bool { return f.Region == binary && !s.callsLeafByName(f) }) {
-			pointedAt, _ := s.code.PointedAt(binary, objfile.Anywhere, maxUnseen)
-			others = slices.Concat(others, pointedAt)
+		if !s.brief {
+			others = slices.Concat(others, s.code.FramelessCallbacks(binary))
 		}
 	}
 	for _, f := range others {
@@ -227,7 +225,7 @@ func (s *search) withoutColdParts(functions []*function) []*function {
 	}
 	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
 		jumpsToIt := func(c call) bool { return c.InFrame && slices.Contains(c.callees, f) }
-		isHotPart := func(g *function) bool { return !g.StartsInFrame() && slices.ContainsFunc(s.exitsOf(g), jumpsToIt) }
+		isHotPart := func(g *function) bool { return !g.StartsInFrame() && slices.ContainsFunc(s.jumpsOf(g), jumpsToIt) }
 		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
 	})
 }

@@ -29,14 +29,12 @@ func (g *callGraph) tailCalls(targets []*function, running *function) (jumpers [
 			jumpers, current = append(jumpers, next), next
 		}
 		targets = nil
-		for _, exit := range g.exitsOf(next) {
-			if exit.Tail && len(exit.callees) == 0 {
+		for _, jump := range g.jumpsOf(next) {
+			if len(jump.callees) == 0 {
 				targets = nil // it can have gone anywhere from here
 				break
 			}
-			if exit.Tail {
-				targets = appendNew(targets, exit.callees...)
-			}
+			targets = appendNew(targets, jump.callees...)
 		}
 	}
 	jumpers = slices.DeleteFunc(jumpers, func(f *function) bool { return f.IsThunk() || g.isPartOf(running, f) })
@@ -63,7 +61,7 @@ func (g *callGraph) onlyWayTo(f *function, targets []*function) (only *function)
 // isPartOf reports whether part is a piece or a version of f, or runs in its frame.
 func (g *callGraph) isPartOf(part, f *function) bool {
 	jumpsInFrame := func(c call) bool { return c.InFrame && slices.Contains(c.callees, part) }
-	return part.SameSource(f) || slices.ContainsFunc(g.exitsOf(f), jumpsInFrame)
+	return part.SameSource(f) || slices.ContainsFunc(g.jumpsOf(f), jumpsInFrame)
 }
 
 // cannotEnter reports whether the code rules out that a call of the targets has led to f. The stack is

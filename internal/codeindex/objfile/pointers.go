@@ -3,6 +3,7 @@ package objfile
 import (
 	"cmp"
 	"debug/elf"
+	"maps"
 	"math/bits"
 	"slices"
 	"strings"
@@ -49,8 +50,9 @@ func (f *File) IsTooLargeToScan() bool {
 
 // references are the indexes of who refers to a file's functions, which take a scan of all of it.
 type references struct {
-	pointers memo.Lazy[Pointers]
-	calls    memo.Lazy[callIndex]
+	pointers  memo.Lazy[Pointers]
+	callbacks memo.Lazy[[]uint64]
+	calls     memo.Lazy[callIndex]
 }
 
 // Pointers returns the functions whose address the binary takes, in its data or in its code.
@@ -66,6 +68,26 @@ func (f *File) Pointers() *Pointers {
 		}
 		return p
 	})
+}
+
+// FramelessCallbacks returns the starts of the functions among [File.Pointers] that make a call with
+// no frame record, in order. Code that is built with frame pointers has none. If the pointers are more
+// than is worth reading, it returns none either.
+func (f *File) FramelessCallbacks() []uint64 {
+	const maxRead = 500
+	return *f.routines.callbacks.Get(func() []uint64 {
+		if len(f.Pointers().Own) > maxRead {
+			return nil
+		}
+		return slices.DeleteFunc(slices.Sorted(maps.Keys(f.Pointers().Own)), func(start uint64) bool {
+			return !guarded(func() bool { return f.callsWithoutFrame(start) })
+		})
+	})
+}
+
+func (f *File) callsWithoutFrame(address uint64) bool {
+	routine, _ := f.Routine(address)
+	return routine != nil && slices.ContainsFunc(routine.Calls(), func(c framestate.Call) bool { return !c.Tail && c.FP == framestate.FPCallers })
 }
 
 func (p *Pointers) add(to Slot, place Places) {

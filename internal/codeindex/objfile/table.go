@@ -3,6 +3,7 @@ package objfile
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/ranges"
@@ -20,7 +21,8 @@ type symbolTable struct {
 	index ranges.Index[symbolInfo]
 	name  func(key uint32) []byte
 	// hit holds the names that were, by key.
-	hit memo.Map[uint32, string]
+	hit       memo.Map[uint32, string]
+	bestAlias memo.Map[aliasSet, *tableEntry]
 }
 
 type tableEntry = ranges.Range[symbolInfo]
@@ -62,19 +64,31 @@ func tableOf(symbols []Symbol) *symbolTable {
 }
 
 // find returns the innermost entry that holds an address, under the best of its aliases, or nil.
-func (t *symbolTable) find(address uint64) (best *tableEntry) {
+func (t *symbolTable) find(address uint64) *tableEntry {
 	if t == nil {
 		return nil
 	}
+	aliases := make([]*tableEntry, 0, 8)
 	for e := range t.index.Holding(address) {
-		if best != nil && e.Start != best.Start {
+		if len(aliases) > 0 && e.Start != aliases[0].Start {
 			break
 		}
-		if best == nil || t.compareAliases(e, best) < 0 {
-			best = e
-		}
+		aliases = append(aliases, e)
 	}
-	return best
+	switch len(aliases) {
+	case 0:
+		return nil
+	case 1:
+		return aliases[0]
+	}
+	// A linker that folds equal functions leaves hundreds of aliases, which are slow to rank.
+	return t.bestAlias.Intern(aliasSet{aliases[0], len(aliases)}, func() *tableEntry { return slices.MinFunc(aliases, t.compareAliases) })
+}
+
+// aliasSet identifies the entries with one start that hold an address.
+type aliasSet struct {
+	first *tableEntry
+	count int
 }
 
 // peers returns the symbols with the same start and size as the one that holds an address.

@@ -99,6 +99,22 @@ func (x *Program) PointedAt(r *codeindex.Region, places objfile.Places, limit in
 	return list.functions, !list.tooMany
 }
 
+// FramelessCallbacks returns the functions of [objfile.File.FramelessCallbacks] in a region.
+func (x *Program) FramelessCallbacks(r *codeindex.Region) []*Function {
+	return x.callbacks.Get(r, func() (functions []*Function) {
+		if !HasKnownPointers(r) {
+			return nil
+		}
+		file, _ := r.File()
+		_ = mapped.Guard(func() {
+			for _, start := range file.FramelessCallbacks() {
+				functions = append(functions, x.implementations(r, file, start, false)...)
+			}
+		})
+		return functions
+	})
+}
+
 type pointedAtKey struct {
 	region *codeindex.Region
 	places objfile.Places

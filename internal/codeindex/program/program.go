@@ -26,6 +26,7 @@ type Program struct {
 	targets   memo.Timed[codeindex.Span, *Function]
 	bindings  memo.Once[bindingKey, []*Function]
 	imported  memo.Once[*codeindex.Region, map[*Function]objfile.Places]
+	callbacks memo.Once[*codeindex.Region, []*Function]
 	pointedAt memo.Once[pointedAtKey, pointedAt]
 
 	functionCount atomic.Uint32
