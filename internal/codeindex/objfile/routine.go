@@ -15,6 +15,7 @@ type Routine struct {
 	framestate.Code
 	analysis memo.Lazy[*framestate.Function]
 	calls    memo.Lazy[[]framestate.Call]
+	taken    memo.Lazy[[]uint64]
 }
 
 // Analysis returns what the instructions show.
@@ -46,6 +47,9 @@ func (r *Routine) Calls() []framestate.Call {
 		return r.Analysis().Calls
 	})
 }
+
+// AddressesTaken returns the fixed addresses that the routine puts into registers.
+func (r *Routine) AddressesTaken() []uint64 { return *r.taken.Get(r.Code.AddressesTaken) }
 
 // routines holds a file's call frame information, and the routines that were asked for.
 type routines struct {
