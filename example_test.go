@@ -7,10 +7,12 @@ import (
 	"os"
 	"slices"
 
+	"github.com/google/pprof/profile"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
+	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -73,4 +75,27 @@ visitors:
 	// Output:
 	// main;parse;allocate 5
 	// hid a frame in 1 sample
+}
+
+// A VM adds its code and samples, and gets the mended profile without a file.
+func ExampleMemory() {
+	var vm stackmend.Memory
+	vm.AddCode(codeindex.Code{Name: "parse", Start: 0x1000, Size: 64})
+	vm.AddCode(codeindex.Code{Name: "main", Start: 0x2000, Size: 64})
+	vm.AddSample(ingest.Sample{PC: 0x1008, Callers: []uint64{0x2010}})
+	vm.AddSample(ingest.Sample{Frames: []ingest.Frame{{Name: "lex", File: "lex.x", Line: 4}, {Address: 0x2010}}})
+
+	show := func(p *profile.Profile) error {
+		for _, s := range p.Sample {
+			fmt.Println(s.Location[1].Line[0].Function.Name, "called", s.Location[0].Line[0].Function.Name)
+		}
+		return nil
+	}
+	inputs := []stackmend.Input{vm.Input()}
+	if _, err := stackmend.Process(context.Background(), inputs, config.Default(), export.NewProfileWriter(export.Options{}, show)); err != nil {
+		log.Fatal(err)
+	}
+	// Output:
+	// main called parse
+	// main called lex
 }

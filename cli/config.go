@@ -9,9 +9,9 @@ import (
 	"github.com/stackmend/stackmend/visitors"
 )
 
-func configCommand() *cobra.Command {
+func configCommand(own []visitors.Definition) *cobra.Command {
 	var list strings.Builder
-	for _, d := range visitors.Builtin() {
+	for _, d := range append(visitors.Builtin(), own...) {
 		fmt.Fprintf(&list, "\n  %-19s %s", d.Name, d.Doc)
 	}
 	cmd := &cobra.Command{

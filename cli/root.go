@@ -18,7 +18,7 @@ import (
 	"github.com/stackmend/stackmend/visitors"
 )
 
-func commands() []*cobra.Command {
+func commands(own []visitors.Definition) []*cobra.Command {
 	return []*cobra.Command{
 		recordCommand(),
 		processCommand(),
@@ -28,7 +28,7 @@ func commands() []*cobra.Command {
 		explainCommand(),
 		mergeCommand(),
 		packCommand(),
-		configCommand(),
+		configCommand(own),
 		demoCommand(),
 		sideFilesCommand(),
 	}
@@ -55,6 +55,11 @@ func Main(own ...visitors.Definition) {
 // ownVisitors is the key under which a command's context holds the arguments of [Main].
 type ownVisitors struct{}
 
+func ownIn(ctx context.Context) []visitors.Definition {
+	own, _ := ctx.Value(ownVisitors{}).([]visitors.Definition)
+	return own
+}
+
 // run runs the command line and returns the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	started := false
@@ -68,7 +73,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { started = true },
 	}
-	root.AddCommand(commands()...)
+	root.AddCommand(commands(ownIn(ctx))...)
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -111,8 +116,7 @@ var outputSettings = []string{"outputs", "output-dir", "format", "group-by", "re
 
 // loadConfig returns the configuration of a command whose flags came from config.AddFlags.
 func loadConfig(cmd *cobra.Command) (*config.Config, error) {
-	own, _ := cmd.Context().Value(ownVisitors{}).([]visitors.Definition)
-	cfg, err := config.Load(cmd.Flags(), own...)
+	cfg, err := config.Load(cmd.Flags(), ownIn(cmd.Context())...)
 	if err != nil {
 		return nil, usage(err)
 	}

@@ -9,10 +9,28 @@ import (
 	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
+	"github.com/stackmend/stackmend/visitors"
 )
 
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){"stackmend": func() { Main() }})
+	testscript.Main(m, map[string]func(){
+		"stackmend": func() { Main() },
+		"withroot": func() {
+			Main(visitors.Definition{Name: "add-root", Doc: "Adds a root.", New: func() visitors.Visitor { return new(addRoot) }})
+		},
+	})
+}
+
+// addRoot is the visitor of a user's own command line.
+type addRoot struct {
+	Name string `yaml:"name"`
+}
+
+func (v *addRoot) Steps(*visitors.Input) []visitors.Step {
+	return []visitors.Step{{Stack: func(s *visitors.Stack) {
+		s.Insert(len(s.Frames), v.Name)
+		s.Count("added a root")
+	}}}
 }
 
 // TestScripts runs the user stories in testdata/script.

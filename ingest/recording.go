@@ -25,6 +25,8 @@ type Recording struct {
 	SampleCount int64
 	// HasStackBytes is set if any sample may have a stack copy.
 	HasStackBytes bool
+	// EndsWithCopy is set if no chain goes on where a stack copy ends, as in perf's DWARF mode.
+	EndsWithCopy bool
 	// HasJITCode is set if Log already holds what the runtimes' side files announce.
 	HasJITCode bool
 	// TickTime turns a reading of the processor's counter into a time of the recording, as perf's

@@ -93,6 +93,13 @@ func NewFrame(function string) *Frame {
 	return &Frame{Address: Address{Kind: Named}, Origin: Visitor, Lines: []Line{{Function: function}}}
 }
 
+// Function returns the name of the frame's own function, into which any others were inlined. It is
+// that of [Frame.Shown] if the frame has no name.
+func (f *Frame) Function() string {
+	lines := f.Shown()
+	return lines[len(lines)-1].Function
+}
+
 // Renamed returns a copy of the frame with another function name. Functions that were inlined into
 // it keep theirs.
 func (f *Frame) Renamed(function string) *Frame {

@@ -33,8 +33,6 @@ type Input struct {
 	Source *samples.Source
 	// Code is the input's code index, and Code.Table interns its frames.
 	Code *codeindex.Index
-	// Batches reads all of the input once more. Use [Step.Evidence] in its place.
-	Batches func(visit func(*samples.Batch))
 
 	repairs *fixups.Mender
 	// isObserved is set once a step shows the batches to the mender.

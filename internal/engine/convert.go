@@ -75,7 +75,7 @@ func (p *pipeline) write(ctx context.Context, inputs []ingest.Input, outputs []o
 		return err
 	}
 	// An empty result must not replace an earlier one only because nothing could be read.
-	if len(inputs) > 0 && len(p.sums.Report().Failed()) == len(inputs) {
+	if len(inputs) > 0 && p.sums.Failed() == len(inputs) {
 		return nil
 	}
 	for _, o := range outputs {

@@ -124,7 +124,6 @@ func (p *picker) countRepair(sample *samples.Sample, mended []*samples.Frame) {
 }
 
 func innermostRepair(stack []*samples.Frame) (r repair) {
-	function := func(f *samples.Frame) string { return f.Shown()[len(f.Shown())-1].Function }
 	i := slices.IndexFunc(stack, func(f *samples.Frame) bool {
 		return f.Stale || f.Origin != samples.Sampled && f.HasAddress()
 	})
@@ -132,10 +131,10 @@ func innermostRepair(stack []*samples.Frame) (r repair) {
 		i = slices.IndexFunc(stack, func(f *samples.Frame) bool { return f.Origin == samples.Gap })
 	}
 	if i >= 0 {
-		r.function, r.origin = function(stack[i]), stack[i].Origin
+		r.function, r.origin = stack[i].Function(), stack[i].Origin
 	}
 	if i > 0 {
-		r.callee = function(stack[i-1])
+		r.callee = stack[i-1].Function()
 	}
 	return r
 }

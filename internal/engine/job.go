@@ -48,7 +48,7 @@ func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library 
 	readAgain := func(visit func(*samples.Batch)) { j.readAll(ctx, visit) }
 	code := codeindex.New(codeOf(j.rec), source, library)
 	code.Witness(readAgain)
-	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: code, Batches: readAgain})
+	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: code})
 	if err != nil {
 		j.close()
 		return &job{name: in.Name, err: err}

@@ -56,16 +56,9 @@ func RunSample(t testing.TB, list string, log *codeindex.Log, sample samples.Sam
 	library := objfile.NewLibrary(objfile.Search{})
 	defer library.Close()
 	source := &samples.Source{Arch: samples.AMD64, Events: []samples.Event{{Name: "cpu", Unit: "count"}}}
-	batch := func() *samples.Batch {
-		b := &samples.Batch{Source: source}
-		b.Append(&sample)
-		return b
-	}
-	b := batch()
-	run, err := chain.Start(cfg.Visitors, &visitors.Input{
-		Source: source, Code: codeindex.New(log, source, library),
-		Batches: func(visit func(*samples.Batch)) { visit(batch()) },
-	})
+	b := &samples.Batch{Source: source}
+	b.Append(&sample)
+	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: codeindex.New(log, source, library)})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -111,6 +111,9 @@ func (d *Dir) givenHelp() (help []string) {
 			help = append(help, stateOf(path, cfg.OutputDir))
 		}
 	}
+	if cfg.Debuginfod {
+		help = append(help, digest("debuginfod", os.Getenv("DEBUGINFOD_URLS")))
+	}
 	return help
 }
 
@@ -143,7 +146,7 @@ func isSameFile(info fs.FileInfo, path string) bool {
 func recipeOf(cfg *config.Config) (string, error) {
 	shaping := *cfg
 	shaping.OutputDir, shaping.Report, shaping.Format, shaping.SourceNames = "", "", "", nil
-	shaping.Cores, shaping.Quiet, shaping.KeepGoing = 0, false, false
+	shaping.Cores, shaping.Quiet, shaping.KeepGoing, shaping.Debuginfod = 0, false, false, false
 	shaping.DebugDirs, shaping.Jitdumps, shaping.PerfMaps = nil, nil, nil
 	shaping.Sysroot, shaping.Kallsyms, shaping.Vmlinux = "", "", ""
 	settings, err := shaping.YAML()

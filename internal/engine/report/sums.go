@@ -2,7 +2,6 @@ package report
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 
 	"github.com/stackmend/stackmend/config"
@@ -114,6 +113,9 @@ func (s *Sums) AddFailed(name string, err error) {
 	s.report.Inputs = append(s.report.Inputs, export.InputReport{Name: name, Error: err.Error()})
 }
 
+// Failed counts the inputs that were left out.
+func (s *Sums) Failed() int { return len(s.report.Failed()) }
+
 // AddSkipped counts inputs whose results are up to date.
 func (s *Sums) AddSkipped(inputs int) { s.report.Skipped += inputs }
 
@@ -167,11 +169,24 @@ func (s *Sums) Report() *export.Report {
 }
 
 func (s *Sums) heaviestFirst(c causes) []*export.Cause {
-	sorted := slices.AppendSeq([]*export.Cause{}, maps.Values(c))
-	slices.SortFunc(sorted, func(a, b *export.Cause) int {
-		return cmp.Or(cmp.Compare(s.shareOfCause(b), s.shareOfCause(a)), cmp.Compare(a.Module, b.Module),
-			cmp.Compare(a.BuildID, b.BuildID), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Advice, b.Advice))
+	type weighed struct {
+		*export.Cause
+		share float64
+	}
+	all := make([]weighed, 0, len(c))
+	for _, cause := range c {
+		all = append(all, weighed{cause, s.shareOfCause(cause)})
+	}
+	slices.SortFunc(all, func(a, b weighed) int {
+		if a.share != b.share {
+			return cmp.Compare(b.share, a.share)
+		}
+		return cmp.Or(cmp.Compare(a.Module, b.Module), cmp.Compare(a.BuildID, b.BuildID), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.Advice, b.Advice))
 	})
+	sorted := make([]*export.Cause, len(all))
+	for i, w := range all {
+		sorted[i] = w.Cause
+	}
 	return sorted
 }
 

@@ -179,6 +179,7 @@ func (p *reader) recording() *ingest.Recording {
 	rec := &ingest.Recording{
 		Source: p.source, Log: p.log, Warnings: p.warnings(), TickTime: p.tickTime, SampleCount: int64(p.sampleCount),
 		HasStackBytes: slices.ContainsFunc(p.attrs.all, func(a *attr) bool { return a.sampled && a.has(sampleStackUser) }),
+		EndsWithCopy:  slices.ContainsFunc(p.attrs.all, func(a *attr) bool { return a.sampled && a.flags&flagExcludeCallchainUser != 0 }),
 		Close:         func() error { return closeAll(opened) },
 		Chunks: func(yield func(ingest.Chunk) bool) {
 			for _, c := range chunks {
