@@ -152,6 +152,17 @@ func (w *walk) lrNamesOtherCaller(leaf *codeindex.Region) bool {
 	return region != nil && region != leaf
 }
 
+// withoutFP returns the state to go by where a frame's own needs fp, which is not known.
+func (w *walk) withoutFP(f *samples.Frame, site *program.Site) *framestate.State {
+	if site.Function != nil {
+		if bySP := site.Function.StateBySP(f.Address); bySP.Known() {
+			return &bySP
+		}
+	}
+	w.recoverFP(site.Function)
+	return &site.State
+}
+
 // recoverFP finds the fp of a function that needs it, after a callee whose frame was not understood.
 // That callee has saved it or left it alone, and it points at a record whose call may lead here.
 func (w *walk) recoverFP(in *function) {
@@ -163,7 +174,7 @@ func (w *walk) recoverFP(in *function) {
 			return
 		}
 		caller := w.followsCall(fp.value + wordSize)
-		if caller != nil && (w.callBefore(caller).Kind == framestate.Indirect || w.callLeadsTo(caller, in)) {
+		if caller != nil && (w.callBefore(caller).Kind == framestate.Indirect || in != nil && w.callLeadsTo(caller, in)) {
 			w.fp = fp
 		}
 	}

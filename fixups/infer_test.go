@@ -8,14 +8,14 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// opaque has functions whose frames the code does not show. The instructions of lopsided do not
-// balance, and those whose names begin with jit lose their bytes.
+// opaque has functions whose frames the code does not show. Lopsided loses track of sp,
+// and those whose names begin with jit lose their bytes.
 const opaque = `
 main: { call:outer call:* } ret
 outer: { call:lopsided call:jitted call:thunk call:* call:library } ret
 other: { call:lopsided } ret
 sentinel: { call:leaf } ret
-lopsided: work pop pop ret
+lopsided: realign clobber work ret
 thunk: work jump:lopsided
 leaf: work ret
 library: push clobber work call:leaf pop ret
@@ -86,8 +86,8 @@ func TestUnwindByWhatTheStackShows(t *testing.T) {
 			"leaf outer main", "",
 		},
 		{
-			"the copy ends before the chain begins", "leaf@work main@call:outer", "+40", "library@call:leaf",
-			"leaf library [missing caller] main", "",
+			"the copy ends before the chain begins", "leaf@work main@call:outer", "+40", "library@call:leaf +20 outer@call:library",
+			"leaf library outer [missing caller] main", "",
 		},
 	}
 	for _, test := range tests {

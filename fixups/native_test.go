@@ -67,7 +67,7 @@ func TestRecordedPrograms(t *testing.T) {
 				}
 			}
 			if matched <= len(stacks)*3/4 {
-				t.Errorf("%d of %d stacks match %s:\n%s", matched, len(stacks), want, strings.Join(stacks, "\n"))
+				t.Errorf("%d of %d stacks match %s:\n%s", matched, len(stacks), want, strings.Join(slices.Compact(stacks), "\n"))
 			}
 		})
 	}

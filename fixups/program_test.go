@@ -22,7 +22,7 @@ var instructions = map[samples.Arch]map[string]string{
 	samples.AMD64: {
 		"push": "\x55", "setfp": "\x48\x89\xe5", "pop": "\x5d", "ret": "\xc3", "work": "\x31\xc0",
 		"clobber": "\x31\xed", "call:*": "\xff\xd0", "jump:*": "\xff\xe0", "maybe": "\x74\x05",
-		"useframe": "\x48\x8b\x45\xf8", "again": "\x75\xfc", "call:table": "\xff\x50\x10",
+		"realign": "\x48\x83\xe4\xe0", "useframe": "\x48\x8b\x45\xf8", "again": "\x75\xfc", "call:table": "\xff\x50\x10",
 		"sigreturn": "\x48\xc7\xc0\x0f\x00\x00\x00\x0f\x05",
 	},
 	samples.ARM64: {

@@ -69,8 +69,7 @@ func TestGoexitFollowsNoCallAndIsNoJunk(t *testing.T) {
 }
 
 // starts has the first functions of threads in several runtimes.
-const starts = threads + `
-runtime.mstart: { call:f } ret
+const starts = threads + `runtime.mstart: { call:f } ret
 libc_start_main_stage2: { call:main } ret
 _ZL15__pthread_startPv.__uniq.67: { call:f } ret
 _ZN4dartL11ThreadStartEPv: { call:f } ret

@@ -110,8 +110,8 @@ func (w *walk) next(callee *samples.Frame, rest *chain) (stepOut, obstacle) {
 	w.pastStart = w.pastStart || w.role(callee) != noRole || state.FP != framestate.FPOwn && w.looksLikeStart(callee)
 	stop := noState
 	if state.Known() {
-		if state.CFA.Base == framestate.FP && !w.fp.known && !w.innermost {
-			w.recoverFP(site.Function)
+		if state.CFA.Base == framestate.FP && !w.fp.known && len(w.sample.StackBytes) > 0 && !rest.goesOnFrom(&w.cursor) {
+			state = w.withoutFP(callee, site)
 		}
 		var caller *samples.Frame
 		caller, stop = w.follow(state, rest)

@@ -42,7 +42,7 @@ func (j judges) fault(id sampleID, got stack) string {
 func threadStarts(truth stacks) map[string]bool {
 	starts := map[string]bool{}
 	for name := range strings.FieldsSeq(`
-		main worker _start _dl_start_user _dl_start __libc_start_call_main start_thread clone __clone clone3 __clone3
+		main worker _start _dlstart __libc_start_main _dl_start_user _dl_start __libc_start_call_main start_thread clone __clone clone3 __clone3
 		execute_native_thread_routine _ZL19thread_native_entryP6Thread thread_native_entry ThreadJavaMain
 		runtime.goexit runtime.mstart runtime.mcall runtime.rt0_go`) {
 		starts[name] = true

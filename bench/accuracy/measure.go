@@ -2,8 +2,11 @@ package main
 
 import (
 	"context"
+	"log"
 	"slices"
 	"strings"
+
+	"github.com/stackmend/stackmend/bench/internal/workload"
 )
 
 // input is a row of a subject: a recording, as it is or as another recorder would have made it.
@@ -82,8 +85,24 @@ func (s subject) trueStacks(ctx context.Context, r *reader) (stacks, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case s.truth == perfUnwinds:
-		return r.perfScript(ctx, path, s.isScript())
+	case s.truth != perfUnwinds:
+		return r.mended(ctx, path, view{})
+	case !s.isScript():
+		return r.perfScript(ctx, path)
 	}
-	return r.mended(ctx, path, view{})
+	// Of the many programs that a script runs, perf can unwind only some. We stand in for the rest.
+	truth, err := r.mended(ctx, path, view{})
+	if err != nil {
+		return nil, err
+	}
+	perfs, err := r.perfScript(ctx, path)
+	unwound := 0
+	for id, sample := range perfs {
+		if passesLibc(sample.stack) {
+			truth[id] = sample
+			unwound++
+		}
+	}
+	log.Printf("%s: perf gives the truth for %s of the samples", s.Name, workload.Percent(unwound, len(perfs)))
+	return truth, err
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,7 +12,7 @@ import (
 )
 
 // perfScript returns perf's stacks, which it prints as file offsets with the one subtracted.
-func (r *reader) perfScript(ctx context.Context, recording string, hasSeveralPrograms bool) (stacks, error) {
+func (r *reader) perfScript(ctx context.Context, recording string) (stacks, error) {
 	text, err := scriptOf(ctx, recording)
 	if err != nil {
 		return nil, err
@@ -33,7 +32,6 @@ func (r *reader) perfScript(ctx context.Context, recording string, hasSeveralPro
 			all[id] = sample{stack: append(all[id].stack, r.name(place{strings.Trim(file, "()"), offset}))}
 		}
 	}
-	maps.DeleteFunc(all, func(_ sampleID, s sample) bool { return hasSeveralPrograms && !passesLibc(s.stack) })
 	return all, nil
 }
 

@@ -43,10 +43,6 @@ func (s subject) record(ctx context.Context, how recorder) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if s.isScript() && how == perfDWARF {
-		// Libraries then stay where they were across an exec, as perf needs: see passesLibc.
-		command = append([]string{"setarch", "--addr-no-randomize"}, command...)
-	}
 	if err := how.run(ctx, path, command); err != nil {
 		_ = os.Remove(path) // or the next run would reuse it
 		return "", err

@@ -9,5 +9,5 @@ trap 'rm -rf "$dir"' EXIT
 cd "$dir"
 cp "$here"/../demovm/*.[ch] "$here/graph.c" .
 for _ in $(seq "$((2 * $1))"); do
-  make -B CFLAGS='-O2 -g' LDLIBS=-pthread graph compiler.o main.o profiler.o program.o
+  make -B CFLAGS='-O2 -g -D_GNU_SOURCE' LDLIBS=-pthread graph compiler.o main.o profiler.o program.o
 done

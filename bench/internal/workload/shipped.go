@@ -45,8 +45,8 @@ var DartCompiler = Program{Name: "dart2js", Command: func(context.Context, strin
 // dartAnalyze gives the analyzer an empty cache, or it would have nothing to do the second time.
 // It also needs the SDK's version file, which conda-forge leaves out, so it gets an SDK of links.
 func dartAnalyze(ctx context.Context, stem string, _ float64) ([]string, error) {
-	const prepare = `rm -rf "$0" && mkdir "$0" && ln -s "$(dirname "$(realpath "$(command -v dart)")")/../lib" "$0/lib" &&
-		dart --version | cut -d ' ' -f 4 >"$0/version"`
+	const prepare = `rm -rf "$0" && mkdir "$0" && bin=$(dirname "$(realpath "$(command -v dart)")") &&
+		ln -s "$bin" "$bin/../lib" "$0" && dart --version | cut -d ' ' -f 4 >"$0/version"`
 	err := Run(ctx, filepath.Dir(stem), []string{"sh", "-c", prepare, stem})
 	return []string{
 		"dart", "--suppress-analytics", "analyze", "--no-fatal-warnings", "--sdk-path=" + stem, "--cache=" + filepath.Join(stem, "cache"),

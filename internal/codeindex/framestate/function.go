@@ -210,6 +210,17 @@ func (f *Function) State(at samples.Address) (State, error) {
 	return state, nil
 }
 
+// StateBySP returns a state that does not need fp, if the instructions show how far sp has moved.
+func (f *Function) StateBySP(at samples.Address) State {
+	seen, guessed := f.frameAt(at)
+	if seen == nil || guessed || seen.sp == nowhere {
+		return State{}
+	}
+	withoutFP := *seen
+	withoutFP.fp = nowhere
+	return withoutFP.state(f.machine)
+}
+
 // CallBefore returns the call that ends at a return address, if one does.
 func (f *Function) CallBefore(returnAddress uint64) (Call, bool) {
 	i, found := slices.BinarySearchFunc(f.Calls, returnAddress, func(c Call, end uint64) int { return cmp.Compare(c.End, end) })

@@ -26,6 +26,8 @@ type Site struct {
 // ErrNoCode is the [Site.Err] where neither the binary nor a code object's bytes are at hand.
 var ErrNoCode = errors.New("the code is not at hand")
 
+var errManyFunctions = errors.New("the code is many functions in one")
+
 // Site returns what is known at a frame of the index's table. Only frames in live user code have
 // states.
 func (x *Program) Site(f *samples.Frame) *Site { return *x.sites.Get(f, x.siteOf) }
@@ -64,7 +66,7 @@ func (s Site) shared() *Site {
 
 func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
 	if isManyFunctions(r) {
-		return *siteWithoutCode
+		return Site{Err: errManyFunctions}
 	}
 	site.Function, site.Err = x.function(r, at.Attribution())
 	if state, ok := x.signalReturn(r, at.Raw); ok {
@@ -119,7 +121,7 @@ func (x *Program) signalReturn(r *codeindex.Region, address uint64) (state frame
 // the code is not at hand.
 func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
 	site, r, address := x.Site(f), codeindex.RegionOf(f), f.Address.Raw
-	if errors.Is(site.Err, ErrNoCode) {
+	if errors.Is(site.Err, ErrNoCode) || errors.Is(site.Err, errManyFunctions) {
 		return call, false, false
 	}
 	_ = mapped.Guard(func() {

@@ -74,8 +74,15 @@ func (f *Function) callsOrJumps() bool {
 	return false
 }
 
+// StateBySP returns the state at an address for a walk that does not know fp. It may not be known.
+func (f *Function) StateBySP(at samples.Address) (state framestate.State) {
+	at.Raw -= f.bias
+	_ = mapped.Guard(func() { state = f.routine.Analysis().StateBySP(at) })
+	return state
+}
+
 // IsEntryPoint reports whether the function holds the address at which its binary starts to run.
-// Libraries give that as 0, or as the start of their code; the dynamic linker is no such library.
+// Some libraries give the start of their code for that, where a function lies that returns.
 func (f *Function) IsEntryPoint() bool {
 	file, _, ok := f.Region.Locate(f.Start())
 	return ok && file.Entry()-f.routine.Start < uint64(len(f.routine.Bytes)) && !f.HasReturn()
