@@ -3,6 +3,7 @@ package codeindex
 import (
 	"path"
 	"strings"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/memo"
@@ -33,9 +34,11 @@ type Index struct {
 	regions   memo.Map[regionKey, *Region]
 	ambiguous memo.Map[string, *Code]
 	names     memo.Map[samples.Names, *samples.Names]
+	// named has, for each of log.Frames, its frame in the table once it has been asked for.
+	named []atomic.Pointer[samples.Frame]
 	// moduleRegions serve the frames of log.Frames that have no names.
 	moduleRegions memo.Map[*samples.Module, *Region]
-	binaries      memo.Once[*Process, []*Region]
+	binaries      memo.Once[*addressSpace, []*Region]
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.
@@ -46,6 +49,7 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 		lastAtPath: lastAtEachPath(log),
 		processes:  history.processes, threads: history.threads,
 		modules: make([]samples.Module, len(log.Mappings)), embedded: map[[2]string]*EmbeddedFile{},
+		named: make([]atomic.Pointer[samples.Frame], len(log.Frames)),
 	}
 	for i, f := range log.Files {
 		x.embedded[[2]string{f.Path, f.BuildID}] = &log.Files[i]
@@ -64,7 +68,7 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 }
 
 // markExecutable finds a process's main binary: the first file that it mapped and is no library.
-func (x *Index) markExecutable(p *Process) {
+func (x *Index) markExecutable(p *addressSpace) {
 	var first *Mapping
 	for _, t := range p.mappings.tenants {
 		m := &x.log.Mappings[t.index]

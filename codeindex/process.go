@@ -137,6 +137,3 @@ func (ps *processes) at(pid, time int64) *addressSpace {
 	}
 	return ps.all[ps.tree.At(pid, time).Number]
 }
-
-// Process is an address space.
-type Process = addressSpace

@@ -79,6 +79,9 @@ func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Fr
 }
 
 func (v *View) frame(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {
+	if address.Kind == samples.Named {
+		return v.index.namedFrame(address.Raw), Always
+	}
 	context := uint64(v.process.id)<<16 | uint64(origin)<<8 | uint64(address.Kind)<<2 | uint64(address.Mode)
 	key := memo.Key(context, address.Raw)
 	if recent := v.recent.Get(key); recent != nil && recent.holds.Contains(v.time) {
@@ -94,9 +97,6 @@ func (v *View) frame(address samples.Address, origin samples.Origin) (*samples.F
 }
 
 func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples.Frame, Span) {
-	if address.Kind == samples.Named {
-		return v.index.namedFrame(address.Raw), Always
-	}
 	frame := samples.Frame{Address: v.unsigned(address), Origin: origin}
 	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)
 	holds := found.holds

@@ -31,7 +31,7 @@ func (d *dumpReader) checkEnd(r record, offset int) error {
 	if next := d.recordAt(end); r.isPlausible() && (next.isPlausible() || d.endsEarly(end)) {
 		return nil
 	}
-	return fmt.Errorf("a record of type %d is not followed by another", r.kind)
+	return fmt.Errorf("a record of type %d is damaged: no other begins where it ends", r.kind)
 }
 
 // endsEarly reports whether the bytes from an offset on are the beginning of a record, or space that

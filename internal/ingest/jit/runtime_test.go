@@ -30,6 +30,7 @@ var decoratedNames = []struct {
 	{ofV8, "Eval:~ node:internal/errors:1:1", "(anonymous)", "node:internal/errors", 1, "interpreted"},
 	{ofV8, "JS:~f :4:1", "f", "", 4, "interpreted"},
 	{ofV8, "JS:add-0-liftoff", "add-0", "", 0, "baseline"},
+	{ofV8, "JS:*f file:///my%20app/x.mjs:1:2", "f", "/my app/x.mjs", 1, "optimized"},
 	{ofV8, "JS:o*crunch /app/x.js:4:15", "crunch", "/app/x.js", 4, "optimized"},
 	{ofV8, "JS:o+'open /app/x.js:4:15", "open", "/app/x.js", 4, "maglev"},
 	{ofV8, "Builtin:MathMax", "Builtins_MathMax", "", 0, ""},

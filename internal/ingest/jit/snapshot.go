@@ -74,8 +74,8 @@ func doubtSnapshots(ctx context.Context, rec *ingest.Recording) error {
 	if len(doubts) > 0 {
 		slices.SortFunc(doubts, func(a, b codeindex.Code) int { return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.Start, b.Start)) })
 		rec.Log.Code = append(rec.Log.Code, doubts...)
-		rec.Warnings = append(rec.Warnings, fmt.Sprintf("HotSpot ran code that its perf map does not list, so early samples at the addresses of %d methods are %s; "+
-			"with -XX:-MethodFlushing -XX:-ClassUnloading, a map from the end of the run lists all code", len(doubts), ambiguous))
+		rec.Warnings = append(rec.Warnings, fmt.Sprintf("HotSpot ran code that its perf map does not list, so some names are %s early in the run (%d in all); "+
+			"with -XX:-MethodFlushing -XX:-ClassUnloading, a map from the end of the run lists all code", ambiguous, len(doubts)))
 	}
 	return nil
 }

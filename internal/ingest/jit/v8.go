@@ -2,6 +2,7 @@ package jit
 
 import (
 	"cmp"
+	"net/url"
 	"strconv"
 	"strings"
 
@@ -46,16 +47,27 @@ func describeV8Function(code *codeindex.Code, text string) {
 	}
 	name, position := cutV8Position(text)
 	code.Name = cmp.Or(name, "(anonymous)")
-	code.File, code.Line = splitV8Position(position)
+	script, start := splitV8Position(position)
+	code.File, code.Line = scriptPath(script), start
 	for i, line := range code.Lines {
 		switch {
-		case code.File == "" || line.File == code.File:
-		case len(line.File) == len(code.File) && isGarbled(line.File):
+		case script == "":
+		case line.File == script, len(line.File) == len(script) && isGarbled(line.File):
 			code.Lines[i].File = code.File
 		default: // an inlined function from another script
 			code.Lines[i] = codeindex.CodeLine{Offset: line.Offset}
 		}
 	}
+}
+
+// scriptPath turns the URL by which Node knows an ES module into the path of its file.
+func scriptPath(script string) string {
+	if strings.HasPrefix(script, "file:///") {
+		if parsed, err := url.Parse(script); err == nil {
+			return parsed.Path
+		}
+	}
+	return script
 }
 
 func isV8Function(tag string) bool {
