@@ -2,7 +2,15 @@ package codeindex
 
 import "slices"
 
-// occupancy says who held an address at a time, among the code objects or among the mappings.
+// occupancy says who held an address at a time, among the code objects or among the mappings. For
+// code at one address, where the question is about the time t:
+//
+//	previous  |--------x             it was freed or overwritten at x
+//	next                        |-------
+//	                     t
+//
+// Nothing is live at t, so the answer is previous, which is nearer. It holds from x to the middle of
+// the gap.
 type occupancy struct {
 	// tenant was live or, failing that, nearest in time. It is nil if none ever held the address.
 	tenant *tenant

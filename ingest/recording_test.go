@@ -29,7 +29,8 @@ func TestAFileThatShrinksUnderABatchIsAnError(t *testing.T) {
 		return release, errors.Join(err, os.Truncate(path, 0))
 	})
 	free, err := chunk.Read(func(b *samples.Batch) { runtime.KeepAlive(strings.Count(string(b.StackBytes[0]), "x")) })
-	if free(); !errors.Is(err, mapped.ErrCutShort) {
+	free()
+	if !errors.Is(err, mapped.ErrCutShort) {
 		t.Errorf("got the error %v", err)
 	}
 }

@@ -223,7 +223,8 @@ func TestExpand(t *testing.T) {
 	}
 	threads := filepath.Join(dir, "threads")
 	found, err := Expand([]string{dir, "missing", StandardInput}, echo)
-	if want = append(want, threads, "missing", StandardInput); err != nil || !slices.Equal(found.Paths, want) {
+	want = append(want, threads, "missing", StandardInput)
+	if err != nil || !slices.Equal(found.Paths, want) {
 		t.Errorf("got %q, error %v\nwant %q", found.Paths, err, want)
 	}
 	if text, _, err := openText(t, threads, ingest.Options{}); text != "PERFILE2." {

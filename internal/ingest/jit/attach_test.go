@@ -153,7 +153,8 @@ func TestOwnersInASharedDirectory(t *testing.T) {
 			if test.isGiven {
 				options.Jitdumps = []string{path}
 			}
-			if r.attach(options); test.isUsed {
+			r.attach(options)
+			if test.isUsed {
 				r.wantName(pid, 1200*ms, heap, "it")
 			} else {
 				r.wantName(pid, 1200*ms, heap, "")

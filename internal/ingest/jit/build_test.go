@@ -46,7 +46,8 @@ func (d *dump) encode(values ...any) (encoded []byte) {
 			value = []byte(text + "\x00")
 		}
 		var err error
-		if encoded, err = binary.Append(encoded, d.order, value); err != nil {
+		encoded, err = binary.Append(encoded, d.order, value)
+		if err != nil {
 			panic(err)
 		}
 	}

@@ -74,6 +74,7 @@ func (t *timeline) dateUntimed(timed, untimed []codeindex.Code) []codeindex.Code
 		case timedCount > 0:
 			from = max(from, lostFrom)
 		}
+		// All that is still alive begins anew, together. What was to begin later gives up its own life.
 		for _, code := range cluster {
 			if code.Life.Until <= from {
 				continue

@@ -13,7 +13,7 @@ import (
 )
 
 // fit is the evidence that a file describes an address space: the number of its code objects that
-// lie in the space's anonymous memory, or conflicts.
+// lie in the space's anonymous memory. It is conflicts if the file cannot be that space's.
 type fit int
 
 const conflicts fit = -1
@@ -68,7 +68,8 @@ func (a *attacher) ownerOf(ctx context.Context, file *sideFile) (*space, error) 
 	slices.Reverse(jitting)
 	if owner, fit := bestFit(file, jitting); fit > 0 {
 		return owner, nil
-	} else if len(jitting) > 0 {
+	}
+	if len(jitting) > 0 {
 		return nil, nil
 	}
 	// The input says nothing of generated code, as is usual for a buffer.

@@ -56,14 +56,17 @@ func (f *finder) trusts(file fs.FileInfo) bool {
 
 // isInSharedDirectory reports whether everyone may write to a directory on the way to a file.
 func isInSharedDirectory(path string) bool {
+	const writableByAll = 0o002
 	path, err := filepath.Abs(path)
-	for dir := filepath.Dir(path); err == nil && dir != path; path, dir = dir, filepath.Dir(dir) {
-		var info fs.FileInfo
-		if info, err = os.Stat(dir); err == nil && info.Mode().Perm()&0o002 != 0 {
+	if err != nil {
+		return true
+	}
+	for dir := filepath.Dir(path); dir != path; path, dir = dir, filepath.Dir(dir) {
+		if info, err := os.Stat(dir); err != nil || info.Mode().Perm()&writableByAll != 0 {
 			return true
 		}
 	}
-	return err != nil
+	return false
 }
 
 func isAbsent(err error) bool {
