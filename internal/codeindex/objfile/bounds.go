@@ -22,6 +22,11 @@ func (f *File) findBounds(address uint64) (start, size uint64, found bool) {
 	if text == nil || !inSection(text, address) || f.IsDart() {
 		return 0, 0, false
 	}
+	// A junk address often lies in the padding before a function, which is not worth a search.
+	const mostPadding = 64
+	if f.starts.after(address)-address < mostPadding {
+		return 0, 0, false
+	}
 	block := (address - text.Addr) / boundsBlock * boundsBlock
 	from, to := text.Addr+block-min(block, boundsMargin), text.Addr+min(block+boundsBlock+boundsMargin, text.Size)
 	starts := f.routines.foundStarts.Get(block, func() []uint64 {

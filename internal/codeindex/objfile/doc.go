@@ -2,6 +2,10 @@
 // ones, and answers questions about their code: names, source lines, bytes and relocations. The
 // code index asks it once it knows which mapping held an address.
 //
+// A [Library] finds a binary and its debug file (search.go, debugfile.go, split.go, fetch.go) and
+// checks them (identity.go). A [File] joins what they hold (sources.go), and reads names from it
+// (lines.go, fold.go). Other files each read one structure of ELF, or one runtime's.
+//
 // Addresses are the ELF file's virtual addresses; [File.Address] gets one from a file offset. The
 // kernel's are run-time addresses. Callers pass attribution addresses: nothing here subtracts one.
 //

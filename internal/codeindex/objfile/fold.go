@@ -102,7 +102,7 @@ func (f *File) readFold(table *symbolTable, peers []*tableEntry) *Fold {
 // isOwnFunction tells a function with source of its own from an alias. Owner is the name that DWARF
 // gives the code, and names are those of all the symbols there.
 func (f *File) isOwnFunction(name string, e *tableEntry, owner string, names []string) bool {
-	// A search of all units takes about a second for each of these.
+	// The most DWARF that is worth reading in full to settle one name.
 	const searchable = 64 << 20
 	switch {
 	case isMangled(name):

@@ -16,7 +16,8 @@ type identity struct {
 	// modified is when the bytes were last written, which a copy can preserve, and changed is when
 	// the file took its present state. Both are Unix times in nanoseconds.
 	modified, changed int64
-	hasOtherNames     bool
+	// hasOtherNames is set if the file has several hard links.
+	hasOtherNames bool
 }
 
 const deletedSuffix = " (deleted)"

@@ -58,6 +58,7 @@ func TestNeverTheWrongBinary(t *testing.T) {
 		"an older file in the sysroot":   {search: oldRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }},
 		"a newer file in the sysroot":    {search: newRoot, edit: func(r *ref) { r.RecordedAt = hourAgo }, want: "the file in the sysroot is newer"},
 		"a newer one with the build id":  {search: newRoot, edit: func(r *ref) { r.RecordedAt, r.BuildID = hourAgo, id }},
+		"a newer one, and the original":  {search: objfile.Search{Sysroot: w.path("new")}, edit: func(r *ref) { *r = w.recorded("cached"); r.RecordedAt = hourAgo }},
 		"vouched for":                    {search: debugDir, edit: func(r *ref) { r.RecordedAt = hourAgo }},
 		"vouched for, but too small":     {search: debugDir, edit: func(r *ref) { r.Offset = 1 << 20 }, want: "the file is not the recorded one"},
 		"the earlier of two files":       {search: debugDir, edit: func(r *ref) { r.Inode, r.Superseded = 1, true }, want: "the file was replaced during"},

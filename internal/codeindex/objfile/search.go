@@ -101,12 +101,18 @@ func (l *Library) binaries(ref *Ref, path string) iter.Seq2[*image, *Problem] {
 		if l.search.Sysroot != "" && !try(under(l.search.Sysroot, path), inSysroot) {
 			return
 		}
-		// With a sysroot, this machine's file counts only if its inode or its build id proves it.
-		if (l.search.Sysroot == "" || ref.Inode != 0) && !try(path, atRecordedPath) {
+		if l.search.Sysroot == "" && !try(path, atRecordedPath) {
 			return
 		}
 		for _, copied := range l.search.inDebugDirs(path) {
 			if !try(copied, inDebugDir) {
+				return
+			}
+		}
+		// With a sysroot, this machine's file counts only if its inode or its build id proves it.
+		if l.search.Sysroot != "" && ref.Inode != 0 {
+			im, err := l.mapELF(path)
+			if err == nil && verify(im, ref, atRecordedPath) == nil && !yield(im, nil) {
 				return
 			}
 		}

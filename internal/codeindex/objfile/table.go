@@ -36,6 +36,7 @@ type symbolInfo struct {
 
 func newSymbolTable(entries []tableEntry, name func(uint32) []byte) *symbolTable {
 	entries = ranges.Sort(entries)
+	// Each turn takes the aliases at one address, from first up to next, and ends those with no size.
 	var sizedEnd uint64 // how far the sized symbols so far reach
 	for first, next := 0, 0; first < len(entries); first = next {
 		for ; next < len(entries) && entries[next].Start == entries[first].Start; next++ {

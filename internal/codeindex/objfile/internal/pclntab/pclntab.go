@@ -59,7 +59,8 @@ type blob []byte
 func (b blob) from(offset uint64) blob { return b[min(offset, uint64(len(b))):] }
 
 func (b blob) uint32(offset uint64) uint64 {
-	if b = b.from(offset); len(b) < 4 {
+	b = b.from(offset)
+	if len(b) < 4 {
 		return 0
 	}
 	return uint64(binary.LittleEndian.Uint32(b))
