@@ -2,7 +2,6 @@ package fixups
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
@@ -20,14 +19,10 @@ import (
 //	mended:   Hot (replacement) ← [missing caller]    ← Main
 func isReplacement(f, next *samples.Frame) bool {
 	region, nextRegion := codeindex.RegionOf(f), codeindex.RegionOf(next)
-	if region == nil || !isReplacementCode(region) || nextRegion == nil || nextRegion.Code == nil {
+	if region == nil || !program.IsReplacement(region) || nextRegion == nil || nextRegion.Code == nil {
 		return false
 	}
 	return region != nextRegion && region.Code.Name == nextRegion.Code.Name
-}
-
-func isReplacementCode(r *codeindex.Region) bool {
-	return r.Code != nil && strings.HasSuffix(r.Code.Tier, "OSR")
 }
 
 // followsReplacement reports whether the link at hand leads from a replacement to its first version,

@@ -104,6 +104,10 @@ func (s *mending) checkCall() {
 		s.accept()
 		return
 	}
+	if m := callee.Region.Mapping; m != nil && m.Path == "[vdso]" {
+		s.accept() // the C library looks up its functions at run time, which no call instruction shows
+		return
+	}
 	r := s.routeOfLink(callee, outer)
 	if len(r.steps) == 0 || r.doubt == samples.NoDoubt && !s.CallSites {
 		s.accept()
@@ -255,7 +259,7 @@ func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
 			return facts
 		}
 		facts.Glance = m.code.Glance(f)
-		if region := codeindex.RegionOf(f); region != nil && isReplacementCode(region) {
+		if region := codeindex.RegionOf(f); region != nil && program.IsReplacement(region) {
 			facts.HasRecord = false // whatever its code looks like
 		}
 		if facts.HasRecord {

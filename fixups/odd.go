@@ -12,8 +12,8 @@ import (
 // that follows. Or some code keeps a frame record with another word in it, as trampolines between two
 // runtimes do, and the chain goes on soundly behind that:
 //
-//	sampled:  work ← cgocallback ← crosscall2 ← 0x7ffd8370e7f0   ← goBack ← main
-//	mended:   work ← cgocallback ← crosscall2 ← [missing caller] ← goBack ← main
+//	sampled:  work ← trampoline ← 0x7ffd8370e7f0   ← goBack ← main
+//	mended:   work ← trampoline ← [missing caller] ← goBack ← main
 
 // isOdd reports whether a frame can be shown to be no return address.
 func (s *mending) isOdd(f *samples.Frame) bool {
@@ -56,6 +56,11 @@ func (s *mending) passOddFrames() {
 	switch {
 	case !s.goesOn(s.frames[sound:]):
 		s.cutAfter(s.at)
+	case site.Function != nil && s.factsOf(s.frames[sound]).Enters(site.Function):
+		// The next call names this very function, so no frame is missing. cgo's crosscall2 has two records.
+		s.journal.Count("dropped an address that follows no call")
+		s.frames = slices.Delete(s.frames, s.at+1, sound)
+		s.accept()
 	case s.Placeholder:
 		s.journal.Count("dropped an address that follows no call")
 		s.frames = slices.Delete(s.frames, s.at+1, sound)

@@ -56,7 +56,7 @@ func threadStarts(truth stacks) map[string]bool {
 }
 
 func (j judges) reachesStart(s stack) bool {
-	return slices.ContainsFunc(s, func(name string) bool { return j.starts[name] })
+	return slices.ContainsFunc(s, func(name string) bool { return j.starts[name] || strings.HasPrefix(name, "_rt0_") })
 }
 
 // maxStartFrames is how many frames may lie beyond the last one of a whole stack.

@@ -40,8 +40,8 @@ func (r *reader) perfScript(ctx context.Context, recording string) (stacks, erro
 // program before had mapped it. It then follows frame pointers instead, and is no truth.
 func passesLibc(s stack) bool {
 	return slices.ContainsFunc(s, func(name string) bool {
-		return strings.HasPrefix(name, "__libc_start_main") || name == "_dl_start" || strings.HasSuffix(name, "clone3")
-	})
+		return strings.HasPrefix(name, "__libc_start_main") || name == "_dl_start"
+	}) || slices.Contains(s[:max(0, len(s)-1)], "start_thread")
 }
 
 // scriptOf keeps the output of `perf script`, which takes longer than all else, beside our recordings.

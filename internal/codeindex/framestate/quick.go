@@ -26,7 +26,8 @@ func (c *Code) QuickState(at samples.Address) (State, bool) {
 	const pushFP, popFP, leave = 0x55, 0x5d, 0xc9
 	since := c.Bytes[1:max(1, min(at.Raw-c.Start, uint64(len(c.Bytes))))]
 	stands := bytes.IndexByte(since, pushFP) < 0 && bytes.IndexByte(since, popFP) < 0 && bytes.IndexByte(since, leave) < 0
-	return InFrameRecord(c.Arch), stands
+	// cgo's crosscall2 points fp at a second record with lea rbp, [rsp+N].
+	return InFrameRecord(c.Arch), stands && !bytes.Contains(since, []byte("\x48\x8d\x6c\x24"))
 }
 
 // mayHaveRecord reports whether the caller's fp is saved beside the return address. Only the

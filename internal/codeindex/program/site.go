@@ -72,7 +72,10 @@ func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
 	if state, ok := x.signalReturn(r, at.Raw); ok {
 		return Site{State: state, Function: site.Function}
 	}
-	if f := site.Function; f != nil {
+	if f := site.Function; f != nil && IsReplacement(r) {
+		// Its prologue, which runs once, makes a record of a copied fp. No analysis would take it for one.
+		site.State = framestate.InFrameRecord(x.Arch)
+	} else if f != nil {
 		state, err := f.state(at)
 		site.State, site.Err = state, errors.Join(site.Err, err)
 	}

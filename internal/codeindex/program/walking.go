@@ -37,6 +37,11 @@ func isManyFunctions(r *codeindex.Region) bool {
 	return r.Code != nil && (r.Code.Name == "Interpreter" || strings.HasPrefix(r.Code.Name, "StubRoutines") || r.Code.Name == "I2C/C2I adapters")
 }
 
+// IsReplacement reports whether a region holds code that .NET has compiled for on-stack replacement.
+func IsReplacement(r *codeindex.Region) bool {
+	return r.Code != nil && strings.HasSuffix(r.Code.Tier, "OSR")
+}
+
 // alignedRuntimes are HotSpot and .NET, whose generated code calls with sp at a multiple of 16 as C
 // does. V8's and Dart's does not.
 var alignedRuntimes = []string{"libjvm.so", "libcoreclr.so"}
