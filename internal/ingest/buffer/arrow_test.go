@@ -3,6 +3,8 @@ package buffer
 import (
 	"bytes"
 	"encoding/binary"
+	"maps"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -151,5 +153,21 @@ with pa.ipc.new_stream(sys.stdout.buffer, table.schema) as out:
     out.write_table(table)`)
 	if _, _, err := load(Arrow, []byte(data), true); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// Damage must be found by a check: the reader takes no panic for it.
+func TestNoDamagePanics(t *testing.T) {
+	tables := pyarrowTables(t)
+	tables["ours"] = everyField(t).encode(t, NewArrowWriter, 2)
+	random := rand.New(rand.NewPCG(1, 2))
+	for _, name := range slices.Sorted(maps.Keys(tables)) {
+		for range 100 {
+			data := bytes.Clone(tables[name])
+			data[random.IntN(len(data))] = []byte{0, 1, 4, 0x7f, 0xff, byte(random.Uint32())}[random.IntN(6)]
+			if Arrow.Recognizes(data) {
+				_, _, _ = load(Arrow, data, true)
+			}
+		}
 	}
 }

@@ -158,7 +158,7 @@ type hashedItem struct {
 
 func framesField(items *table[frameItem]) field[sampleRecord] {
 	store := func(d *decoder, v *value) (uint64, error) {
-		return d.storeChain(v, framesHashWord, &d.recentFrames, appendFrames)
+		return d.storeList(v, &d.recentFrames, appendFrames)
 	}
 	write := func(to sink, s *outgoing) {
 		to = to.distinct(memo.Bytes(s.Chain))
@@ -172,36 +172,35 @@ func framesField(items *table[frameItem]) field[sampleRecord] {
 
 // appendFrames adds a list of frames to the block's data, as two words each: an address or the number
 // of a named frame, and whether it is named.
-func appendFrames(d *decoder, v *value) (hash uint64, err error) {
+func appendFrames(d *decoder, v *value) error {
 	list, err := d.open(&d.items, v, listKind, ingest.MaxStackDepth)
 	if err != nil {
-		return 0, err
+		return err
 	}
 	var frameHash uint64
 	d.frameItems = d.frameItems[:0]
 	for i := range list {
 		item, err := d.frameItem(&list[i].value)
 		if err != nil {
-			return 0, fmt.Errorf("item %d: %w", i+1, err)
+			return fmt.Errorf("item %d: %w", i+1, err)
 		}
 		d.frameItems, frameHash = append(d.frameItems, item.frameItem), memo.Key(frameHash, item.hash)
 		switch {
 		case item.inlined:
 			continue
 		case !item.name.given && len(d.frameItems) > 1:
-			return 0, fmt.Errorf(`item %d: "name" is missing, though the item before is "inlined" into it`, i+1)
+			return fmt.Errorf(`item %d: "name" is missing, though the item before is "inlined" into it`, i+1)
 		case !item.name.given && item.isAddress():
 			d.samples.appendWords(item.address.value, 0)
 		default:
 			d.samples.appendWords(d.frames.number(frameHash, func() samples.Frame { return namedFrame(d.frameItems) }), 1)
 		}
-		hash = memo.Key(hash, frameHash)
 		d.frameItems, frameHash = d.frameItems[:0], 0
 	}
 	if len(d.frameItems) > 0 {
-		return 0, errors.New(`ends in an item that is "inlined" into nothing`)
+		return errors.New(`ends in an item that is "inlined" into nothing`)
 	}
-	return hash, nil
+	return nil
 }
 
 // frameItem reads an item that recurs in a block only once. The result is valid until the next call.

@@ -1,12 +1,10 @@
 package buffer
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strings"
 
 	"github.com/apache/arrow/go/v15/arrow"
-	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/validtext"
 	"github.com/stackmend/stackmend/samples"
@@ -143,79 +141,6 @@ func letters(name, alphabet string, word int, get func(*outgoing) []byte) field[
 		func(s *outgoing) bool { return len(get(s)) > 0 }, func(to sink, s *outgoing) { to.text(string(get(s))) })
 }
 
-func storePC(d *decoder, v *value) (uint64, error) {
-	d.sample.row[flagsWord] |= hasPCFlag
-	return readAddress(d, v)
-}
-
-func storeWeight(d *decoder, v *value) (uint64, error) {
-	weight, err := readCount(d, v)
-	return uint64(weight) | hasWeight, err
-}
-
-func storeCount(d *decoder, v *value) (uint64, error) {
-	n, err := readCount(d, v)
-	return uint64(n), err
-}
-
-func storeEvent(d *decoder, v *value) (uint64, error) {
-	name, err := readText(d, v)
-	at, ok := d.eventAt[string(name)]
-	if !ok && err == nil {
-		at = d.samples.intern(name)
-		d.eventAt[string(name)] = at
-		d.sampledEvents = append(d.sampledEvents, string(name))
-	}
-	return uint64(at), err
-}
-
-func storeCallers(d *decoder, v *value) (uint64, error) {
-	return d.storeChain(v, callersHashWord, &d.recentCallers, appendCallers)
-}
-
-// storeChain reads a list that recurs in a block only once, and takes an empty one as absent. Read
-// appends the list to the block's data, and returns a hash that is the same in every block.
-func (d *decoder) storeChain(v *value, hashWord int, recent *memo.Recent[storedList], read func(*decoder, *value) (uint64, error)) (uint64, error) {
-	identity := v.identity()
-	stored := recent.Get(identity)
-	if stored == nil {
-		start := len(d.samples.data)
-		hash, err := read(d, v)
-		if err != nil || len(d.samples.data) == start {
-			d.sample.row[hashWord] = 0
-			return 0, err
-		}
-		stored = &storedList{d.samples.since(start), hash}
-		recent.Put(identity, *stored)
-	}
-	d.sample.row[hashWord] = stored.hash
-	return uint64(stored.at), nil
-}
-
-// storedList says where the block's data holds a list.
-type storedList struct {
-	at   span
-	hash uint64
-}
-
-func appendCallers(d *decoder, v *value) (hash uint64, err error) {
-	const maxCallers = ingest.MaxStackDepth - 1
-	if v.kind == wordsKind && len(v.data) <= 8*maxCallers {
-		d.samples.data = append(d.samples.data, v.data...)
-		return memo.Hash(v.data), d.spend(len(v.data))
-	}
-	start := len(d.samples.data)
-	items, err := d.open(&d.items, v, listKind, maxCallers)
-	for i := range items {
-		caller, err := readAddress(d, &items[i].value)
-		if err != nil {
-			return 0, fmt.Errorf("item %d %w", i+1, err)
-		}
-		d.samples.appendWords(caller)
-	}
-	return memo.Hash(d.samples.data[start:]), err
-}
-
 func writeCallers(to sink, s *outgoing) {
 	to = to.distinct(memo.Bytes(s.Chain[1:]))
 	if to == nil {
@@ -236,55 +161,6 @@ func writeLabels(to sink, s *outgoing) {
 	to.labels(labels)
 }
 
-func storeLabels(d *decoder, v *value) (uint64, error) {
-	if v.kind == listKind && v.isEmptyList(d) { // what Lua and PHP make of an empty map
-		return 0, nil
-	}
-	pairs, err := d.open(&d.members, v, objectKind, maxMembers)
-	if err != nil {
-		return 0, err
-	}
-	encoded := d.scratch[:0]
-	for i := range pairs {
-		for _, part := range [...]*value{{kind: textKind, data: pairs[i].key}, &pairs[i].value} {
-			text, err := readText(d, part)
-			if err != nil {
-				return 0, fmt.Errorf("item %d %w", i+1, err)
-			}
-			encoded = append(binary.AppendUvarint(encoded, uint64(len(text))), text...)
-		}
-	}
-	d.scratch = encoded
-	return uint64(d.samples.intern(encoded)), nil
-}
-
-func (v *value) isEmptyList(d *decoder) bool {
-	_, err := d.open(&d.items, v, listKind, 0)
-	return err == nil
-}
-
-// storeRegisters stores the values, and then the mask.
-func storeRegisters(d *decoder, v *value) (uint64, error) {
-	items, err := d.open(&d.items, v, listKind, maxRegisters)
-	if err != nil {
-		return 0, err
-	}
-	start, mask := len(d.samples.data), uint64(0)
-	for n := range items {
-		if items[n].kind == nullKind {
-			continue
-		}
-		register, err := readAddress(d, &items[n].value)
-		if err != nil {
-			return 0, fmt.Errorf("item %d %w", n+1, err)
-		}
-		d.samples.appendWords(register)
-		mask |= 1 << n
-	}
-	d.samples.appendWords(mask)
-	return uint64(d.samples.since(start)), nil
-}
-
 func writeRegisters(to sink, s *outgoing) {
 	items := to.beginList()
 	for n := 0; s.Registers.Mask>>n != 0; n++ {
@@ -295,20 +171,4 @@ func writeRegisters(to sink, s *outgoing) {
 		}
 	}
 	to.endList()
-}
-
-// storeStack leaves a stack in the input if it can be used there.
-func storeStack(d *decoder, v *value) (at uint64, err error) {
-	if v.kind == binaryKind && v.bits != 0 && len(v.data) > 0 {
-		d.hasStackBytes, d.sample.row[stackOffsetWord] = true, v.bits
-		d.samples.stacks.include(int64(v.bits), len(v.data))
-		return uint64(len(v.data)), d.spend(len(v.data))
-	}
-	d.sample.row[stackOffsetWord] = 0
-	start := len(d.samples.data)
-	d.samples.data, err = appendBinary(d.samples.data, d, v)
-	if len(d.samples.data) > start {
-		d.hasStackBytes, d.samples.squeezed = true, true
-	}
-	return uint64(d.samples.since(start)), err
 }

@@ -26,9 +26,6 @@ const (
 	fpWord
 	lrWord
 	markerWord
-	// These spare the later passes a look at the callers and the frames.
-	callersHashWord
-	framesHashWord
 	eventWord
 	callersWord
 	framesWord
