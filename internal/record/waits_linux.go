@@ -13,8 +13,10 @@ import (
 )
 
 const (
-	// sleeperAge is how long a wait must have lasted for its stack to be read from the process.
-	sleeperAge = int64(20 * time.Millisecond)
+	// At each tick, the stack is read of every wait that has lasted for longSleep, and of a few that
+	// have for shortSleep. Waits of that length may be too rare for the kernel's ration, yet weigh much.
+	longSleep, shortSleep = int64(50 * time.Millisecond), int64(200 * time.Microsecond)
+	shortSleepsPerTick    = 8
 	// mostSketches bounds the memory of the sketches that are kept for reuse.
 	mostSketches = 4096
 )
@@ -22,18 +24,19 @@ const (
 // waits makes the samples of the event wall. The stack of a wait comes from the first of these:
 //
 //   - the kernel's copy, for as many waits as a tick's ration allows;
-//   - the process's memory, for a wait that lasts;
+//   - the process's memory, for a wait that is under way at a tick;
 //   - the stacks of like waits, or else the sketch that every switch has: its pc and registers.
 type waits struct {
 	c      *collector
 	ledger wall.Ledger[*samples.Sample]
-	// sketches are by the place that they show.
+	// sketches are by thread and place.
 	sketches map[uint64]*samples.Sample
-	scratch  []byte
+	// memory is for a stack that is read from a process, and scratch for a filtered one.
+	memory, scratch []byte
 }
 
 func newWaits(c *collector) *waits {
-	w := &waits{c: c, sketches: map[uint64]*samples.Sample{}}
+	w := &waits{c: c, sketches: map[uint64]*samples.Sample{}, memory: make([]byte, c.options.StackSize)}
 	w.ledger.Book = w.book
 	// Threads that take turns on a CPU share its timer, so one's samples can lie some periods apart.
 	w.ledger.MostPerSample = 4 * c.options.period()
@@ -95,17 +98,18 @@ func (w *waits) readStack(s *samples.Sample) {
 
 // readSketch takes that thread's registers. This runs for every switch.
 func (w *waits) readSketch(s *samples.Sample) {
-	place := memo.Key(memo.Key(uint64(s.TID), s.Chain[len(s.Chain)-1].Raw), s.SP)
+	place := wall.Place{SP: s.SP, PC: s.Chain[len(s.Chain)-1].Raw}
 	if pointers.IntoStack(s.FP, s.SP) {
-		place = memo.Key(place, s.FP)
+		place.FP = s.FP
 	}
-	sketch := w.sketches[place]
+	key := memo.Key(memo.Key(uint64(s.TID), place.PC), memo.Key(place.SP, place.FP))
+	sketch := w.sketches[key]
 	if sketch == nil && w.filter(s) {
 		if len(w.sketches) == mostSketches {
 			clear(w.sketches)
 		}
 		sketch = w.keep(s)
-		w.sketches[place] = sketch
+		w.sketches[key] = sketch
 	}
 	w.ledger.LeavingAt(threadOf(s), s.Time, place, sketch)
 }
@@ -133,18 +137,28 @@ func (w *waits) keep(s *samples.Sample) *samples.Sample {
 // readSleepers reads the stacks of the waits that last and have none. A sleeping thread's stack
 // stands still, so the thread need not be disturbed.
 func (w *waits) readSleepers() {
-	var stack []byte
-	for id, sketch := range w.ledger.Unseen(now() - sleeperAge) {
-		s, ok := registersOf(id, sketch)
-		if !ok {
-			continue
+	short := 0
+	for id, sketch := range w.ledger.Unseen(now() - longSleep) {
+		w.readSleeper(id, sketch)
+	}
+	for id, sketch := range w.ledger.Unseen(now() - shortSleep) {
+		w.readSleeper(id, sketch)
+		short++
+		if short == shortSleepsPerTick {
+			break
 		}
-		stack = slices.Grow(stack[:0], w.c.options.StackSize)[:w.c.options.StackSize]
-		s.StackBytes = readMemory(id.TID, s.SP, stack)
-		readAt := now()
-		if len(s.StackBytes) > 0 && w.filter(&s) {
-			w.ledger.Found(id, readAt, w.keep(&s))
-		}
+	}
+}
+
+func (w *waits) readSleeper(id wall.Thread, sketch *samples.Sample) {
+	s, ok := registersOf(id, sketch)
+	if !ok {
+		return
+	}
+	s.StackBytes = readMemory(id.TID, s.SP, w.memory)
+	readAt := now()
+	if len(s.StackBytes) > 0 && w.filter(&s) {
+		w.ledger.Found(id, readAt, w.keep(&s))
 	}
 }
 

@@ -9,6 +9,9 @@ import (
 // Thread identifies a thread.
 type Thread struct{ PID, TID int64 }
 
+// Place is where in the code a thread leaves the CPU, as far as its registers tell.
+type Place struct{ SP, PC, FP uint64 }
+
 // Ledger divides the threads' time among stacks, which it knows only as handles of type S. It must
 // hear of each thread's doings in the order of their times. A thread that it has not heard of
 // before begins then.
@@ -69,7 +72,7 @@ func (l *Ledger[S]) Leaving(id Thread, time int64, stack S) {
 
 // LeavingAt notes the place in the code at which a thread is about to leave the CPU. The sketch is
 // as much of the stack as is known even if [Ledger.Leaving] is not called.
-func (l *Ledger[S]) LeavingAt(id Thread, time int64, place uint64, sketch S) {
+func (l *Ledger[S]) LeavingAt(id Thread, time int64, place Place, sketch S) {
 	t := l.running(id, time)
 	t.wait.place, t.wait.sketch = place, sketch
 }
@@ -109,7 +112,7 @@ func (l *Ledger[S]) change(t *thread[S], time int64, state State) {
 }
 
 // Unseen yields the threads that have waited since before a time with no stack, each with its
-// sketch and once for a wait. The caller may look for the stack, and pass it to [Ledger.Found].
+// sketch and once for a wait, in a random order. The caller may look for the stack, and pass it to [Ledger.Found].
 func (l *Ledger[S]) Unseen(before int64) iter.Seq2[Thread, S] {
 	return func(yield func(Thread, S) bool) {
 		var none S

@@ -40,7 +40,7 @@ func TestLedger(t *testing.T) {
 			name: "time without a stack is shared by the length of the waits that have one",
 			steps: "0 block, 3 enter, 3 leaving A, 3 block, 6 enter, 6 leaving B, 6 block, 12 enter, " +
 				"12 block, 18 enter, 18 block, 21 end",
-			want: weights{"blocked A": 3 + 3 + 3, "blocked B": 6 + 6},
+			want: weights{"blocked A": 3 + 12*3/9, "blocked B": 6 + 12*6/9},
 		},
 		{
 			name:  "a short wait's stack does not stand for a far longer one",
@@ -74,7 +74,7 @@ func TestLedger(t *testing.T) {
 					"asleep":  func() { l.Begin(id, time, Blocked) },
 					"enter":   func() { l.Enter(id, time) },
 					"sample":  func() { l.Sample(id, time, stack) },
-					"at":      func() { l.LeavingAt(id, time, uint64(stack[0]), stack) },
+					"at":      func() { l.LeavingAt(id, time, Place{PC: uint64(stack[0])}, stack) },
 					"leaving": func() { l.Leaving(id, time, stack) },
 					"block":   func() { l.Leave(id, time, Blocked) },
 					"preempt": func() { l.Leave(id, time, Runnable) },

@@ -20,7 +20,7 @@ const (
 // wait is what is known of one wait.
 type wait[S comparable] struct {
 	stack, sketch S
-	place         uint64
+	place         Place
 	// foundAt is when the stack was read, if that was after the wait began.
 	foundAt   int64
 	wasSought bool
@@ -30,7 +30,7 @@ type wait[S comparable] struct {
 
 // waitKind is what waits must have in common for one's stack to stand for the others.
 type waitKind struct {
-	place uint64
+	place Place
 	state State
 	// length grows by one as a wait gets eight times as long.
 	length uint8
@@ -67,7 +67,7 @@ func (l *Ledger[S]) endWait(t *thread[S], end int64) {
 	const shortestBits = 17 // all waits below a quarter of a millisecond are alike
 	kind := waitKind{w.place, t.state, uint8((bits.Len64(uint64(length)>>shortestBits) + 1) / 3)}
 	if t.state == Runnable {
-		kind.place = 0 // a thread can be preempted anywhere, so hardly any place would come twice
+		kind.place = Place{SP: w.place.SP} // a thread can be preempted anywhere, so hardly any pc comes twice
 	}
 	tab := l.tab(t, kind, w.sketch)
 	if w.stack == none {
@@ -122,7 +122,8 @@ func (l *Ledger[S]) settle(t *thread[S], kind waitKind) {
 // closeTabs settles all of a thread's tabs, in an order that is the same in every run.
 func (l *Ledger[S]) closeTabs(t *thread[S]) {
 	kinds := slices.SortedFunc(maps.Keys(t.tabs), func(a, b waitKind) int {
-		return cmp.Or(cmp.Compare(a.place, b.place), cmp.Compare(a.state, b.state), cmp.Compare(a.length, b.length))
+		return cmp.Or(cmp.Compare(a.place.SP, b.place.SP), cmp.Compare(a.place.PC, b.place.PC), cmp.Compare(a.place.FP, b.place.FP),
+			cmp.Compare(a.state, b.state), cmp.Compare(a.length, b.length))
 	})
 	for _, kind := range kinds {
 		l.settle(t, kind)
