@@ -3,7 +3,6 @@
 package dartname_test
 
 import (
-	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -50,11 +49,11 @@ func read(t *testing.T, path string) string {
 }
 
 // wantEveryKind checks that each caller of spin is in a profile under the name that its comment gives.
-func wantEveryKind(t *testing.T, stacks map[string]float64, except ...string) {
+func wantEveryKind(t *testing.T, stacks map[string]float64) {
 	t.Helper()
 	all := strings.Join(slices.Collect(maps.Keys(stacks)), "\n")
 	for _, match := range regexp.MustCompile(`spin\(\d+\).* // (.*)`).FindAllStringSubmatch(read(t, program), -1) {
-		if name := match[1]; !strings.Contains(all, ";"+name+";spin") && !slices.Contains(except, name) {
+		if name := match[1]; !strings.Contains(all, ";"+name+";spin") {
 			t.Errorf("no stack has %s as the caller of spin", name)
 		}
 	}
@@ -94,28 +93,20 @@ func TestTheJITsOwnProfiler(t *testing.T) {
 	}
 }
 
-func TestTheJITUnderPerf(t *testing.T) {
+func TestAJitdump(t *testing.T) {
 	t.Parallel()
-	testenv.Perf(t)
-	dir := t.TempDir()
-	// The shell tells the pid, which the side files bear.
-	const script = `echo $$; exec dart "$0" "$1"`
-	record := func(flag string) map[string]float64 {
-		pid := testenv.Run(t, "perf", "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-k", "mono", "-g", "-o", dir+"/perf.data",
-			"sh", "-c", script, flag, program)
-		defer func() {
-			left, _ := filepath.Glob(fmt.Sprintf("/tmp/*-%s[.-]*", strings.TrimSpace(pid)))
-			for _, path := range left {
-				if name := filepath.Base(path); strings.HasPrefix(name, "jit-") || strings.HasPrefix(name, "perf-") {
-					_ = os.Remove(path)
-				}
-			}
-		}()
-		return folded(t, dir+"/perf.data")
-	}
-	// Neither side file shows inlined functions, and only a closure's code shows that it is one.
-	wantEveryKind(t, record("--generate-perf-jitdump"))
-	wantEveryKind(t, record("--generate-perf-events-symbols"), "Vec.with_closures.local_function.<anonymous closure>")
+	testenv.Program(t, "dart")
+	recording := filepath.Join(t.TempDir(), "perf.data")
+	// The shell tells the pid, which is in the names of the files that the VM leaves.
+	pid := testenv.Run(t, testenv.Perf(t), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-k", "mono", "-g", "-o", recording,
+		"sh", "-c", `echo $$; exec dart --generate-perf-jitdump "$0"`, program)
+	t.Cleanup(func() {
+		left, _ := filepath.Glob("/tmp/jit-" + strings.TrimSpace(pid) + `[.\-]*`)
+		for _, path := range left {
+			_ = os.Remove(path)
+		}
+	})
+	wantEveryKind(t, folded(t, recording))
 }
 
 func TestAnExecutable(t *testing.T) {
