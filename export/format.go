@@ -3,6 +3,7 @@ package export
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/stackmend/stackmend/internal/export/folded"
@@ -113,4 +114,13 @@ func newPprof(w io.Writer, o tally.Options) Writer { return withComments{pprof.N
 // withComments puts a run's warnings into a profile, where they travel with it.
 type withComments struct{ *pprof.Writer }
 
-func (w withComments) SetSummary(s Summary) { w.Warn(s.Warnings) }
+// SetSummary tells the lasting warnings apart, as only they are repeated when the profile is read again.
+func (w withComments) SetSummary(s Summary) {
+	for _, warning := range s.Warnings {
+		if slices.Contains(s.Lasting, warning) {
+			w.Comment("warning: " + warning)
+		} else {
+			w.Comment("note: " + warning)
+		}
+	}
+}

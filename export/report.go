@@ -29,7 +29,9 @@ type InputReport struct {
 	LostSamples int64    `json:"lost_samples"`
 	LostRecords int64    `json:"lost_records"`
 	Warnings    []string `json:"warnings,omitempty"`
-	Error       string   `json:"error,omitempty"`
+	// EarlierWarnings are those that a result carries from its own inputs.
+	EarlierWarnings []string `json:"earlier_warnings,omitempty"`
+	Error           string   `json:"error,omitempty"`
 }
 
 // EventReport sums one event over all inputs. In equals Out plus Dropped.

@@ -15,6 +15,8 @@ type Summary struct {
 	Unchecked float64 `json:"unchecked"`
 	// Warnings tell what was lost, cut off or left out.
 	Warnings []string `json:"warnings"`
+	// Lasting are those warnings that concern the inputs, and so stay true whatever is done with the result.
+	Lasting []string `json:"-"`
 	// Advice has a sentence for each large flaw: its cause, and the step that removes it.
 	Advice []string `json:"advice"`
 }

@@ -34,6 +34,8 @@ type Recording struct {
 	TickTime func(ticks uint64) int64
 	// Warnings tell the user what was cut off, skipped or guessed. They do not name the input.
 	Warnings []string
+	// EarlierWarnings are those that a result carries from its own inputs, which they name.
+	EarlierWarnings []string
 	// CutOff is the one of the Warnings that says where the file ends too early, if it does.
 	CutOff string
 	// Close frees what the chunks read from. A reader may leave it nil.

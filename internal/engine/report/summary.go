@@ -42,6 +42,7 @@ func (s *Sums) summary() export.Summary {
 		Unchecked: s.shareOf(func(e *export.EventReport) int64 { return e.Unchecked.Weight }),
 		Warnings:  s.inputWarnings(), Advice: []string{},
 	}
+	summary.Lasting = slices.Clip(summary.Warnings)
 	if len(r.Inputs) == 1 {
 		summary.Name = r.Inputs[0].Name
 	}
@@ -51,12 +52,13 @@ func (s *Sums) summary() export.Summary {
 	if hint := wall.Hint(s.activity.ran, s.activity.elapsed); hint != "" {
 		summary.Advice = append(summary.Advice, hint)
 	}
-	if len(r.Doubts) > 0 && s.shareOfCause(r.Doubts[0]) >= worthAdvice {
+	if s.hasRaw && len(r.Doubts) > 0 && s.shareOfCause(r.Doubts[0]) >= worthAdvice {
 		cause := r.Doubts[0]
 		summary.Advice = append(summary.Advice, sentence("in "+percent(s.shareOfCause(cause))+" of the stacks, "+cause.Reason, cause.Advice))
 	}
 	leaves := s.heaviestFirst(s.unnamedLeaves)
 	switch unnamed := s.shareOf(func(e *export.EventReport) int64 { return e.UnnamedLeaf.Weight }); {
+	case !s.names && !s.hasRaw: // the run that made the results has said why
 	case unnamed >= worthWarning && !s.names:
 		summary.Warnings = append(summary.Warnings, sentence("the chain has no symbolize, so frames have no names", addToDefault))
 	case unnamed >= worthWarning:
@@ -114,6 +116,7 @@ func (s *Sums) inputWarnings() []string {
 	const most = 4
 	warnings := []string{}
 	for _, in := range s.report.Inputs {
+		warnings = append(warnings, in.EarlierWarnings...)
 		for _, warning := range in.Warnings {
 			warnings = append(warnings, in.Name+": "+warning)
 		}

@@ -22,7 +22,9 @@ type Sums struct {
 	unnamed, doubts causes
 	// unnamedLeaves has those of unnamed that concern a sample's leaf.
 	unnamedLeaves causes
-	activity      activity
+	// hasRaw is set if any input is no result.
+	hasRaw   bool
+	activity activity
 }
 
 // causes holds a list's entries by what they say.
@@ -61,6 +63,7 @@ type Input struct {
 func (s *Sums) Add(in Input) {
 	source := &in.Recording.Source
 	s.activity.add(in)
+	s.hasRaw = s.hasRaw || !source.Finished
 	var sampled int64
 	for i, event := range source.Events {
 		sampled += in.Census.in[i].Samples
@@ -79,7 +82,7 @@ func (s *Sums) Add(in Input) {
 		}
 	}
 	s.report.Inputs = append(s.report.Inputs, export.InputReport{
-		Name: source.Name, Samples: sampled, Warnings: Warnings(in.Recording, sampled),
+		Name: source.Name, Samples: sampled, Warnings: Warnings(in.Recording, sampled), EarlierWarnings: in.Recording.EarlierWarnings,
 		LostSamples: source.LostSamples, LostRecords: source.LostRecords,
 	})
 }
@@ -149,6 +152,7 @@ func (s *Sums) Merge(other *Sums) {
 	s.unnamed.merge(other.unnamed)
 	s.unnamedLeaves.merge(other.unnamedLeaves)
 	s.doubts.merge(other.doubts)
+	s.hasRaw = s.hasRaw || other.hasRaw
 }
 
 func (c causes) merge(other causes) {

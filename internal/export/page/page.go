@@ -26,7 +26,9 @@ type Page struct {
 type Summary struct {
 	Name                     string
 	Whole, Marked, Unchecked float64
-	Warnings, Advice         []string
+	Warnings                 []string
+	Lasting                  []string `json:"-"`
+	Advice                   []string
 }
 
 // Comparison describes a page that shows how the second of two sides differs from the first.

@@ -45,11 +45,9 @@ func newWriter(o tally.Options, deliver func(*file) error) *Writer {
 	return w
 }
 
-// Warn adds comments, which pprof shows above its reports.
-func (w *Writer) Warn(warnings []string) {
-	for _, warning := range warnings {
-		w.tables.profile.Comments = append(w.tables.profile.Comments, "warning: "+validtext.OneLine(warning))
-	}
+// Comment adds a line that pprof shows above its reports.
+func (w *Writer) Comment(text string) {
+	w.tables.profile.Comments = append(w.tables.profile.Comments, validtext.OneLine(text))
 }
 
 // Close writes the profile.

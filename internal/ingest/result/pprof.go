@@ -141,7 +141,7 @@ func (r *pprofReader) readTables(data []byte) (err error) {
 	}
 	for _, comment := range r.Comments {
 		if warning, ok := strings.CutPrefix(comment, "warning: "); ok {
-			r.warnings = append(r.warnings, warning)
+			r.earlierWarnings = append(r.earlierWarnings, warning)
 		}
 	}
 	return cmp.Or(r.readEvents(), r.readLocations())

@@ -25,12 +25,12 @@ const chunkRows = 4096
 // store gathers what a first pass reads, and hands it out as a recording. Frames, stacks and groups
 // are in memory, and rows in a spool.
 type store struct {
-	source   samples.Source
-	frames   []samples.Frame
-	warnings []string
-	cutOff   string
-	groups   []group
-	names    map[samples.Names]*samples.Names
+	source                    samples.Source
+	frames                    []samples.Frame
+	warnings, earlierWarnings []string
+	cutOff                    string
+	groups                    []group
+	names                     map[samples.Names]*samples.Names
 	// stackFrames holds the frame numbers of all stacks, innermost first, and stackEnds where each
 	// stack ends in it.
 	stackFrames, stackEnds []uint32
@@ -142,7 +142,7 @@ func (s *store) recording(err error) (*ingest.Recording, error) {
 	file, rowBytes := s.spool.File(), int64(len(memo.Bytes(make([]row, 1))))
 	count := file.Size / rowBytes
 	rec := &ingest.Recording{
-		Source: s.source, Log: codeindex.Log{Frames: s.frames}, Warnings: s.warnings, CutOff: s.cutOff,
+		Source: s.source, Log: codeindex.Log{Frames: s.frames}, Warnings: s.warnings, EarlierWarnings: s.earlierWarnings, CutOff: s.cutOff,
 		SampleCount: count, HasJITCode: true, Close: s.spool.Close,
 	}
 	rec.Chunks = func(yield func(ingest.Chunk) bool) {
