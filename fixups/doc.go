@@ -24,11 +24,11 @@
 //
 // # How it is found again
 //
-// [Mender.MendGaps] doubts every link until something shows it (gap.go):
+// [Mender.MendGaps] doubts every link until something shows it (links.go):
 //
 //  1. Does the inner frame have a record? The unwind data or the instructions say so. If it has, the
 //     link is right, and only functions that left by a tail call can lie in it (tailcall.go).
-//  2. If not, the return address into flush follows the instruction that called the owner. A direct
+//  2. If not (gap.go), the return address into flush follows the instruction that called the owner. A direct
 //     call names it. For an indirect one, the candidates are the callees that other samples show there
 //     (evidence.go, sightings.go), and those that the vtables allow (indirect.go).
 //  3. A candidate fits if its code can get to crc without building another record (callgraph.go).

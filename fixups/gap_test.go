@@ -104,8 +104,9 @@ func TestCallSite(t *testing.T) {
 		{name: "the caller had clobbered fp", chain: "leaf@work 0x777777", want: "leaf [truncated]"},
 		{name: "the caller's fp led to a function pointer", chain: "leaf@work a@work", want: "leaf [truncated]"},
 		{name: "an odd address in a whole chain", chain: "leaf@work a@work main@call:a", want: "leaf [missing caller] main", reported: "dropped an address"},
-		{name: "junk in a trampoline's record", chain: "a@work 0x777777 0 lonely@call:a main@call:lonely", want: "a [missing caller] lonely main"},
-		{name: "two sound frames behind the junk", chain: "a@work 0x777777 lonely@call:a top@call:sorter", want: "a [missing caller] lonely top"},
+		{name: "junk in a trampoline's record", chain: "a@work 0x777777 0 virtual@call:* main@call:virtual", want: "a [missing caller] virtual main"},
+		{name: "junk before the trampoline's own caller", chain: "a@work 0x777777 lonely@call:a main@call:lonely", want: "a lonely main"},
+		{name: "two sound frames behind the junk", chain: "b@work 0x777777 lonely@call:a top@call:sorter", want: "b [missing caller] lonely top"},
 
 		{name: "tail call", chain: "a@work main@call:thunk", want: "a thunk main", reported: "made a tail call"},
 		{name: "two tail calls", chain: "a@work main@call:relay", want: "a thunk relay main"},

@@ -94,6 +94,7 @@ func TestCodeThatOnlyAPerfMapNames(t *testing.T) {
 	const source = `
 outer: { call:mid } ret
 mid: { work call:tiny } ret
+walk: { call:tiny work call:walk } ret
 tiny: { work } ret`
 	tests := []struct {
 		name, chains, want, checks string
@@ -105,6 +106,8 @@ tiny: { work } ret`
 			"the leaf stands there in mid-stack too", "mid@work outer@call:mid,tiny@push outer@call:mid,tiny@work mid@call:tiny outer@call:mid",
 			"mid outer", "no-code-bytes none", true,
 		},
+		{"recursion, before any call", "walk@push walk@call:walk,tiny@work walk@call:tiny walk@call:walk", "walk [missing caller] walk", "none no-code-bytes none", true},
+		{"recursion, between two calls", "walk@work walk@call:walk,tiny@work walk@call:tiny walk@call:walk walk@call:walk", "walk walk", "no-code-bytes none", true},
 		{"a VM's own samples", "tiny@push outer@call:mid,mid@work outer@call:mid", "tiny outer", "checked none", false},
 	}
 	p := assemble(samples.AMD64, source)

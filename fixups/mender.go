@@ -17,7 +17,6 @@ import (
 type Mender struct {
 	code         *program.Program
 	kernelWalked bool
-	truncated    *samples.Frame
 
 	// These hold what the samples show, and what the code does.
 	evidence evidence
@@ -44,7 +43,7 @@ type Mender struct {
 // NewMender returns the mender for the input of an index.
 func NewMender(index *codeindex.Index, source *samples.Source) *Mender {
 	code := program.New(index, source.Arch)
-	m := &Mender{code: code, kernelWalked: source.KernelWalked, truncated: code.Table.Gap(samples.Truncated)}
+	m := &Mender{code: code, kernelWalked: source.KernelWalked}
 	m.unwinders = samples.NewPredicate(isExceptionUnwinder)
 	m.seen.m, m.seen.sorted = m, sync.OnceValues(m.evidence.sorted)
 	m.graph.code, m.graph.seen = code, &m.seen
@@ -127,22 +126,6 @@ func isUserCode(f *samples.Frame) bool { return f.HasAddress() && f.Address.Mode
 // liesInNoCode reports whether the input shows that nothing was ever at a frame's address.
 func liesInNoCode(f *samples.Frame, view *codeindex.View) bool {
 	return f.HasAddress() && f.Region == nil && view.HasMappings()
-}
-
-// withoutMark takes [samples.Truncated] off the end of a stack.
-func (m *Mender) withoutMark(frames []*samples.Frame) (rest []*samples.Frame, marked bool) {
-	if n := len(frames); n > 0 && frames[n-1].IsGap(samples.Truncated) {
-		return frames[:n-1], true
-	}
-	return frames, false
-}
-
-// endShort marks a stack that lacks its outer frames, unless those only start the thread.
-func (m *Mender) endShort(frames []*samples.Frame) (ended []*samples.Frame, marked bool) {
-	if frames, _ = m.withoutMark(frames); m.isWhole(frames) {
-		return frames, false
-	}
-	return append(frames, m.truncated), true
 }
 
 // hidesCaller reports whether a frame is known to have a caller that no frame record names.

@@ -12,8 +12,11 @@ import (
 // that follows. Or some code keeps a frame record with another word in it, as trampolines between two
 // runtimes do, and the chain goes on soundly behind that:
 //
-//	sampled:  work ← trampoline ← 0x7ffd8370e7f0   ← goBack ← main
-//	mended:   work ← trampoline ← [missing caller] ← goBack ← main
+//	sampled:  work ← cgocallback ← crosscall2 ← 0x7ffd8370e7f0 ← goBack ← main
+//	mended:   work ← cgocallback ← crosscall2 ← goBack ← main
+//
+// Here goBack's instruction calls crosscall2. Where nothing shows that, a placeholder takes the odd
+// frame's place.
 
 // isOdd reports whether a frame can be shown to be no return address.
 func (s *mending) isOdd(f *samples.Frame) bool {
@@ -54,13 +57,12 @@ func (s *mending) passOddFrames() {
 		sound++
 	}
 	switch {
-	case !s.goesOn(s.frames[sound:]):
-		s.cutAfter(s.at)
-	case site.Function != nil && s.factsOf(s.frames[sound]).Enters(site.Function):
-		// The next call names this very function, so no frame is missing. cgo's crosscall2 has two records.
+	case sound < len(s.frames) && s.isCalledBy(inner, s.frames[sound]):
 		s.journal.Count("dropped an address that follows no call")
 		s.frames = slices.Delete(s.frames, s.at+1, sound)
 		s.accept()
+	case !s.goesOn(s.frames[sound:]):
+		s.cutAfter(s.at)
 	case s.Placeholder:
 		s.journal.Count("dropped an address that follows no call")
 		s.frames = slices.Delete(s.frames, s.at+1, sound)
@@ -70,6 +72,16 @@ func (s *mending) passOddFrames() {
 			s.leaveUnchecked(samples.OddAddress)
 		}
 	}
+}
+
+// isCalledBy reports whether a return address follows a direct call of a frame's function.
+func (s *mending) isCalledBy(callee, caller *samples.Frame) bool {
+	function := s.factsOf(callee).Function
+	if function == nil || !isChained(caller) || caller.Region == nil {
+		return false
+	}
+	targets := s.code.Callees(codeindex.RegionOf(caller), s.callBefore(caller).Call)
+	return slices.Contains(s.graph.allEnteredBy(targets), function)
 }
 
 // rewritesReturns reports whether a runtime may have put a frame's address there on purpose: a JIT
@@ -97,9 +109,9 @@ func (s *mending) goesOn(rest []*samples.Frame) bool {
 
 // cutAfter ends the stack with a frame, and marks it unless that one is at the start of its thread.
 func (s *mending) cutAfter(last int) {
-	var marked bool
-	s.frames, marked = s.endShort(s.frames[:last+1])
-	if marked {
+	s.frames, _ = splitMark(s.frames[:last+1])
+	if !s.isWhole(s.frames) {
+		s.frames = s.endMarked(s.frames, samples.NoFramePointer)
 		s.journal.Count("cut the chain where fp was no frame pointer")
 	}
 	s.at, s.fpWasLost = len(s.frames), false

@@ -50,7 +50,7 @@ func (s *search) findOwners() (owners []*function, refusal *route) {
 
 	// Of an indirect one, samples show some. That will do for a brief leaf, if they are enough.
 	seen := s.seen.at(s.outer)
-	if len(seen.callees) > maxSeen {
+	if len(seen.callees) > maxSeen || len(seen.unread) > 0 { // code that cannot be read may call anything
 		return nil, severalCallers
 	}
 	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))

@@ -38,9 +38,8 @@ func returnPointOf(f *samples.Frame) returnPoint {
 type seenAtCall struct {
 	// callees had a frame record there, so the call did enter them. They are youngest first.
 	callees []*function
-	// asLeaf counts the samples that were taken in each of them.
-	asLeaf map[*function]int64
-	all    map[*function]int64
+	// counts has the number of samples that show each of them.
+	counts map[*function]int64
 	// frameless had none, so they ran somewhere below a callee.
 	frameless []*function
 	// unread has the functions whose code cannot be read, and whether they were there in mid-stack.
@@ -50,15 +49,15 @@ type seenAtCall struct {
 // showsAllCommonCallees reports whether further samples would seldom show another callee. The share of
 // callees that were seen just once estimates that (Good and Turing).
 func (seen *seenAtCall) showsAllCommonCallees() bool {
-	const enough = 8
+	const enough, seldom = 8, 200
 	var total, once int64
-	for _, count := range seen.all {
+	for _, count := range seen.counts {
 		total += count
 		if count == 1 {
 			once++
 		}
 	}
-	return total >= enough && once*200 <= total
+	return total >= enough && once*seldom <= total
 }
 
 // at returns what was seen at a call.
@@ -69,7 +68,7 @@ func (s *sightings) at(call returnPoint) *seenAtCall {
 		if len(pairs) == 0 {
 			return &seenAtCall{}
 		}
-		seen := &seenAtCall{asLeaf: map[*function]int64{}, all: map[*function]int64{}, unread: map[program.Outline]bool{}}
+		seen := &seenAtCall{counts: map[*function]int64{}, unread: map[program.Outline]bool{}}
 		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
 			if codeindex.RegionOf(outer) == call.region && !outer.Stale {
 				seen.note(s.m, p, inner)
@@ -90,14 +89,10 @@ func (seen *seenAtCall) note(m *Mender, p *pair, inner *samples.Frame) {
 	case !facts.HasRecord:
 		seen.frameless = append(seen.frameless, facts.Function)
 	default:
-		if _, known := seen.asLeaf[facts.Function]; !known {
+		if seen.counts[facts.Function] == 0 {
 			seen.callees = append(seen.callees, facts.Function)
-			seen.asLeaf[facts.Function] = 0
 		}
-		seen.all[facts.Function] += p.count
-		if p.isLeaf {
-			seen.asLeaf[facts.Function] += p.count
-		}
+		seen.counts[facts.Function] += p.count
 	}
 }
 
@@ -121,6 +116,13 @@ func (s *sightings) of(f *function) seenOfFunction {
 		})
 		return seen
 	})
+}
+
+// liesBetweenCalls reports whether samples show return addresses in a function both before and after a
+// pc. The pc is then most likely neither in the prologue nor in the epilogue.
+func (s *sightings) liesBetweenCalls(pc uint64, f program.Outline) bool {
+	isReturn := func(p *pair) bool { return !p.isLeaf }
+	return slices.ContainsFunc(s.within(f.Start+1, pc), isReturn) && slices.ContainsFunc(s.within(pc, f.End), isReturn)
 }
 
 // within returns the pairs whose inner address lies in some code, or returns to its very end.

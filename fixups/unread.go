@@ -17,7 +17,8 @@ import (
 type unreadKind struct {
 	callee program.Outline
 	outer  returnPoint
-	isLeaf bool
+	// pc is the sample's, or 0 for a frame in mid-stack.
+	pc uint64
 }
 
 // verdict is what becomes of such a link. The zero one leaves it unchecked.
@@ -76,7 +77,10 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 	if !isLeaf && codeindex.RegionOf(outer).Code != nil {
 		return &noVerdict // the bulk of a JIT's links, of which nothing can be learned
 	}
-	kind := unreadKind{*m.outlines.Get(inner, outlineOf), returnPointOf(outer), isLeaf}
+	kind := unreadKind{callee: *m.outlines.Get(inner, outlineOf), outer: returnPointOf(outer)}
+	if isLeaf {
+		kind.pc = inner.Address.Raw
+	}
 	return m.verdicts.Get(kind, func() *verdict {
 		if v, ok := m.byCallInstruction(inner, outer); ok {
 			return &v
@@ -130,7 +134,7 @@ func byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict, ok bool) {
 		return verdict{doubted: true, between: before.Callee, origin: samples.CallSite}, true
 	}
 	// In mid-stack, code with frame pointers has a frame record, and tail calls explain the rest.
-	return verdict{doubted: kind.isLeaf}, true
+	return verdict{doubted: kind.pc != 0}, true
 }
 
 // samplesDoubt reports whether other samples suggest that a leaf had no frame record. A function in
@@ -140,14 +144,19 @@ func byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict, ok bool) {
 //	mid ← outer    tiny ← mid ← outer    tiny ← outer   (mid is missing)
 func (m *Mender) samplesDoubt(kind unreadKind) bool {
 	seen := m.seen.at(kind.outer)
-	hasOthers := len(seen.callees) > 0
+	var isCallee, hasOthers, hasOtherCallees bool
 	for other, inMidStack := range seen.unread {
-		isSame := other.Name == kind.callee.Name && (other.Name != "" || other == kind.callee)
-		if isSame && inMidStack {
-			return false
+		if other.IsVersionOf(kind.callee) {
+			isCallee = isCallee || inMidStack
+		} else {
+			hasOthers, hasOtherCallees = true, hasOtherCallees || inMidStack
 		}
-		hasOthers = hasOthers || !isSame
 	}
-	// Compilers for other processors leave out leaves' frames too, and we can see no thin caller there.
-	return hasOthers || program.IsForeign(kind.callee.Region)
+	if !isCallee {
+		// Compilers for other processors leave out leaves' frames too, and we can see no thin caller there.
+		return hasOthers || len(seen.callees) > 0 || program.IsForeign(kind.callee.Region)
+	}
+	// The call does enter the leaf. But it may also enter one that calls it, or the leaf may call itself.
+	isRecursive := program.OutlineAt(kind.outer.region, kind.outer.address-1).IsVersionOf(kind.callee)
+	return (hasOtherCallees || isRecursive) && !m.seen.liesBetweenCalls(kind.pc, kind.callee)
 }

@@ -8,25 +8,31 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// Outline is a function of which only the name and the start are known, as from a perf map or a
+// Outline is a function of which only the name and the bounds are known, as from a perf map or a
 // debug file. Where not even those are, it is the whole region, and has no name.
 type Outline struct {
-	Region *codeindex.Region
-	Start  uint64
-	Name   string
+	Region     *codeindex.Region
+	Start, End uint64
+	Name       string
 }
 
 // OutlineAt returns the function at an address of a region.
 func OutlineAt(r *codeindex.Region, address uint64) Outline {
 	if r.Code != nil {
-		return Outline{r, r.Code.Start, r.Code.Name}
+		return Outline{r, r.Code.Start, r.Code.Start + r.Code.Size, r.Code.Name}
 	}
 	if file, at, ok := r.Locate(address); ok {
 		if symbol, ok := file.Function(at); ok {
-			return Outline{r, symbol.Start + address - at, symbol.Name}
+			start := symbol.Start + address - at
+			return Outline{r, start, start + symbol.Size, symbol.Name}
 		}
 	}
 	return Outline{Region: r}
+}
+
+// IsVersionOf reports whether two outlines are one function, perhaps as a JIT compiled it twice.
+func (o Outline) IsVersionOf(other Outline) bool {
+	return o == other || o.Name != "" && o.Name == other.Name
 }
 
 // ListedCall is a call as the debug information lists it.
