@@ -16,9 +16,9 @@ type resolvedChain struct {
 	holds []Span
 }
 
-// Chain returns a frame for each address of a sampler's chain, valid until the next call. All but
-// the first few, which fresh counts, were the outermost ones of the call before.
-func (v *View) Chain(addresses []samples.Address) (frames []*samples.Frame, fresh int) {
+// resolveChain returns a frame for each address of a sampler's chain, valid until the next call. It
+// looks up only the inner ones, in which the chain differs from the one before.
+func (v *View) resolveChain(addresses []samples.Address) []*samples.Frame {
 	last, kept := &v.chain, 0
 	if last.process == v.process {
 		kept = memo.SharedTail(addresses, last.addresses)
@@ -28,8 +28,8 @@ func (v *View) Chain(addresses []samples.Address) (frames []*samples.Frame, fres
 	for !last.holds[kept].Contains(v.time) {
 		kept--
 	}
-	fresh = len(addresses) - kept
-	frames = slices.Grow(last.frames, fresh)[:len(addresses)]
+	fresh := len(addresses) - kept
+	frames := slices.Grow(last.frames, fresh)[:len(addresses)]
 	copy(frames[fresh:], last.frames[len(last.frames)-kept:])
 	holds := last.holds[:kept+1]
 	for i := fresh - 1; i >= 0; i-- {
@@ -38,13 +38,13 @@ func (v *View) Chain(addresses []samples.Address) (frames []*samples.Frame, fres
 	}
 	last.addresses, last.frames, last.holds = append(last.addresses[:0], addresses...), frames, holds
 	v.holds = v.holds.Intersect(holds[len(addresses)])
-	return frames, fresh
+	return frames
 }
 
 // AppendChain appends the frames of a sampler's chain. Where only the kind of their code shows the
 // first ones to be the kernel's, it is left to us to take the first user address as exact.
 func (v *View) AppendChain(dst []*samples.Frame, addresses []samples.Address) []*samples.Frame {
-	frames, _ := v.Chain(addresses)
+	frames := v.resolveChain(addresses)
 	dst = append(dst, frames...)
 	for i, address := range addresses {
 		region := RegionOf(frames[i])

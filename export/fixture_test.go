@@ -20,10 +20,10 @@ var (
 
 // input is a recording as it leaves the chain.
 type input struct {
-	source samples.Source
-	table  samples.Table
-	stacks *samples.StackWriter
-	rows   []inputRow
+	source   samples.Source
+	table    samples.Table
+	addStack func([]*samples.Frame, bool) samples.StackID
+	rows     []inputRow
 }
 
 type inputRow struct {
@@ -34,7 +34,7 @@ type inputRow struct {
 
 func newInput(name string, events ...samples.Event) *input {
 	in := &input{source: samples.Source{Name: name, Events: events}}
-	in.stacks = in.table.StackWriter()
+	in.addStack = in.table.StackAdder()
 	return in
 }
 
@@ -45,7 +45,7 @@ func (in *input) add(s samples.Sample, names samples.Names, frames ...samples.Fr
 		interned = append(interned, in.table.Frame(f))
 	}
 	s.Chain = []samples.Address{frames[0].Address}
-	in.rows = append(in.rows, inputRow{s, in.stacks.Add(interned), &names})
+	in.rows = append(in.rows, inputRow{s, in.addStack(interned, false), &names})
 	return in
 }
 
@@ -170,14 +170,19 @@ func large(rows, stacks, depth int) *input {
 				}
 				frames = slices.Insert(frames, 0, in.table.Frame(f))
 			}
-			known = append(known, in.stacks.Add(frames))
+			known = append(known, in.addStack(frames, false))
 		}
 		stack := known[len(known)-1-random.IntN(min(len(known), 500))]
-		s := samples.Sample{Time: int64(i), Weight: int64(1 + i%10), Event: i % 3 / 2, Chain: []samples.Address{in.table.AppendFrames(nil, stack)[0].Address}}
+		s := samples.Sample{Time: int64(i), Weight: int64(1 + i%10), Event: i % 3 / 2, Chain: []samples.Address{in.framesOf(stack)[0].Address}}
 		if i%1000 == 0 {
 			s.Labels = samples.NewLabels(map[string]string{"round": fmt.Sprint(i / 1000)})
 		}
 		in.rows = append(in.rows, inputRow{s, stack, threads[i/100%2]})
 	}
 	return in
+}
+
+func (in *input) framesOf(stack samples.StackID) []*samples.Frame {
+	b := samples.Batch{Table: &in.table, Stack: []samples.StackID{stack}}
+	return b.AppendFrames(nil, 0)
 }

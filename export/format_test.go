@@ -71,11 +71,11 @@ func TestBytesDependOnNeitherCoresNorBatches(t *testing.T) {
 	renumbered := newInput("large", clock, cycles)
 	renumbered.rows = make([]inputRow, len(one.rows))
 	for i := len(one.rows) - 1; i >= 0; i-- {
-		frames := one.table.AppendFrames(nil, one.rows[i].stack)
+		frames := one.framesOf(one.rows[i].stack)
 		for j, f := range frames {
 			frames[j] = renumbered.table.Frame(*f)
 		}
-		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.stacks.Intern(frames), one.rows[i].names}
+		renumbered.rows[i] = inputRow{one.rows[i].Sample, renumbered.addStack(frames, true), one.rows[i].names}
 	}
 	eachWriter(t, func(t *testing.T, f export.Format, o export.Options) {
 		var alone, shared bytes.Buffer

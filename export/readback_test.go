@@ -211,7 +211,7 @@ func someColumnsOf(inputs []*input) flatTable {
 			for key := range r.Labels.All() {
 				want.add("labels.key", text(key))
 			}
-			frames, depth := in.table.AppendFrames(nil, r.stack), int64(0)
+			frames, depth := in.framesOf(r.stack), int64(0)
 			for _, f := range frames {
 				for i, line := range f.Shown() {
 					depth++

@@ -87,7 +87,7 @@ func TestAllFormatsAgreeOnALargeInput(t *testing.T) {
 		for range r.Labels.All() {
 			labels++
 		}
-		for _, f := range in.table.AppendFrames(nil, r.stack) {
+		for _, f := range in.framesOf(r.stack) {
 			line := f.Shown()[0]
 			if line.File != "" {
 				files++

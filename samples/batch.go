@@ -125,7 +125,10 @@ func (b *Batch) Row(row int) Sample {
 
 // AppendFrames appends the frames of a row's stack to dst, innermost first.
 func (b *Batch) AppendFrames(dst []*Frame, row int) []*Frame {
-	return b.Table.AppendFrames(dst, b.Stack[row])
+	for _, id := range b.Table.AppendFrameIDs(make([]FrameID, 0, 160), b.Stack[row]) {
+		dst = append(dst, b.Table.FrameByID(id))
+	}
+	return dst
 }
 
 // Reset empties the batch and keeps its memory.

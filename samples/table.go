@@ -65,37 +65,20 @@ func (t *Table) AppendFrameIDs(dst []FrameID, stack StackID) []FrameID {
 	return t.stacks.Append(dst, uint32(stack-1))
 }
 
-// AppendFrames appends a stack's frames to dst, innermost first.
-func (t *Table) AppendFrames(dst []*Frame, stack StackID) []*Frame {
-	for _, id := range t.AppendFrameIDs(make([]FrameID, 0, 160), stack) {
-		dst = append(dst, t.FrameByID(id))
+// StackAdder returns a function that stores a stack of the table's own frames. It belongs to one
+// goroutine. For a stack that may recur, as one can with every sample, it looks for an equal one that
+// was stored so, and returns that one's ID.
+func (t *Table) StackAdder() func(frames []*Frame, mayRecur bool) StackID {
+	lists := t.stacks.Writer()
+	var ids []FrameID
+	return func(frames []*Frame, mayRecur bool) StackID {
+		ids = slices.Grow(ids[:0], len(frames))[:len(frames)]
+		for i, f := range frames {
+			ids[i] = f.id
+		}
+		if mayRecur {
+			return StackID(lists.Intern(ids) + 1)
+		}
+		return StackID(lists.Add(ids) + 1)
 	}
-	return dst
-}
-
-// StackWriter adds stacks to a table. It belongs to one goroutine.
-type StackWriter struct {
-	lists *memo.ListWriter[FrameID]
-	ids   []FrameID
-}
-
-// StackWriter returns a new writer.
-func (t *Table) StackWriter() *StackWriter { return &StackWriter{lists: t.stacks.Writer()} }
-
-// Add stores a stack of the table's own frames.
-func (w *StackWriter) Add(frames []*Frame) StackID { return StackID(w.lists.Add(w.idsOf(frames)) + 1) }
-
-// Intern is like Add, but returns the ID of an equal stack if one was interned before. It is for
-// stacks that may come again with every sample.
-func (w *StackWriter) Intern(frames []*Frame) StackID {
-	return StackID(w.lists.Intern(w.idsOf(frames)) + 1)
-}
-
-func (w *StackWriter) idsOf(frames []*Frame) []FrameID {
-	ids := slices.Grow(w.ids[:0], len(frames))[:len(frames)]
-	for i, f := range frames {
-		ids[i] = f.id
-	}
-	w.ids = ids
-	return ids
 }

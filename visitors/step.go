@@ -47,16 +47,11 @@ type Sample struct {
 	Row   int
 	// Code shows the sample's process at the sample's time.
 	Code *codeindex.View
-	SampleStack
-	Journal
-}
-
-// SampleStack lets a sample step read and replace its sample's stack.
-type SampleStack interface {
-	// Frames returns a copy of the stack, innermost first, which is valid until the next call.
-	Frames() []*samples.Frame
+	// Frames returns a copy of the sample's stack, innermost first, which is valid until the next call.
+	Frames func() []*samples.Frame
 	// SetFrames replaces the stack. The frames may be edited or new ones, as in [Stack].
-	SetFrames([]*samples.Frame)
+	SetFrames func([]*samples.Frame)
+	Journal
 }
 
 // Journal hears what a step did, for the summary, the report and `stackmend explain`.

@@ -12,7 +12,7 @@ import (
 // batchOf makes an input of stacks such as "main a+b", root first, where b is inlined into a.
 func batchOf(stacks []string) *samples.Batch {
 	b := &samples.Batch{Source: &samples.Source{Events: []samples.Event{{Name: "cpu"}}}, Table: new(samples.Table)}
-	writer := b.Table.StackWriter()
+	addStack := b.Table.StackAdder()
 	for i, stack := range stacks {
 		var frames []*samples.Frame
 		for _, physical := range slices.Backward(strings.Fields(stack)) {
@@ -23,7 +23,7 @@ func batchOf(stacks []string) *samples.Batch {
 			frames = append(frames, b.Table.Frame(frame))
 		}
 		b.Append(&samples.Sample{Time: int64(1000 + i), Weight: 1})
-		b.Stack, b.Names = append(b.Stack, writer.Add(frames)), append(b.Names, nil)
+		b.Stack, b.Names = append(b.Stack, addStack(frames, false)), append(b.Names, nil)
 	}
 	return b
 }

@@ -20,7 +20,7 @@ func (r *Run) Trace(sample *samples.Sample) (sampled []*samples.Frame, traces []
 		w.trace = &traces[len(traces)-1]
 		switch {
 		case s.Stack != nil:
-			b.Stack[0] = w.compute(b, 0, segment{uint16(i), uint16(i + 1)}, w.stacks.Add).stack
+			b.Stack[0] = w.compute(b, 0, segment{uint16(i), uint16(i + 1)}, false).stack
 		case s.visitsSamplesOf(b):
 			w.visitSample(b, 0, &s)
 		}

@@ -11,13 +11,13 @@ import (
 
 // worker holds one goroutine's scratch space and counts.
 type worker struct {
-	run    *Run
-	view   *codeindex.View
-	stacks *samples.StackWriter
-	stack  visitors.Stack
-	sample visitors.Sample
-	copies copies
-	totals totals
+	run      *Run
+	view     *codeindex.View
+	addStack func(frames []*samples.Frame, mayRecur bool) samples.StackID
+	stack    visitors.Stack
+	sample   visitors.Sample
+	copies   copies
+	totals   totals
 
 	chain   []samples.Address
 	keys    []uint64
@@ -34,10 +34,10 @@ type worker struct {
 }
 
 func (r *Run) newWorker() *worker {
-	w := &worker{run: r, view: r.input.Code.View(), stacks: r.table.StackWriter(), totals: make(totals, len(r.input.Source.Events))}
+	w := &worker{run: r, view: r.input.Code.View(), addStack: r.table.StackAdder(), totals: make(totals, len(r.input.Source.Events))}
 	w.copies.table = r.table
 	w.stack = visitors.Stack{Code: w.view, Journal: w}
-	w.sample = visitors.Sample{Code: w.view, SampleStack: w, Journal: w}
+	w.sample = visitors.Sample{Code: w.view, Frames: w.sampleFrames, SetFrames: w.setSampleFrames, Journal: w}
 	return w
 }
 
@@ -90,8 +90,7 @@ func (w *worker) visitSample(b *samples.Batch, row int, s *step) {
 	}
 }
 
-// Frames serves [visitors.SampleStack].
-func (w *worker) Frames() []*samples.Frame {
+func (w *worker) sampleFrames() []*samples.Frame {
 	w.stack.Frames = w.sample.Batch.AppendFrames(w.stack.Frames[:0], w.sample.Row)
 	if w.step.onCopies {
 		w.copies.lend(w.stack.Frames)
@@ -99,13 +98,12 @@ func (w *worker) Frames() []*samples.Frame {
 	return w.stack.Frames
 }
 
-// SetFrames serves [visitors.SampleStack].
-func (w *worker) SetFrames(frames []*samples.Frame) {
+func (w *worker) setSampleFrames(frames []*samples.Frame) {
 	if w.step.onCopies {
 		w.adopted = w.copies.adopt(w.adopted[:0], frames)
 		frames = w.adopted
 	}
-	w.sample.Batch.Stack[w.sample.Row] = w.stacks.Intern(w.orPlaceholder(frames))
+	w.sample.Batch.Stack[w.sample.Row] = w.addStack(w.orPlaceholder(frames), true)
 }
 
 func (w *worker) visitStack(s *step) {
@@ -137,11 +135,8 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 		r, _, found := results.Get(key, b.Time[row])
 		if !found {
 			w.view.AtRow(b, row)
-			store := w.stacks.Add
-			if results.Has(key) { // samples that are out of order may ask for one result over and over
-				store = w.stacks.Intern
-			}
-			r = w.compute(b, row, s, store)
+			// Samples that are out of order may ask for one result over and over.
+			r = w.compute(b, row, s, results.Has(key))
 			results.Put(key, r, w.view.Holds())
 		}
 		b.Stack[row] = r.stack
@@ -150,7 +145,7 @@ func (w *worker) apply(b *samples.Batch, s segment) {
 	w.removeDropped(b)
 }
 
-func (w *worker) compute(b *samples.Batch, row int, s segment, store func([]*samples.Frame) samples.StackID) result {
+func (w *worker) compute(b *samples.Batch, row int, s segment, mayRecur bool) result {
 	w.stack.Frames, w.reported, w.dropped = w.appendFrames(w.stack.Frames[:0], b, row), 0, false
 	for i := s.from; i < s.to && !w.dropped && len(w.stack.Frames) > 0; i++ {
 		if step := &w.run.steps[i]; step.Stack != nil {
@@ -160,7 +155,7 @@ func (w *worker) compute(b *samples.Batch, row int, s segment, store func([]*sam
 	if w.dropped {
 		return result{none, w.reported}
 	}
-	return result{store(w.orPlaceholder(w.stack.Frames)), w.reported}
+	return result{w.addStack(w.orPlaceholder(w.stack.Frames), mayRecur), w.reported}
 }
 
 // appendFrames appends a row's stack or, while it has none, the frames of its chain.
