@@ -40,6 +40,9 @@ func explainDoubt(c condition, rec *ingest.Recording, leftOut []string) (module,
 	case samples.Interrupted:
 		return "", "a signal interrupted a function, which the chain then skips", steps.copyStack
 	case samples.DepthLimit:
+		if !rec.Source.KernelWalked {
+			return "", "the input has only the inner part of the stack, as when a sampler reaches its greatest depth", ""
+		}
 		return "", "the sampler stopped at its greatest depth", steps.copyStack
 	case samples.EndOfStackCopy:
 		return "", "the stack is deeper than the copy that was taken of it", steps.copyMore
