@@ -238,7 +238,7 @@ func checkColumns(t *testing.T, what string, got, want flatTable) {
 }
 
 func TestTablesReadBack(t *testing.T) {
-	inputs := []*input{shop("a", 0x400000), large(140_000, 30_000, 4), shop("z", 0x900000)}
+	inputs := []*input{shop("a", 0x400000), large(36_000, 9_000, 4), shop("z", 0x900000)}
 	inMemory := flatTable{}
 	must(t, feed(export.NewRecordWriter(export.Options{}, inMemory.addRecord), 4096, inputs...))
 	checkColumns(t, "the records", inMemory, someColumnsOf(inputs))
@@ -246,7 +246,21 @@ func TestTablesReadBack(t *testing.T) {
 	fromParquet, groupRows := readParquet(t, encode(t, "parquet", export.Options{}, inputs...))
 	checkColumns(t, "Parquet", fromParquet, inMemory)
 	// A small input shares a row group, and a large one's last ends with it.
-	equal(t, "row groups", fmt.Sprint(groupRows), "[122880 17122 2]")
+	equal(t, "row groups", fmt.Sprint(groupRows), "[36002 2]")
+}
+
+func TestALongInputHasRowGroupsThatTimeTellsApart(t *testing.T) {
+	reader, err := file.NewParquetReader(bytes.NewReader(encode(t, "parquet", export.Options{}, large(130_000, 100, 2))))
+	must(t, err)
+	var spans []string
+	for g := range reader.NumRowGroups() {
+		times, err := reader.RowGroup(g).MetaData().ColumnChunk(reader.MetaData().Schema.ColumnIndexByName("time_ns"))
+		must(t, err)
+		stats, err := times.Statistics()
+		must(t, err)
+		spans = append(spans, fmt.Sprint(stats.(*metadata.Int64Statistics).Min(), stats.(*metadata.Int64Statistics).Max()))
+	}
+	equal(t, "times", strings.Join(spans, ", "), "0 122879, 122880 129999")
 }
 
 func TestInterpretedFramesHaveNoAddresses(t *testing.T) {
