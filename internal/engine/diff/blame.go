@@ -5,7 +5,11 @@ import (
 	"slices"
 )
 
-const mostCauses = 20
+const (
+	mostCauses = 20
+	// likelyLevel is the chance of noise below which a function may be blamed for another's change.
+	likelyLevel = 0.01
+)
 
 // differencesOf returns the stacks of all runs, weighted so that they add up to the new mean less
 // the old one.
@@ -54,21 +58,27 @@ func blame(functions []Function, stacks []stack, level float64) (causes []uint32
 	totals, selves := suspectsIn(stacks, len(functions))
 	atFirst := slices.Concat(totals, selves)
 	for len(causes) < mostCauses {
-		var open []suspect
+		var sure, likely []suspect
 		for i, s := range slices.Concat(totals, selves) {
 			f := &functions[s.function]
-			if !f.IsCause && f.stillShows(s, atFirst[i], level) {
-				open = append(open, s)
+			if f.IsCause {
+				continue
+			}
+			chance := f.chanceOfRest(s, atFirst[i])
+			if chance < level && (s.isSelf && f.SelfChanged || !s.isSelf && f.TotalChanged) {
+				sure = append(sure, s)
+			}
+			if chance < likelyLevel && !s.isSelf {
+				likely = append(likely, s)
 			}
 		}
-		if len(open) == 0 {
+		if len(sure) == 0 {
 			break
 		}
-		cause := best(open)
-		if caller, ok := callerBehind(cause, open, stacks, len(functions)); ok {
-			cause = caller
-		}
-		functions[cause.function].IsCause, functions[cause.function].accounted = true, cause.weight
+		cause := causeBehind(best(sure), likely, stacks, len(functions))
+		blamed := &functions[cause.function]
+		blamed.IsCause, blamed.accounted = true, cause.weight
+		blamed.TotalChanged = blamed.TotalChanged || !cause.isSelf
 		causes = append(causes, cause.function)
 
 		stacks = slices.DeleteFunc(stacks, cause.covers)
@@ -101,19 +111,19 @@ func suspectsIn(stacks []stack, functions int) (totals, selves []suspect) {
 	return totals, selves
 }
 
-// stillShows reports whether what is left of a function's stacks has changed beyond noise, and in
-// the same direction as all of them did.
-func (f *Function) stillShows(left, all suspect, level float64) bool {
-	c, hasChanged := f.Total, f.TotalChanged
-	if left.isSelf {
-		c, hasChanged = f.Self, f.SelfChanged
+// chanceOfRest returns how often noise alone would change what is left of a function's stacks so
+// much, in the direction in which all of them changed.
+func (f *Function) chanceOfRest(left, all suspect) float64 {
+	if !f.matters || left.weight*all.weight <= 0 {
+		return 1
 	}
-	if !hasChanged || left.weight*all.weight <= 0 {
-		return false
+	c := f.Total
+	if left.isSelf {
+		c = f.Self
 	}
 	c.New = c.Old + left.weight
 	c.standardError *= math.Sqrt(left.variance / all.variance)
-	return c.chance() < level
+	return c.chance()
 }
 
 // best returns the deepest of the suspects that are about as good as any: a caller that does
@@ -133,9 +143,9 @@ func best(suspects []suspect) suspect {
 	return deepest
 }
 
-// callerBehind finds a caller under which alone a callee has changed. The callee, such as malloc,
-// is then as fast as ever, and that caller gives it more to do.
-func callerBehind(callee suspect, open []suspect, stacks []stack, functions int) (caller suspect, ok bool) {
+// causeBehind looks among the callers of a function that has surely changed for a better suspect.
+func causeBehind(callee suspect, likely []suspect, stacks []stack, functions int) suspect {
+	// under has, for each caller, the callee's stacks below it.
 	under := make([]suspect, functions)
 	for _, s := range stacks {
 		if !callee.covers(s) {
@@ -146,16 +156,24 @@ func callerBehind(callee suspect, open []suspect, stacks []stack, functions int)
 		}
 	}
 	clearlyBetter := callee.score() + max(4, 0.1*callee.score())
-	var better []suspect
-	for _, s := range open {
-		if part := under[s.function]; !s.isSelf && part.weight*callee.weight > 0 && part.score() > clearlyBetter {
-			part.function = s.function
-			better = append(better, part)
+	wholes, parts := []suspect{callee}, []suspect{}
+	for _, caller := range likely {
+		part := under[caller.function]
+		if part.weight/callee.weight < 0.5 {
+			continue
+		}
+		wholes = append(wholes, caller)
+		if part.score() > clearlyBetter {
+			part.function = caller.function
+			parts = append(parts, part)
 		}
 	}
-	if len(better) == 0 {
-		return suspect{}, false
+	// A caller may have more of the change, although noise has kept it from being sure.
+	if whole := best(wholes); whole != callee || len(parts) == 0 {
+		return whole
 	}
-	function := best(better).function
-	return open[slices.IndexFunc(open, func(s suspect) bool { return s.function == function && !s.isSelf })], true
+	// Or the callee has changed under one caller alone. Then it is as fast as ever, as malloc might
+	// be, and that caller gives it more to do.
+	caller := best(parts).function
+	return likely[slices.IndexFunc(likely, func(s suspect) bool { return s.function == caller })]
 }

@@ -16,7 +16,7 @@ const (
 	leastShare = 0.01
 	// falseAlarms is how often equal programs may show any changed function at all. The promise is
 	// 1 in 20; the rest is room for noise that is not as the model has it.
-	falseAlarms = 0.02
+	falseAlarms = 0.01
 )
 
 // Result is a comparison of two sides.
@@ -44,6 +44,8 @@ type Function struct {
 
 	// accounted is how much of the program's change a cause accounts for.
 	accounted float64
+	// matters is set on a function, not a placeholder, that has enough of the time.
+	matters bool
 }
 
 // HasChanged reports whether the function matters, and has changed beyond noise.
@@ -75,17 +77,20 @@ func Compare(event string, oldSide, newSide *Side) (*Result, error) {
 
 func compare(runs [2][]run, names []string) *Result {
 	all := measure(runs, len(names), nil)
-	r := &Result{Runs: [2]int{len(runs[before]), len(runs[after])}, Program: alone.estimate(all.program)}
+	r := &Result{Runs: [2]int{len(runs[before]), len(runs[after])}, Program: estimateAlone(all.program)}
 	causes := r.judge(runs, names, all, all)
+	if len(causes) == 0 {
+		causes = []uint32{r.mostSuspect()}
+	}
 	// What the causes called has passed for the machine's doing, so the speeds are taken again.
-	if rest := measure(runs, len(names), causes); len(causes) > 0 && rest.program.mean(before).weight > r.Program.Old/2 {
+	if rest := measure(runs, len(names), causes); rest.program.mean(before).weight > r.Program.Old/2 {
 		r.judge(runs, names, all, rest)
 	}
 	slices.SortStableFunc(r.Functions, func(a, b Function) int {
 		return cmp.Or(
 			cmp.Compare(math.Abs(b.accounted), math.Abs(a.accounted)),
 			cmp.Compare(b.changedWeight(), a.changedWeight()),
-			cmp.Compare(b.suspicion(r.Program.Old), a.suspicion(r.Program.Old)),
+			cmp.Compare(b.suspicion(), a.suspicion()),
 			cmp.Compare(a.Name, b.Name))
 	})
 	return r
@@ -95,39 +100,36 @@ func compare(runs [2][]run, names []string) *Result {
 func (r *Result) judge(runs [2][]run, names []string, all, forSpeeds timings) (causes []uint32) {
 	by, yardstick := speedsOf(forSpeeds)
 	r.Machine = stat.Mean(by[after], nil) / stat.Mean(by[before], nil)
-	n := noiseOf(all.self, by, r.Program.Old, yardstick)
+	selves, totals := noiseOf(all.self, by, r.Program.Old, yardstick), noiseOf(all.total, by, r.Program.Old, yardstick)
 	matters := func(c Change) bool { return max(c.Old, c.New) >= leastShare*r.Program.Old }
 
 	r.Functions = make([]Function, len(names))
-	tests := 0
+	// A function that does nothing but call another has the same total, and is no further test.
+	tests := map[[2]float64]bool{}
 	for i, name := range names {
-		f := Function{Name: name, Self: n.estimate(all.self[i].over(by)), Total: n.estimate(all.total[i].over(by))}
-		if matters(f.Total) {
-			tests++
-		}
-		if matters(f.Self) && f.Self != f.Total {
-			tests++
+		f := Function{Name: name, Self: selves.estimate(all.self[i].over(by)), Total: totals.estimate(all.total[i].over(by))}
+		f.matters = matters(f.Total) && name != samples.Truncated && name != samples.MissingCaller
+		for _, c := range [...]Change{f.Self, f.Total} {
+			if matters(c) {
+				tests[[2]float64{c.Old, c.New}] = true
+			}
 		}
 		r.Functions[i] = f
 	}
 
 	// Bonferroni's correction shares the false alarms among the tests.
-	level := falseAlarms / float64(max(tests, 1))
+	level := falseAlarms / float64(max(len(tests), 1))
 	for i := range r.Functions {
 		f := &r.Functions[i]
-		if f.isPlaceholder() {
+		if !f.matters {
 			continue
 		}
-		f.TotalChanged = matters(f.Total) && f.Total.chance() < level
+		f.TotalChanged = f.Total.chance() < level
 		// Time that has only moved between a function and its callees, as by inlining, is no change.
 		reachesTotal := f.Total.Difference()/f.Self.Difference() > 0.5
 		f.SelfChanged = matters(f.Self) && f.Self.chance() < level && reachesTotal
 	}
 	return blame(r.Functions, differencesOf(runs, by), level)
-}
-
-func (f *Function) isPlaceholder() bool {
-	return f.Name == samples.Truncated || f.Name == samples.MissingCaller
 }
 
 func (f *Function) changedWeight() float64 {
@@ -137,13 +139,21 @@ func (f *Function) changedWeight() float64 {
 	return math.Abs(f.Clearest().Difference())
 }
 
-// suspicion orders the functions that have not changed beyond noise.
-func (f *Function) suspicion(program float64) float64 {
-	if f.isPlaceholder() || f.Total.standardError == 0 {
-		return 0
+// suspicion orders the functions that have not changed beyond noise, as [suspect.score] would.
+func (f *Function) suspicion() float64 {
+	if !f.matters {
+		return -1 / (1 + f.Total.Old + f.Total.New)
 	}
-	size := min(1, max(f.Total.Old, f.Total.New)/(leastShare*program))
-	return size * math.Abs(f.Total.Difference()) / f.Total.standardError
+	return math.Pow(f.Total.Difference(), 2) / (f.Total.Old + f.Total.New)
+}
+
+func (r *Result) mostSuspect() (function uint32) {
+	for i := range r.Functions {
+		if r.Functions[i].suspicion() > r.Functions[function].suspicion() {
+			function = uint32(i)
+		}
+	}
+	return function
 }
 
 // GrownAbove returns the functions that have changed, and whose interval lies wholly above a

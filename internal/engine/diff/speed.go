@@ -30,7 +30,7 @@ func speedsOf(t timings) (_ speeds, yardstick float64) {
 		return equalSpeeds(t.program), math.Inf(1) // one function is no measure of itself
 	}
 
-	machineSpread := max(leastMachineSpread, alone.estimate(t.program).standardError/oldProgram)
+	machineSpread := max(leastMachineSpread, estimateAlone(t.program).standardError/oldProgram)
 	factor := likeliestFactor(changes, oldProgram, machineSpread)
 	var steady series
 	for range 3 {
