@@ -51,13 +51,14 @@ func (n *noise) estimate(s series) Change {
 	typical := n.usualAt(max(c.Old, c.New))
 	excess := max(0, observed-sampling-typical.excess)
 
-	certain := math.Pow(drift*c.Old, 2)
-	var squaredMeans float64
+	var bySampling, squaredMeans float64
 	for side, runs := range s {
 		mean, count := s.mean(side), float64(len(runs))
-		certain += mean.variance * (1 + mean.weight/n.yardstick) / count
+		bySampling += mean.variance / count
 		squaredMeans += mean.weight * mean.weight / count
 	}
+	bySampling = max(bySampling, s.samplingVarianceIfEqual())
+	certain := bySampling*(1+(c.Old+c.New)/2/n.yardstick) + math.Pow(drift*c.Old, 2)
 	usual, own := typical.excess*squaredMeans, excess*squaredMeans
 	variance := certain + usual + own
 
@@ -66,6 +67,23 @@ func (n *noise) estimate(s series) Change {
 		c.degrees = min(manyDegrees, variance*variance/uncertainty)
 	}
 	return c
+}
+
+// samplingVarianceIfEqual returns the variance of the difference if both sides had one mean. Taken
+// side by side, a count that is low by chance would also seem too certain.
+func (s series) samplingVarianceIfEqual() float64 {
+	var weighted, precision, variancePerWeight float64
+	for side, runs := range s {
+		mean := s.mean(side)
+		if mean.weight == 0 {
+			return 0
+		}
+		own := float64(len(runs)) * mean.weight / mean.variance
+		weighted += own * mean.weight
+		precision += own
+		variancePerWeight += 1 / own
+	}
+	return weighted / precision * variancePerWeight
 }
 
 // estimateAlone compares the sides of a series as they were measured.
