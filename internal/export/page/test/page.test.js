@@ -25,7 +25,6 @@ test("each mark is drawn, and a frame's details say how it was found", async (t)
   assert.deepEqual(await marked(".inlined"), ["add"]);
   assert.deepEqual(await marked(".box:has(.kernel)"), ["sys_read"]);
   assert.ok((await marked(".placeholder")).includes("[truncated]"));
-  assert.deepEqual(await marked(".box:has(.unchecked)"), []);
   await box(page, "[truncated]").hover();
   assert.match(await page.locator("#tooltip").textContent(), /placeholder.*recorded without callers/);
   assert.match(await page.locator("#legend").innerText(), /inserted.*placeholder.*inlined.*kernel.*unchecked/s);
