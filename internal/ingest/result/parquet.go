@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -49,6 +50,9 @@ func askLibrary(call func() error) (err error) {
 }
 
 func readParquet(in *ingest.File, options ingest.Options) (*ingest.Recording, error) {
+	if err := refuseJoined(in); err != nil {
+		return nil, err
+	}
 	properties := parquet.NewReaderProperties(new(boundedAllocator))
 	properties.BufferedStreamEnabled = true
 	var reader *file.Reader
@@ -78,6 +82,24 @@ func readParquet(in *ingest.File, options ingest.Options) (*ingest.Recording, er
 	}
 	t.warnings = damaged.warnings()
 	return t.finish(nil)
+}
+
+// refuseJoined looks for the end of one file, its footer's size and the magic, before the magic of
+// another. A reader begins at the last footer, and would not notice.
+func refuseJoined(in *ingest.File) error {
+	const seam, sizeBytes, window = "PAR1PAR1", 4, 1 << 20
+	buffer := make([]byte, min(in.Size, window+sizeBytes+int64(len(seam))))
+	for start := int64(0); start < in.Size; start += window {
+		n, err := in.ReadAt(buffer, start)
+		if err != nil && !errors.Is(err, io.EOF) {
+			return err
+		}
+		at := bytes.Index(buffer[min(n, sizeBytes):n], []byte(seam))
+		if at >= 0 && int64(binary.LittleEndian.Uint32(buffer[at:])) < start+int64(at) {
+			return errors.New("several Parquet files are joined in this one; name each, or their directory")
+		}
+	}
+	return nil
 }
 
 // placesOf returns where a set's columns are among the file's, and -1 for those that it lacks.

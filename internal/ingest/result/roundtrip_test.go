@@ -110,6 +110,15 @@ func TestMergeEqualsOneRunOverAll(t *testing.T) {
 	}
 }
 
+func TestJoinedResultsAreNotReadInPart(t *testing.T) {
+	for name, format := range map[string]ingest.Format{"x.parquet": result.Parquet, "x.arrow": result.Arrow} {
+		_, content := convert(t, config.Default(), name, mended())
+		if _, err := format.Read(ingest.NewFile(bytes.Repeat(content, 2)), ingest.Options{}); err == nil || !strings.Contains(err.Error(), "joined") {
+			t.Errorf("%s twice: got %v", name, err)
+		}
+	}
+}
+
 var kept []byte
 
 //go:noinline
