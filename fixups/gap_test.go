@@ -215,7 +215,8 @@ func TestMissingCallerOptions(t *testing.T) {
 			s := p.sample(test.chain)
 			s.Has, s.SP, s.FP, s.Marker = samples.HasSP|samples.HasFP|samples.HasMarker, 8, 32, p.code("b").Start
 			r := p.run(t, "[missing-caller: "+test.options+", symbolize]", s)
-			if r.expect(t, test.want, ""); r.origins != test.origins {
+			r.expect(t, test.want, "")
+			if r.origins != test.origins {
 				t.Errorf("origins %q, want %q", r.origins, test.origins)
 			}
 		})

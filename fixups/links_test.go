@@ -118,7 +118,8 @@ tiny: { work } ret`
 		t.Run(test.name, func(t *testing.T) {
 			p.byKernel = test.byKernel
 			r := p.run(t, withoutEnds, p.samples(strings.Split(test.chains, ",")...)...)
-			if r.expect(t, test.want, ""); r.checks != test.checks {
+			r.expect(t, test.want, "")
+			if r.checks != test.checks {
 				t.Errorf("got %q, want %q", r.checks, test.checks)
 			}
 		})

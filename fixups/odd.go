@@ -2,6 +2,7 @@ package fixups
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
@@ -97,7 +98,7 @@ func rewritesReturns(f, callee *samples.Frame) bool {
 		return false
 	}
 	name := program.SymbolName(codeindex.RegionOf(callee), callee.Address.Attribution())
-	return slices.Contains([]string{"runtime.asyncPreempt", "runtime.asyncPreempt.abi0", "runtime.sigpanic", "runtime.sigpanic0", "runtime.sigpanic0.abi0"}, name)
+	return strings.HasPrefix(name, "runtime.asyncPreempt") || strings.HasPrefix(name, "runtime.sigpanic")
 }
 
 // goesOn reports whether what follows some odd frames is a sound chain. One return address may be a

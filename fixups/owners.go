@@ -179,8 +179,8 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 		}
 	}
 	for _, c := range below.indirect {
-		if c.in.IsDartStub() && !c.Tail && c.in != owner && !f.IsDartStub() {
-			continue // with no frame, it can call only other stubs
+		if c.in.IsDartStub() && !c.Tail && c.in != owner && !f.IsWriteBarrier() {
+			continue // the VM's stubs call nothing else while they have no frame
 		}
 		d := dispatch{Call: c.Call, region: c.in.Region}
 		if !c.Tail && c.in == owner {

@@ -125,7 +125,8 @@ func (p *program) run(t *testing.T, chain string, all ...samples.Sample) result 
 	cfg := config.Default()
 	if chain != "" {
 		var err error
-		if cfg, err = config.Parse("chain", []byte("visitors: "+chain)); err != nil {
+		cfg, err = config.Parse("chain", []byte("visitors: "+chain))
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -100,6 +100,11 @@ func (f *Function) IsDartStub() bool {
 	})
 }
 
+// IsWriteBarrier reports whether the function is the Dart VM's stub that notes a stored pointer.
+func (f *Function) IsWriteBarrier() bool {
+	return f.IsDartStub() && strings.Contains(f.Name(), "WriteBarrier")
+}
+
 // Suspends reports whether the function is the body of a Dart async function or generator, which
 // the VM can resume.
 func (f *Function) Suspends() bool {
