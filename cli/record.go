@@ -46,7 +46,7 @@ written as by stackmend process. The exit status is the command's.`,
 	flags.IntVarP(&r.options.Frequency, "frequency", "F", record.DefaultFrequency, "samples per second that a thread runs")
 	flags.IntVar(&r.options.StackSize, "stack-size", record.DefaultStackSize, "bytes of the stack that the kernel copies for a sample")
 	flags.VarP((*seconds)(&r.options.Duration), "duration", "d", "stop after this long, such as 30s or 5m; a command then gets SIGTERM")
-	config.AddFlags(flags, "output-dir", "source-names", "keep-going", "event")
+	config.AddFlags(flags, "output-dir", "source-names", "keep-going")
 	cmd.Flag("output").Usage = "write to this .buffer file, or to an export in the format of its extension"
 	return cmd
 }

@@ -73,6 +73,12 @@ func (ps *processes) of(pid int64) *process {
 func (ps *processes) addMapping(m *codeindex.Mapping) {
 	ps.binaries.hold(m)
 	p := ps.of(m.PID)
+	// A JIT that keeps its code from being writable maps the same memory over and over.
+	if !m.HasFile() && p.anonymous.Contains(m.Start+1) && p.anonymous.Contains(m.Start+m.Size-1) {
+		p.code.Add(m.Start, m.Size)
+		p.anonymous.Add(m.Start, m.Size)
+		return
+	}
 	p.add(*m)
 	p.own.Mappings = append(p.own.Mappings, *m)
 }

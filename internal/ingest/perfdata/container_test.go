@@ -124,10 +124,10 @@ func TestDamageInTheMiddle(t *testing.T) {
 	}{
 		"size below the header's": {fields{u32(9), u16(2), u16(4), 0, 0}, "no record has type 9 and size 4"},
 		"zeros":                   {make([]byte, 61), "no record has type 0"},
-		"text":                    {[]byte("[ perf record: Woken up 1 times ]\n"), "no record has type"},
+		"text":                    {[]byte("[ perf record: Woken up 1 times ]\n"), "no record begins with"},
 		"size beyond the data":    {fields{u32(9), u16(2), u16(60000)}, "a record runs past the end"},
 		"chain beyond its sample": {newRecord(9, 2, 0x10, at(1), 1000, 1<<61), "a sample needs more than the 40 bytes"},
-		"negative period":         {newRecord(9, 2, 0x10, at(1), -1, 0), "a sample has the period"},
+		"negative period":         {newRecord(9, 2, 0x10, at(1), -1, 0), "a sample has a negative period"},
 		"short mapping":           {newRecord(10, 2, 0, 0, at(1)), "a mapping needs more"},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -87,7 +87,7 @@ func (t *attrTable) ofSample(order cursor.Order, body []byte) (*attr, error) {
 		return a, nil
 	}
 	if id != 0 {
-		return nil, fmt.Errorf("a sample has the id %d, which belongs to no event", id)
+		return nil, errors.New("a sample has an id that belongs to no event")
 	}
 	return t.all[0], checkFit(&c, "a sample")
 }

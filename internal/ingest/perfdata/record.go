@@ -1,6 +1,7 @@
 package perfdata
 
 import (
+	"errors"
 	"fmt"
 
 	"github.com/stackmend/stackmend/internal/cursor"
@@ -80,6 +81,9 @@ func (r *record) isPlausible(size int64) bool {
 }
 
 func (r *record) implausible(size int64) error {
+	if r.kind >= 1<<16 { // the bytes may be the program's data, so they are not shown
+		return errors.New("no record begins with the bytes that are here")
+	}
 	return fmt.Errorf("no record has type %d and size %d", r.kind, size)
 }
 

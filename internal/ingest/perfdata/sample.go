@@ -29,7 +29,8 @@ type rawSample struct {
 	counters, callchain, raw, branches, registers, stack []byte
 }
 
-// parse reads a sample's body.
+// parse reads a sample's body. Its errors quote no field, as in a damaged file any may be a word
+// of the program's stack.
 func (s *rawSample) parse(order cursor.Order, a *attr, body []byte) error {
 	at := &a.sample
 	c := order.Cursor(body)
@@ -66,9 +67,9 @@ func (s *rawSample) parse(order cursor.Order, a *attr, body []byte) error {
 	case c.Failed():
 		return checkFit(&c, "a sample")
 	case int64(s.period) < 0:
-		return fmt.Errorf("a sample has the period %d", s.period)
+		return errors.New("a sample has a negative period")
 	case s.abi > abi64:
-		return fmt.Errorf("a sample's registers have the layout %#x: %w", s.abi, errors.ErrUnsupported)
+		return fmt.Errorf("a sample's registers have an unknown layout: %w", errors.ErrUnsupported)
 	case !a.has(sampleIP | sampleCallchain):
 		return fmt.Errorf("samples hold no address: %w", errors.ErrUnsupported)
 	}
