@@ -47,3 +47,24 @@ func TestDataFlowsOneWay(t *testing.T) {
 		}
 	}
 }
+
+// TestThePublicSurfaceStaysSmall counts what a program can import.
+func TestThePublicSurfaceStaysSmall(t *testing.T) {
+	const mostPackages, mostNames = 11, 200
+	packages, names := 0, 0
+	for line := range strings.Lines(testenv.Run(t, "go", "list", "-f", `{{.ImportPath}} {{.Name}} {{len .GoFiles}}`, "./...")) {
+		fields := strings.Fields(line)
+		if strings.Contains(fields[0], "/internal") || fields[1] == "main" || fields[2] == "0" {
+			continue
+		}
+		packages++
+		for line := range strings.Lines(testenv.Run(t, "go", "doc", "-all", fields[0])) {
+			if strings.HasPrefix(line, "func ") || strings.HasPrefix(line, "type ") {
+				names++
+			}
+		}
+	}
+	if packages > mostPackages || names > mostNames {
+		t.Errorf("%d packages export %d functions, methods and types; the limits are %d and %d", packages, names, mostPackages, mostNames)
+	}
+}
