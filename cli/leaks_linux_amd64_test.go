@@ -91,7 +91,7 @@ func (s *session) runWithSecrets(name string, args ...string) []byte {
 }
 
 func (s *session) buildSecrets() {
-	testenv.Run(s, "gcc", "-O2", "-fomit-frame-pointer", "-o", s.path("secrets"), testenv.Repo("testdata", "programs", "secrets.c"))
+	testenv.Run(s, "gcc", "-O2", "-fomit-frame-pointer", "-mno-red-zone", "-o", s.path("secrets"), testenv.Repo("testdata", "programs", "secrets.c"))
 }
 
 func TestRecordKeepsNoSecret(t *testing.T) {

@@ -192,7 +192,7 @@ func TestRefusals(t *testing.T) {
 		"several events have no id":       testFile{records: sample, events: []testEvent{{sampleType: sampleIP}, {sampleType: sampleIP}}}.bytes(),
 		"belongs to no event":             testFile{records: sample, events: []testEvent{identified, identified}}.bytes(),
 		"counters are read in format":     testFile{events: []testEvent{{sampleType: sampleRead, readFormat: 1 << 9}}}.bytes(),
-		"registers have the layout":       testFile{records: sample, events: []testEvent{{sampleType: sampleIP | sampleRegsUser}}}.bytes(),
+		"an unknown layout":               testFile{records: sample, events: []testEvent{{sampleType: sampleIP | sampleRegsUser}}}.bytes(),
 	} {
 		if _, _, err := readBytes(data, false); !Format.Recognizes(data) || err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got error %v, want one with %q", err, want)
