@@ -41,6 +41,10 @@ func TestRecordedPrograms(t *testing.T) {
 		{name: "a thread of libstdc++ is whole", place: "thread", callGraph: "fp", bare: true, want: `^leaf spin \[libstdc\+\+[.so\d]*\]$`},
 		{name: "a thread ends at its root", place: "thread", callGraph: "dwarf", want: `^leaf spin \S+ start_thread$`},
 		{name: "a thread is whole without libc's symbols", place: "thread", callGraph: "dwarf", bare: true, want: `^leaf spin \S+ ` + libc + ` ` + libc + `$`},
+		{
+			name: "neither symbols nor unwind data", flags: "-s -fno-exceptions -fno-asynchronous-unwind-tables", place: "namesake", callGraph: "dwarf",
+			want: `^(\[app\S*\] ){4}__libc_start_call_main `,
+		},
 		{name: "a namesake of a root", place: "namesake", callGraph: "dwarf", want: `^leaf spin thread_start main ` + startup},
 		{name: "through a signal frame", place: "signal", callGraph: "dwarf", want: `^leaf spin handler __restore_rt .*raise interrupted main ` + startup},
 		{name: "a chain through a signal frame", place: "signal", callGraph: "fp", want: `^leaf spin handler __restore_rt \[(truncated|missing caller)\]`},
