@@ -3,7 +3,7 @@
 // A rule takes frames, innermost first, may change them in place, and returns the result. It reads
 // the machine code, so it works with or without names, and tells a [Journal] what it did or why it
 // declined. No rule changes a stack that it has already mended. In the order of the default chain,
-// the rules are [Mender.Unwind], [Mender.InsertMarker], [Mender.MendGaps] and [Mender.TruncateAtRoot].
+// the rules are [Mender.Unwind], [Mender.InsertMarker], [Mender.MendGaps] and [Mender.RootTruncation].
 //
 // # How a caller goes missing
 //

@@ -8,9 +8,30 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// IsRoot reports whether a frame lies in a function where threads begin, or in one of the given
+// RootTruncation returns the rule that ends each stack of an input: at a built-in root, at a function
+// of one of the given names, or in [samples.Truncated]. docs/unwinding.md states it.
+func (m *Mender) RootTruncation(source *samples.Source, roots []string) func([]*samples.Frame, *codeindex.View, Journal) []*samples.Frame {
+	if !source.Finished {
+		isRoot := samples.NewPredicate(func(f *samples.Frame) bool { return m.isRoot(f, roots) })
+		return func(frames []*samples.Frame, view *codeindex.View, j Journal) []*samples.Frame {
+			return m.truncateAtRoot(frames, isRoot, view, j)
+		}
+	}
+	// A finished profile has names but no code to look at, and its marks are its own.
+	isRoot := samples.NewPredicate(func(f *samples.Frame) bool {
+		return isOneOf(f.Lines, roots) || isOneOf(f.Lines, unmistakableRoots)
+	})
+	return func(frames []*samples.Frame, _ *codeindex.View, j Journal) []*samples.Frame {
+		if root := isRoot.Index(frames); root >= 0 {
+			return cutBeyond(frames, root, j)
+		}
+		return frames
+	}
+}
+
+// isRoot reports whether a frame lies in a function where threads begin, or in one of the given
 // names.
-func (m *Mender) IsRoot(f *samples.Frame, names []string) bool {
+func (m *Mender) isRoot(f *samples.Frame, names []string) bool {
 	region := codeindex.RegionOf(f)
 	switch {
 	case f.Address.Kind == samples.Named:
@@ -21,22 +42,9 @@ func (m *Mender) IsRoot(f *samples.Frame, names []string) bool {
 	return m.role(f) == root || len(names) > 0 && (isOneOf(f.Lines, names) || isOneOf(region.Lines(f.Address, false), names))
 }
 
-// IsNamedRoot is [Mender.IsRoot] for a finished profile, which has names but no code to look at.
-func IsNamedRoot(f *samples.Frame, names []string) bool {
-	return isOneOf(f.Lines, names) || isOneOf(f.Lines, unmistakableRoots)
-}
-
 func isOneOf(lines []samples.Line, names []string) bool {
 	n := len(lines)
 	return n > 0 && (slices.Contains(names, lines[n-1].Function) || slices.Contains(names, lines[n-1].SystemName))
-}
-
-// CutAtRoot drops the frames beyond the innermost root, if there is one.
-func CutAtRoot(frames []*samples.Frame, isRoot *samples.Predicate, j Journal) []*samples.Frame {
-	if root := isRoot.Index(frames); root >= 0 {
-		return cutBeyond(frames, root, j)
-	}
-	return frames
 }
 
 func cutBeyond(frames []*samples.Frame, root int, j Journal) []*samples.Frame {
@@ -46,20 +54,12 @@ func cutBeyond(frames []*samples.Frame, root int, j Journal) []*samples.Frame {
 	return frames[:root+1]
 }
 
-// Ends says how the stacks of an input are to end.
-type Ends struct {
-	// IsRoot is true of the frames beyond which nothing is kept.
-	IsRoot *samples.Predicate
-	// KernelWalked is [samples.Source.KernelWalked].
-	KernelWalked bool
-}
-
-// TruncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops the
+// truncateAtRoot keeps the innermost root frame and drops all beyond it. With no root, it drops the
 // outermost callers that lie in no code. A chain that the kernel walked then ends in
 // [samples.Truncated] unless it reaches its thread's start; any other only if it is known to stop short.
-func (m *Mender) TruncateAtRoot(frames []*samples.Frame, ends Ends, view *codeindex.View, j Journal) []*samples.Frame {
+func (m *Mender) truncateAtRoot(frames []*samples.Frame, isRoot *samples.Predicate, view *codeindex.View, j Journal) []*samples.Frame {
 	frames, mark := splitMark(frames)
-	if root := ends.IsRoot.Index(frames); root >= 0 {
+	if root := isRoot.Index(frames); root >= 0 {
 		return m.endWhole(cutBeyond(frames, root, j))
 	}
 	frames = withoutJunkAtEnd(frames, view, j)
@@ -77,7 +77,7 @@ func (m *Mender) TruncateAtRoot(frames []*samples.Frame, ends Ends, view *codein
 	case m.breaksChain(last):
 		j.Count("marked a chain that ends in a function with no frame record")
 		return m.endMarked(frames, samples.NoFramePointer)
-	case ends.KernelWalked && last.HasAddress():
+	case m.kernelWalked && last.HasAddress():
 		j.Count("marked a chain that does not reach its thread's start")
 		return m.endMarked(frames, m.whyChainEnds(last))
 	}
