@@ -39,8 +39,6 @@ func (g *callGraph) admits(d dispatch, f *function) likelihood {
 	switch {
 	case slices.ContainsFunc(d.seen, f.SameSource):
 		return shown
-	case f.IsWriteBarrier(): // all Dart code calls it through a pointer in its thread
-		return shown
 	case program.CompilerOf(f.Region) != program.Native:
 		if method := d.method(); method != "" && method == f.Method() {
 			return shown
