@@ -23,7 +23,11 @@ type judges struct {
 
 // fault describes what is wrong with a stack and not marked, or returns "".
 func (j judges) fault(id sampleID, got stack) string {
-	if want := j.truth[id].known(); len(want) >= 2 && !agrees(got, want) {
+	want := j.truth[id].known()
+	if start := slices.Index(want, "worker"); j.graph && start >= 0 {
+		want = want[:start+1] // a whole stack may leave out what lies beyond
+	}
+	if len(want) >= 2 && !agrees(got, want) {
 		return describe(got, want)
 	}
 	if j.graph {

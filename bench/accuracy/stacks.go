@@ -65,7 +65,9 @@ func (r *reader) name(p place) string {
 	name := path.Base(p.path)
 	if file, err := r.library.Open(objfile.Ref{Path: p.path, Offset: p.offset}); err == nil {
 		address, _ := file.Address(p.offset)
-		if symbol, ok := file.Function(address); ok {
+		if next, _ := file.Function(address + 1); next.Name == "__restore_rt" {
+			name = next.Name // perf subtracts one from this address too, though no call pushed it
+		} else if symbol, ok := file.Function(address); ok {
 			name = symbol.Name
 		} else if routine, _ := file.Routine(address); routine != nil {
 			name = fmt.Sprintf("%s+%#x", name, routine.Start)
