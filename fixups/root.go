@@ -80,9 +80,19 @@ func (m *Mender) truncateAtRoot(frames []*samples.Frame, isRoot *samples.Predica
 	case m.kernelWalked && last.HasAddress():
 		j.Count("marked a chain that does not reach its thread's start")
 		return m.endMarked(frames, m.whyChainEnds(last))
+	case !m.kernelWalked && (last.Address.Kind == samples.Named || isInSnapshot(last)):
+		// Such a VM walks its stacks to their ends, and says when it has not.
+		frames[len(frames)-1] = m.checked(last)
+		return frames
 	}
 	j.Decline("no root on the stack")
 	return frames
+}
+
+// isInSnapshot reports whether a frame comes from the Dart VM's own walk of compiled code.
+func isInSnapshot(f *samples.Frame) bool {
+	region := codeindex.RegionOf(f)
+	return region != nil && region.Mapping != nil && region.Mapping.Snapshot
 }
 
 // splitMark takes [samples.Truncated] off the end of a stack. The mark is nil if there was none.

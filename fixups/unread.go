@@ -36,7 +36,8 @@ func (s *mending) weighUnreadLink() {
 	if isLeaf || errors.Is(site.Err, framestate.ErrDamaged) {
 		s.journal.Decline("frame state unknown: " + whyUnknown(site))
 	}
-	if !s.kernelWalked {
+	// The Dart VM only follows frame pointers, and its leaves often have no frame.
+	if !s.kernelWalked && !(isLeaf && isInSnapshot(inner)) {
 		s.accept() // a VM knows its own frames
 		return
 	}

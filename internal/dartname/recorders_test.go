@@ -19,18 +19,32 @@ import (
 
 const program = "testdata/kinds.dart"
 
+func convert(t *testing.T, recording string, cfg *config.Config) *stackmend.Report {
+	t.Helper()
+	inputs, err := stackmend.Files([]string{recording}, cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	report, err := stackmend.Convert(t.Context(), inputs, cfg)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return report
+}
+
+// wholeShare returns the share of a recording's stacks that count as whole and checked.
+func wholeShare(t *testing.T, recording string) float64 {
+	cfg := config.Default()
+	cfg.Outputs = []string{filepath.Join(t.TempDir(), "out.folded")}
+	return convert(t, recording, cfg).Summary.Whole
+}
+
 // folded processes a recording, and returns the weight of each stack.
 func folded(t *testing.T, recording string, debugDirs ...string) map[string]float64 {
 	t.Helper()
 	cfg := config.Default()
 	cfg.Outputs, cfg.DebugDirs = []string{filepath.Join(t.TempDir(), "out.folded")}, debugDirs
-	inputs, err := stackmend.Files([]string{recording}, cfg)
-	if err == nil {
-		_, err = stackmend.Convert(t.Context(), inputs, cfg)
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
+	convert(t, recording, cfg)
 	weights := map[string]float64{}
 	for line := range strings.Lines(read(t, cfg.Outputs[0])) {
 		space := strings.LastIndexByte(line, ' ')
@@ -122,9 +136,17 @@ func TestAnExecutable(t *testing.T) {
 		stacks := folded(t, dir+"/trace")
 		wantEveryKind(t, stacks)
 		wantRepairs(t, stacks)
+		if whole := wholeShare(t, dir+"/trace"); whole < 0.95 {
+			t.Errorf("only %.2f of the stacks are whole", whole)
+		}
 	})
 	rename(t, dir+"/kinds", elsewhere+"/renamed")
-	t.Run("trace alone", func(t *testing.T) { wantEveryKind(t, folded(t, dir+"/trace")) })
+	t.Run("trace alone", func(t *testing.T) {
+		wantEveryKind(t, folded(t, dir+"/trace"))
+		if whole := wholeShare(t, dir+"/trace"); whole > 0.1 {
+			t.Errorf("%.2f of the stacks count as checked, though no leaf's code is at hand", whole)
+		}
+	})
 	t.Run("trace and debug directory", func(t *testing.T) { wantRepairs(t, folded(t, dir+"/trace", elsewhere)) })
 }
 
