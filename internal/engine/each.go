@@ -171,8 +171,5 @@ func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
 	if err := p.write(ctx, []ingest.Input{in.Input}, []output{{in.result, e.format}}); err != nil {
 		return err
 	}
-	if slices.ContainsFunc(partsOf(rec), func(part *ingest.Recording) bool { return part.SeriesLog != nil }) {
-		return nil // never up to date, as the next file of the series may bring its code
-	}
 	return e.dir.Stamp(in.result, in.origin, p.sums.Report(), sideFiles, seriesOf(rec))
 }
