@@ -61,7 +61,8 @@ func TestAnInterruptKeepsTheEarlierResult(t *testing.T) {
 		// No pipe holds this much, so the command is at work when the write returns.
 		_, _ = input.Write(bytes.Repeat([]byte("\n"), 2<<20))
 		_ = cmd.Process.Signal(os.Interrupt)
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 130 {
 			t.Errorf("ended with %v, want status 130", cmd.ProcessState)
 		}
 	})

@@ -104,7 +104,7 @@ func (s summary) headline() string {
 // outcomes words the most common thing that a visitor did, dropped and declined.
 func (s summary) outcomes(v *export.VisitorReport) string {
 	var parts []string
-	room := map[visitors.Verdict]int{visitors.Did: 2, visitors.Dropped: 2, visitors.Declined: 1}
+	room := map[visitors.Verdict]int{visitors.Did: 2, visitors.Dropped: 2, visitors.Declined: 2}
 	for _, verdict := range []visitors.Verdict{visitors.Did, visitors.Dropped, visitors.Declined} {
 		for _, o := range v.Outcomes {
 			if o.Verdict != string(verdict) || room[verdict] == 0 {

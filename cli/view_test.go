@@ -44,7 +44,8 @@ func fetch(t *testing.T, url, host string) (status int, body []byte) {
 		t.Fatal(err)
 	}
 	defer response.Body.Close()
-	if body, err = io.ReadAll(response.Body); err != nil {
+	body, err = io.ReadAll(response.Body)
+	if err != nil {
 		t.Fatal(err)
 	}
 	return response.StatusCode, body

@@ -160,7 +160,8 @@ func TestThreadNames(t *testing.T) {
 		{3, 3, 40, samples.Names{Process: "worker", Thread: "worker"}},
 		{4, 4, 40, samples.Names{}},
 	} {
-		if v.At(c.pid, c.time); *v.Names(c.tid) != c.want {
+		v.At(c.pid, c.time)
+		if *v.Names(c.tid) != c.want {
 			t.Errorf("thread %d at time %d: got %v, want %v", c.tid, c.time, *v.Names(c.tid), c.want)
 		}
 	}

@@ -30,7 +30,7 @@ type Log struct {
 // Span is a stretch of time from From up to, not including, Until.
 type Span struct{ From, Until int64 }
 
-// Always is the span with both ends open. The zero Span is empty, so start from this one.
+// Always is the span with both ends open. To an [Index], the zero Span is empty.
 var Always = Span{math.MinInt64, math.MaxInt64}
 
 // Contains reports whether time lies in the span.
@@ -55,7 +55,8 @@ type Code struct {
 	Start, Size      uint64
 	PID              int64
 	Kind             CodeKind
-	// Life runs from compiled_at to freed_at.
+	// Life runs from when the code was compiled to when it was freed. In a VM's AddCode, zero leaves that
+	// end open. The default chain shows a frame in code that was not live as [collected].
 	Life Span
 	// File and Line say where the function begins, and Tier which compiler made the code.
 	File string

@@ -98,7 +98,8 @@ func (x *Index) code(o occupancy) *Code {
 		names = append(names, x.log.Code[rival.index].Name)
 	}
 	slices.Sort(names)
-	if names = slices.Compact(names); len(names) == 1 {
+	names = slices.Compact(names)
+	if len(names) == 1 {
 		return code
 	}
 	if len(names) > shownNames {

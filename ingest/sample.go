@@ -25,7 +25,8 @@ type Sample struct {
 
 	// SP, FP and LR are the stack pointer, frame pointer and link register.
 	SP, FP, LR uint64
-	// PCMarker is the address that the VM stores in each frame beside the saved frame pointer.
+	// PCMarker is the address that the VM stores in each frame beside the saved frame pointer. It
+	// names the caller of a leaf that has no frame. It is used only if SP and FP are both set and differ.
 	PCMarker uint64
 	// Stack is a copy of the stack from SP up. Repairs read it if the source has an Arch.
 	Stack []byte

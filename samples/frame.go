@@ -28,8 +28,8 @@ type Frame struct {
 	// only the nearest in time.
 	Stale bool
 	// Checked is set if the code or the stack shows that the next frame is this one's caller, and on
-	// the outermost frame of a stack that is whole. It is never set on a placeholder or on the
-	// frame before one.
+	// the outermost frame of a stack that is whole. The links of a VM's own stacks are taken at its
+	// word. It is never set on a placeholder or on the frame before one.
 	Checked bool
 	// Doubt says why a placeholder is there, or why a frame is not checked.
 	Doubt Doubt

@@ -34,7 +34,8 @@ func Builtin() []Definition {
 	)
 }
 
-// Default returns the chain that runs when none is configured.
+// Default returns the chain that runs when none is configured: unwind, missing-caller, symbolize,
+// root-truncation and code-timestamp. `stackmend config` prints their options.
 func Default() Chain {
 	var chain Chain
 	for _, d := range repairs {

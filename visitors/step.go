@@ -31,7 +31,8 @@ type Stack struct {
 	Journal
 }
 
-// Rename gives frame i another function name. Functions that were inlined into it keep theirs.
+// Rename gives frame i another function name. Functions that were inlined into it keep theirs; to
+// rename those, edit the frame's Lines.
 func (s *Stack) Rename(i int, function string) { s.Frames[i] = s.Frames[i].Renamed(function) }
 
 // Insert puts a new frame of the given name at position i: 0 makes it the leaf, and len(s.Frames)
@@ -40,8 +41,10 @@ func (s *Stack) Insert(i int, function string) {
 	s.Frames = slices.Insert(s.Frames, i, samples.NewFrame(function))
 }
 
-// Sample is the argument of a sample step: one row of a batch, whose labels it may set. It is valid
-// until the step returns.
+// Sample is the argument of a sample step: one row of a batch. It is valid until the step returns.
+// The step reads a column as in s.Batch.TID[s.Row], and may add labels:
+//
+//	s.Batch.Labels.Set(s.Row, s.Batch.Labels.At(s.Row).With(more))
 type Sample struct {
 	Batch *samples.Batch
 	Row   int

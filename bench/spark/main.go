@@ -85,7 +85,8 @@ func run(ctx context.Context, cache corpus.Cache, budget time.Duration) (r resul
 		{&r.idle, slices.Concat(submit, []string{at("idle.py"), cores})},
 		{&r.job, slices.Concat(submit, job, []string{filepath.Join(filepath.Dir(files[0]), "*.data")})},
 	} {
-		if *step.cost, err = measure.Median(ctx, budget, step.command); err != nil {
+		*step.cost, err = measure.Median(ctx, budget, step.command)
+		if err != nil {
 			return r, err
 		}
 	}

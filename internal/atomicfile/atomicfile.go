@@ -65,7 +65,8 @@ func (f *File) openTemporary(perm fs.FileMode) (err error) {
 	temporaries.Lock()
 	defer temporaries.Unlock()
 	path := filepath.Join(filepath.Dir(f.target), ".stackmend-"+rand.Text()+".tmp")
-	if f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm); err != nil {
+	f.file, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, perm)
+	if err != nil {
 		return err
 	}
 	if temporaries.files == nil {
@@ -81,7 +82,8 @@ func followLinks(path string) (target string, isDescriptor bool, err error) {
 	const maxLinks = 40
 	for range maxLinks {
 		dir, base := filepath.Split(path)
-		if dir, err = filepath.EvalSymlinks(dir + "."); err != nil {
+		dir, err = filepath.EvalSymlinks(dir + ".")
+		if err != nil {
 			return "", false, err
 		}
 		if inProc, _ := filepath.Match("/proc/*/fd", dir); inProc || dir == "/dev/fd" {

@@ -51,7 +51,8 @@ func (j *job) explain(ctx context.Context, choice Choice) ([]visitors.Explanatio
 	for chunk := range j.rec.Chunks {
 		free, err := j.read(chunk, picker.look)
 		free()
-		if err = cmp.Or(err, context.Cause(ctx)); err != nil {
+		err = cmp.Or(err, context.Cause(ctx))
+		if err != nil {
 			return nil, err
 		}
 	}

@@ -87,7 +87,8 @@ func (j *job) pack(ctx context.Context, w *buffer.Writer) (count int64, err erro
 			writeErr = w.WriteBatch(filter(b))
 		})
 		free()
-		if err = errors.Join(context.Cause(ctx), err, writeErr); err != nil {
+		err = errors.Join(context.Cause(ctx), err, writeErr)
+		if err != nil {
 			return 0, err
 		}
 		progress(min(1, float64(count)/float64(max(1, rec.SampleCount))))

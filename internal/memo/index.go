@@ -74,7 +74,8 @@ func shardOf(hash uint64) uint64 { return hash >> (64 - shardBits) }
 func search(table []slot, hash uint64) (s *slot, next uint32) {
 	for i := home(table, hash); ; i++ {
 		s = &table[i&uint64(len(table)-1)]
-		if next = atomic.LoadUint32(&s.next); next == 0 || s.hash() == hash {
+		next = atomic.LoadUint32(&s.next)
+		if next == 0 || s.hash() == hash {
 			return s, next
 		}
 	}

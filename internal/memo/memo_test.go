@@ -32,7 +32,8 @@ func TestEachValueIsMadeOnce(t *testing.T) {
 			}
 		})
 	}
-	if workers.Wait(); made.Load() != keys {
+	workers.Wait()
+	if made.Load() != keys {
 		t.Errorf("%d values were made for %d keys", made.Load(), keys)
 	}
 }

@@ -29,7 +29,8 @@ func (r *Recent[T]) Get(key uint64) *T {
 
 // Put gives a key a value, and may forget others.
 func (r *Recent[T]) Put(key uint64, value T) {
-	if r.misses++; r.misses > len(r.slots) && len(r.slots)*int(unsafe.Sizeof(r.slots[0])) < maxRecentBytes {
+	r.misses++
+	if r.misses > len(r.slots) && len(r.slots)*int(unsafe.Sizeof(r.slots[0])) < maxRecentBytes {
 		r.slots, r.misses = Table[recentSlot[T]](max(4*len(r.slots), minRecentSlots)), 0
 	}
 	i, _ := bits.Mul64(hashOf(key), uint64(len(r.slots)))

@@ -22,7 +22,8 @@ func TestResultsKeepTheirOrderAndNoneIsLost(t *testing.T) {
 		if result != yielded*yielded {
 			t.Fatalf("result %d is %d", yielded, result)
 		}
-		if yielded++; yielded == 1000 {
+		yielded++
+		if yielded == 1000 {
 			break
 		}
 	}

@@ -25,7 +25,8 @@ func TestHoldingEqualsASearchOfAll(t *testing.T) {
 			}
 			got, inner = append(got, r.Value), r.Start
 		}
-		if slices.Sort(got); !slices.Equal(got, want) {
+		slices.Sort(got)
+		if !slices.Equal(got, want) {
 			t.Fatalf("got ranges %v, want %v", got, want)
 		}
 	})
