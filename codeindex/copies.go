@@ -41,14 +41,14 @@ func (x *Index) findCopies(p *addressSpace, originals map[int]int) {
 	starts, ends, hugeStarts := map[uint64]int{}, map[uint64]int{}, map[uint64]int{}
 	for _, t := range p.mappings.tenants {
 		if x.log.Mappings[t.index].canBeCopy() {
-			anonymous = append(anonymous, int(t.index))
+			anonymous = append(anonymous, t.index)
 		}
 	}
 	if len(anonymous) == 0 {
 		return
 	}
 	for _, t := range p.mappings.tenants {
-		i, m := int(t.index), &x.log.Mappings[t.index]
+		i, m := t.index, &x.log.Mappings[t.index]
 		if m.Kernel || m.Snapshot || !m.HasFile() || m.canBeCopy() || m.Path[0] == '[' {
 			continue
 		}

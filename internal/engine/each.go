@@ -158,7 +158,7 @@ func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
 	}
 	if rec.Close != nil {
 		rec.Close = sync.OnceValue(rec.Close)
-		defer rec.Close() // also if no job gets to do it
+		defer func() { _ = rec.Close() }() // also if no job gets to do it
 	}
 	if in.result == "" {
 		return p.write(ctx, []ingest.Input{in.Input}, []output{{e.dir.ResultOfStream(rec), e.format}})

@@ -9,7 +9,7 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// FDE, a frame description entry, is the call frame information of one function, or of one part of it.
+// FDE is a frame description entry: the call frame information of one function, or of one part of it.
 type FDE struct {
 	// Start and End bound the code; End is exclusive.
 	Start, End uint64
