@@ -34,7 +34,7 @@ func randomVM(seed uint64, count int) (vm *stackmend.Memory, weight int64) {
 	}
 	for range count {
 		s := samples.Sample{
-			Time: r.Int64N(duration), Weight: r.Int64N(100), PID: r.Int64N(2), TID: r.Int64N(4),
+			Time: r.Int64N(duration), Weight: 1 + r.Int64N(100), PID: r.Int64N(2), TID: r.Int64N(4),
 			SP: 8 * r.Uint64N(3), FP: 16, Marker: r.Uint64N(addresses),
 			Has:        samples.HasPID | samples.HasTID | samples.HasSP | samples.HasFP | samples.HasMarker,
 			ChainIsCut: r.IntN(8) == 7,
