@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/pprof/profile"
 	"github.com/klauspost/compress/zstd"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
@@ -32,7 +33,7 @@ var realInputs = []struct {
 	paths func(*testing.T) []string
 }{
 	{"buffers", func(*testing.T) []string {
-		return []string{testenv.Repo("cli/demo.jsonl"), testenv.Repo("ingest/buffer/testdata/clean.jsonl")}
+		return []string{testenv.Repo("cli/demo.jsonl"), testenv.Repo("internal/ingest/buffer/testdata/clean.jsonl")}
 	}},
 	{"Dart profiles", func(*testing.T) []string {
 		return []string{testenv.Repo("internal/ingest/dartprofile/testdata/cpu-samples.json")}
@@ -83,19 +84,25 @@ func packed(t *testing.T, path, extension string) string {
 }
 
 func TestPackingChangesNoResult(t *testing.T) {
-	result := func(t *testing.T, path string) []byte {
+	result := func(t *testing.T, path string) string {
 		var out bytes.Buffer
 		if err := processFile(t, path, config.Default(), &out, "pprof"); err != nil {
 			t.Fatal(err)
 		}
-		return out.Bytes()
+		p, err := profile.Parse(&out)
+		if err != nil {
+			t.Fatal(err)
+		}
+		// What a reader had to skip is told by pack, and is no longer in the buffer.
+		p.Comments = slices.DeleteFunc(p.Comments, func(c string) bool { return strings.Contains(c, "hardware trace") })
+		return p.String()
 	}
 	for _, inputs := range realInputs {
 		t.Run(inputs.kind, func(t *testing.T) {
 			for _, path := range inputs.paths(t) {
 				want := result(t, path)
 				for _, extension := range []string{".buffer", ".jsonl"} {
-					if !bytes.Equal(result(t, packed(t, path, extension)), want) {
+					if result(t, packed(t, path, extension)) != want {
 						t.Errorf("%s gives another profile as %s", path, extension)
 					}
 				}

@@ -48,7 +48,7 @@ func TestChainFilesLoad(t *testing.T) {
 }
 
 func TestLinksLeadSomewhere(t *testing.T) {
-	headings, asAnchor := find(t, `(?m)^#+ (.*)`), strings.NewReplacer(" ", "-", ",", "")
+	headings, asAnchor := find(t, `(?m)^#+ (.*)`), strings.NewReplacer(" ", "-", ",", "", "'", "")
 	for page, links := range find(t, `\]\(([^):]+)\)`) {
 		for _, link := range links {
 			path, anchor, _ := strings.Cut(link, "#")
@@ -64,14 +64,14 @@ func TestLinksLeadSomewhere(t *testing.T) {
 	}
 }
 
-// notRunHere matches the blocks that need the checkout, a cluster or a second terminal. CI, the
+// notRunHere matches the blocks that need the checkout, a cluster, a second terminal or .NET. CI, the
 // Spark tests and the script that remakes the Dart fixture run those.
-var notRunHere = regexp.MustCompile(`(?m)^(go|git|spark-submit|curl|flutter) `)
+var notRunHere = regexp.MustCompile(`(?m)^(go|git|spark-submit|curl|flutter|DOTNET_\S+) `)
 
 // TestCommandsRun runs the manual's shell blocks in the little world that testdata/setup.sh makes.
 func TestCommandsRun(t *testing.T) {
 	testenv.Perf(t)
-	for _, program := range []string{"bash", "gcc", "dart", "node", "javac", "duckdb"} {
+	for _, program := range []string{"bash", "gcc", "dart", "node", "javac", "python3", "duckdb"} {
 		testenv.Program(t, program)
 	}
 	world := t.TempDir()
@@ -81,7 +81,7 @@ func TestCommandsRun(t *testing.T) {
 			if notRunHere.MatchString(block) {
 				continue
 			}
-			cmd := exec.CommandContext(t.Context(), "bash", "-ec", ". ./stand-ins.sh\n"+strings.ReplaceAll(block, "-p 4711", "-p $(running)"))
+			cmd := exec.CommandContext(t.Context(), "bash", "-ec", ". ./stand-ins.sh\n"+strings.NewReplacer("4711", "$(running)", "4712", "$(running)").Replace(block))
 			cmd.Dir, cmd.Env = world, append(os.Environ(), "HOME="+world) // for perf's cache
 			if out, err := cmd.CombinedOutput(); err != nil {
 				t.Errorf("%s: %v in\n%s\n%s", page, err, block, out)

@@ -286,7 +286,8 @@ func TestProfileInMemory(t *testing.T) {
 		got = p
 		return p.CheckValid()
 	})
-	w.(interface{ SetSummary(export.Summary) }).SetSummary(export.Summary{Warnings: []string{"a: lost 7\nsamples\xff"}})
+	lost := []string{"a: lost 7\nsamples\xff"}
+	w.(interface{ SetSummary(export.Summary) }).SetSummary(export.Summary{Warnings: lost, Lasting: lost})
 	must(t, feed(w, 9, shop("a", 0x400000)))
 	equal(t, "first comment", got.Comments[0], "warning: a: lost 7 samples�")
 	got.Comments = got.Comments[1:]

@@ -22,9 +22,9 @@ import (
 // TestRecordedPrograms runs the rules on what compilers, linkers and the C library really make.
 func TestRecordedPrograms(t *testing.T) {
 	const (
-		memcpy  = `^(\S*mem(cpy|move)\S*|\[libc.so.6\]) `
+		memcpy  = `^(\S*mem(cpy|move)\S*|\[libc.so.6\+0x\w+\]) `
 		startup = `__libc_start_call_main __libc_start_main\S* _start$`
-		libc    = `\[libc.so.6\]`
+		libc    = `\[libc.so.6\+0x\w+\]`
 	)
 	tests := []struct {
 		name, flags, place, callGraph string
@@ -37,8 +37,8 @@ func TestRecordedPrograms(t *testing.T) {
 		{name: "without libc's symbols", place: "copy", callGraph: "fp", bare: true, want: memcpy + `copy main ` + libc + `$`},
 		{name: "through the GOT", flags: "-fno-plt", place: "copy", callGraph: "fp", want: memcpy + `copy main `},
 		{name: "static", flags: "-static", place: "copy", callGraph: "fp", want: memcpy + `copy main `},
-		{name: "stripped", flags: "-s", place: "copy", callGraph: "fp", bare: true, want: memcpy + `\[app\] \[app\] ` + libc + `$`},
-		{name: "a thread of libstdc++ is whole", place: "thread", callGraph: "fp", bare: true, want: `^leaf spin \[libstdc\+\+[.so\d]*\]$`},
+		{name: "stripped", flags: "-s", place: "copy", callGraph: "fp", bare: true, want: memcpy + `(\[app\+0x\w+\] ){2}` + libc + `$`},
+		{name: "a thread of libstdc++ is whole", place: "thread", callGraph: "fp", bare: true, want: `^leaf spin \[libstdc\+\+[.so\d]*\+0x\w+\]$`},
 		{name: "a thread ends at its root", place: "thread", callGraph: "dwarf", want: `^leaf spin \S+ start_thread$`},
 		{name: "a thread is whole without libc's symbols", place: "thread", callGraph: "dwarf", bare: true, want: `^leaf spin \S+ ` + libc + ` ` + libc + `$`},
 		{

@@ -80,7 +80,7 @@ do_syscall_64: { call:f } ret
 `
 
 func TestEndsOfKernelChains(t *testing.T) {
-	inKernel := func(p *program, s *samples.Sample) {
+	inKernel := func(_ *program, s *samples.Sample) {
 		for i := range s.Chain {
 			s.Chain[i].Mode = samples.Kernel
 		}

@@ -110,7 +110,8 @@ func TestUnwind(t *testing.T) {
 		t.Run(string(test.arch)+"/"+test.name, func(t *testing.T) {
 			p := assemble(test.arch, nested)
 			r := p.run(t, "", p.withStack(p.sample(test.chain), test.fp, test.lr, test.slots))
-			if r.expect(t, test.want, test.reported); test.origins != "" && r.origins != test.origins {
+			r.expect(t, test.want, test.reported)
+			if test.origins != "" && r.origins != test.origins {
 				t.Errorf("origins %q, want %q", r.origins, test.origins)
 			}
 		})

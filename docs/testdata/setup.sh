@@ -11,6 +11,7 @@ echo 'int main(void) { for (volatile long i = 0; i < 100000000; i++); }' | gcc -
 sed -n '/^```dart$/,/^```$/{/```/!p}' "$here/../dart.md" >app.dart
 echo 'Future<void> work() async { for (final w = Stopwatch()..start(); w.elapsedMilliseconds < 100;) {} }' >>app.dart
 echo 'let x = 1; for (let i = 0; i < 3e7; i++) x = x * 3 % 1001;' >app.js
+echo 'print(sum(i * i for i in range(2_000_000)))' >app.py
 echo 'class Main { public static void main(String[] a) { for (long i = 0; i < 1e8; i++); } }' >Main.java
 javac Main.java
 

@@ -80,7 +80,8 @@ func recordDart2JS(ctx context.Context, _ Cache, dir string) error {
 	if err != nil {
 		return err
 	}
-	if runtime, err = filepath.EvalSymlinks(runtime); err != nil {
+	runtime, err = filepath.EvalSymlinks(runtime)
+	if err != nil {
 		return err
 	}
 	if err := os.WriteFile(filepath.Join(dir, "main.dart"), []byte(dartSource), 0o644); err != nil {

@@ -109,7 +109,8 @@ func TestInstructionsAgreeWithCFI(t *testing.T) {
 				eachInstruction(code, func(address uint64) {
 					told, _ := fde.State(exact(address))
 					seen, _ := f.State(exact(address))
-					if total++; !seen.Known() {
+					total++
+					if !seen.Known() {
 						unknown++
 					} else if conflicts(told, seen) {
 						wrong++
@@ -144,7 +145,8 @@ func TestDartSnapshotIsUnderstood(t *testing.T) {
 			f := Analyze(code)
 			eachInstruction(code, func(address uint64) {
 				state, _ := f.State(exact(address))
-				if total++; !state.Known() {
+				total++
+				if !state.Known() {
 					unknown++
 				}
 			})

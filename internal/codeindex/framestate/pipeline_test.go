@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -13,9 +14,19 @@ import (
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors"
 )
 
 type record = map[string]any
+
+// onlyOnTheStack removes the functions that have left by a tail call, which no snapshot shows.
+type onlyOnTheStack struct{}
+
+func (onlyOnTheStack) Steps(*visitors.Input) []visitors.Step {
+	hasLeft := func(f *samples.Frame) bool { return f.Origin == samples.TailCall }
+	return []visitors.Step{{Stack: func(s *visitors.Stack) { s.Frames = slices.DeleteFunc(s.Frames, hasLeft) }}}
+}
 
 // fold runs the default chain over the records of a buffer, and returns the weight of each stack.
 func fold(t *testing.T, records []record) map[string]int {
@@ -29,6 +40,7 @@ func fold(t *testing.T, records []record) map[string]int {
 	if err := os.WriteFile(path, buffer.Bytes(), 0o600); err != nil {
 		t.Fatal(err)
 	}
+	cfg.Visitors = append(cfg.Visitors, visitors.Item{Visitor: onlyOnTheStack{}})
 	inputs, err := stackmend.Files([]string{path}, cfg)
 	if err != nil {
 		t.Fatal(err)

@@ -172,7 +172,8 @@ func TestEveryInstructionUnderQEMU(t *testing.T) {
 				d.check("CFI and instructions", state, calls[len(calls)-1])
 				count++
 			})
-			if t.Logf("%d instructions", count); count < 300 {
+			t.Logf("%d instructions", count)
+			if count < 300 {
 				t.Fail()
 			}
 			d.checkSignalReturn()

@@ -78,14 +78,16 @@ func TestTableAgreesWithReadelf(t *testing.T) {
 					if err == nil {
 						err = checkRow(p.arch, state, columns, fields[1:])
 					}
-					if rows++; errors.Is(err, ErrUnsupported) {
+					rows++
+					if errors.Is(err, ErrUnsupported) {
 						unsupported++ // setcontext and longjmp switch stacks
 					} else if err != nil {
 						t.Errorf("at %#x: %v", address, err)
 					}
 				}
 			}
-			if t.Logf("%d rows, %d unsupported", rows, unsupported); rows < 20 || unsupported > rows/1000 {
+			t.Logf("%d rows, %d unsupported", rows, unsupported)
+			if rows < 20 || unsupported > rows/1000 {
 				t.Fail()
 			}
 		})
