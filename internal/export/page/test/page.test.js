@@ -191,7 +191,7 @@ test("view --diff moves weight from the wrong stacks to the right ones, and says
     [first[2], "new", "parse"],
     [first[2].replace("+", "−"), "gone", "serve"],
   ]);
-  assert.deepEqual((await box(page, "stub").allTextContents()).sort(), ["gone stub", "new stub"]);
+  assert.deepEqual((await box(page, "stub").allTextContents()).sort(), ["+ stub", "− stub"]);
 });
 
 test("diff's page shows the mean of the runs, with the machine's speed evened out", async (t) => {

@@ -22,7 +22,7 @@ import { hideTooltip, showTooltip } from "#page/tooltip.js";
 /** As --row in flame.css. */
 const ROW_PIXELS = 20;
 const NARROWEST_PIXELS = 3;
-const ROWS_AHEAD = 8;
+const ROWS_AHEAD = 4;
 
 export class Flame {
   #pane = byId("flame");

@@ -20,8 +20,8 @@ export function listedFunctions(scene) {
 
 /** @param {Scene} scene */
 function sortedBy({ state, profile }) {
-  // Where only the callers differ, no function's self weight has changed.
-  const usual = profile.comparison?.sameSamples ? TOTAL : SELF;
+  // What a repair or a regression changes often lies in a function's callees.
+  const usual = profile.comparison ? TOTAL : SELF;
   return [SELF, TOTAL].find((column) => column.name === state.sort) ?? usual;
 }
 

@@ -33,6 +33,7 @@ export function showInspector(scene, chosen, navigate) {
 
   const nodes = nodesOf(tree, chosen);
   const modules = sumByKey(profile, costs, nodes, (node) => profile.frames.module[tree.frame[node]]);
+  const moduleNames = new Set(modules.map(({ key }) => baseName(profile.modules[key])));
   const callers = sumByKey(profile, costs, nodes, (node) => tree.function[tree.parent[node]]);
   const callees = sumByKey(profile, costs, childrenOf(tree, nodes), (node) => tree.function[node]);
   const frame =
@@ -42,7 +43,7 @@ export function showInspector(scene, chosen, navigate) {
   refill(
     pane,
     title,
-    make("p", { className: "quiet" }, modules.map(({ key }) => baseName(profile.modules[key])).join(", ")),
+    make("p", { className: "quiet" }, [...moduleNames].join(", ")),
     functionFigures(scene, row),
     ...frame,
     section("callers", "Callers", neighbours(scene, "caller", callers, navigate)),

@@ -9,7 +9,7 @@ import { costCells, headingOf, longTable, SELF, TOTAL } from "#page/table.js";
 
 /** As contextLines in source.go. */
 const CONTEXT_LINES = 3;
-const FIRST_ROWS = 150;
+const FIRST_ROWS = 60;
 
 /**
  * Returns a table for each file that the nodes of a function lie in.

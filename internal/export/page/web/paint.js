@@ -12,6 +12,7 @@ import { LEGEND, MARK_SETS } from "#page/marks.js";
 /** One for each module. Green, orange and red are left to the marks. */
 const HUES = [250, 300, 205, 90, 335, 275, 228];
 const NARROWEST_NAMED_PIXELS = 24;
+const NARROWEST_FIGURED_PIXELS = 70;
 const LETTER_PIXELS = 6.5;
 const LEAST_LABELLED_CHANGE = 0.005;
 
@@ -36,7 +37,10 @@ export function paintBox({ profile, boxes, matches }, box, pixels) {
   if (profile.comparison) {
     const change = (box.now - box.before) / sizeOf(box);
     colourByChange(element, change);
-    if (Math.abs(change) >= LEAST_LABELLED_CHANGE) prefix = relativeChange(box.before, box.now) + " ";
+    if (Math.abs(change) >= LEAST_LABELLED_CHANGE) {
+      const sign = change > 0 ? "+" : "−";
+      prefix = (pixels >= NARROWEST_FIGURED_PIXELS ? relativeChange(box.before, box.now) : sign) + " ";
+    }
   } else if (box !== boxes.top) {
     colourByModule(element, profile, box);
   }
