@@ -53,8 +53,6 @@ type call struct {
 	callees []*function
 }
 
-func (c *call) returnPoint() returnPoint { return returnPoint{c.in.Region, c.End} }
-
 // jumpsOf returns a function's jumps to other code.
 func (g *callGraph) jumpsOf(f *function) []call {
 	return *g.nodes.At(f.ID()).jumps.Get(func() (jumps []call) {
@@ -134,6 +132,8 @@ type indirectCall struct {
 	*call
 	// caller is as in an [arrival], for whatever it enters.
 	caller *function
+	// seen is what samples show at a call that is made with a frame record, or else nil.
+	seen *seenAtCall
 }
 
 func (g *callGraph) reachOf(start *function) *reach {
@@ -162,7 +162,7 @@ func (r *reach) arrive(g *callGraph, a arrival) {
 // follow adds the arrivals at a call's callees. A jump passes on the target of the call before it.
 func (r *reach) follow(g *callGraph, c *call, caller, target *function) {
 	if len(c.callees) == 0 || len(r.arrivals) >= maxArrivals {
-		r.indirect = appendNew(r.indirect, indirectCall{c, caller})
+		r.indirect = appendNew(r.indirect, indirectCall{call: c, caller: caller})
 		return
 	}
 	for _, callee := range c.callees {
@@ -196,20 +196,28 @@ type below struct {
 
 func (g *callGraph) belowOf(owner *function) *below {
 	return g.nodes.At(owner.ID()).below.Get(func() (b below) {
-		known := map[*function]bool{}
+		known, listed := map[*function]bool{}, map[indirectCall]bool{}
 		for c := range owner.Calls() {
 			if c.Tail || c.FP != framestate.FPOwn {
 				continue
 			}
 			callees := g.code.Callees(owner.Region, c)
 			if len(callees) == 0 {
-				b.indirect = append(b.indirect, indirectCall{call: &call{c, owner, nil}})
+				seen := g.seen.at(returnPoint{owner.Region, c.End})
+				b.indirect = append(b.indirect, indirectCall{call: &call{c, owner, nil}, seen: seen})
 			}
 			for _, callee := range callees {
 				if !known[callee] {
 					known[callee] = true
 					b.reaches = append(b.reaches, g.reachOf(callee))
-					b.indirect = appendNew(b.indirect, g.reachOf(callee).indirect...)
+				}
+			}
+		}
+		for _, r := range b.reaches {
+			for _, c := range r.indirect {
+				if !listed[c] {
+					listed[c] = true
+					b.indirect = append(b.indirect, c)
 				}
 			}
 		}

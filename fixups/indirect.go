@@ -39,6 +39,8 @@ func (g *callGraph) admits(d dispatch, f *function) likelihood {
 	switch {
 	case slices.ContainsFunc(d.seen, f.SameSource):
 		return shown
+	case f.Region.Code != nil && len(d.seen) == 0:
+		return possible // as nearly all in a JIT
 	case program.CompilerOf(f.Region) != program.Native:
 		if method := d.method(); method != "" && method == f.Method() {
 			return shown

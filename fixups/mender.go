@@ -26,7 +26,7 @@ type Mender struct {
 	// These remember the answers for gaps, for links that the stack shows, and for those in code that
 	// cannot be read.
 	routes   memo.Once[gapKind, *route]
-	links    memo.Once[linkKind, *route]
+	links    linkRoutes
 	verdicts memo.Once[unreadKind, *verdict]
 
 	roles        samples.PerFrame[role]

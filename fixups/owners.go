@@ -179,20 +179,21 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 		}
 	}
 	for _, c := range below.indirect {
-		if c.in.IsDartStub() && !c.Tail && c.in != owner && !f.IsWriteBarrier() {
+		d := dispatch{Call: c.Call, region: c.in.Region}
+		if c.seen != nil {
+			d.seen = c.seen.callees
+		} else if !c.Tail && c.in.IsDartStub() && !f.IsWriteBarrier() {
 			continue // the VM's stubs call nothing else while they have no frame
 		}
-		d := dispatch{Call: c.Call, region: c.in.Region}
-		if !c.Tail && c.in == owner {
-			d.seen = s.seen.at(c.returnPoint()).callees
-		}
-		for _, callee := range slices.Concat(d.seen, s.between) {
-			arrivals, _ := s.reachOf(callee).arrivalsAt(f)
-			for _, a := range arrivals {
-				if a.caller == nil {
-					a.caller, a.target = c.caller, nil
+		for _, callees := range [...][]*function{d.seen, s.between} {
+			for _, callee := range callees {
+				arrivals, _ := s.reachOf(callee).arrivalsAt(f)
+				for _, a := range arrivals {
+					if a.caller == nil {
+						a.caller, a.target = c.caller, nil
+					}
+					add(a, s.admits(d, callee))
 				}
-				add(a, s.admits(d, callee))
 			}
 		}
 	}

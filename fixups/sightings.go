@@ -60,14 +60,16 @@ func (seen *seenAtCall) showsAllCommonCallees() bool {
 	return total >= enough && once*seldom <= total
 }
 
+var nothingSeen seenAtCall
+
 // at returns what was seen at a call.
 func (s *sightings) at(call returnPoint) *seenAtCall {
+	byOuter, _ := s.sorted()
+	pairs := between(byOuter, call.address, call.address+1, func(p *pair) uint64 { return p.outer })
+	if len(pairs) == 0 {
+		return &nothingSeen // as at most calls
+	}
 	return s.calls.Get(call, func() *seenAtCall {
-		byOuter, _ := s.sorted()
-		pairs := between(byOuter, call.address, call.address+1, func(p *pair) uint64 { return p.outer })
-		if len(pairs) == 0 {
-			return &seenAtCall{}
-		}
 		seen := &seenAtCall{counts: map[*function]int64{}, unread: map[program.Outline]bool{}}
 		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
 			if codeindex.RegionOf(outer) == call.region && !outer.Stale {

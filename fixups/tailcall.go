@@ -2,8 +2,10 @@ package fixups
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -86,24 +88,40 @@ var otherCallee = &route{steps: make([]routeStep, 1), doubt: samples.OtherCallee
 
 // routeOfLink returns what stands between a function and the return address in its own frame.
 func (m *Mender) routeOfLink(callee *function, outer *samples.Frame) *route {
-	return m.links.Get(linkKind{callee, returnPointOf(outer)}, func() *route {
-		region := returnPointOf(outer).region
-		// The last few bytes mostly do. But other bytes can look like a call, so they prove no fault.
-		targets := m.code.Callees(region, m.code.CallAtGlance(outer))
-		leadsThere := func(f *function) bool { return slices.Contains(m.graph.enteredBy(f).functions, callee) }
-		if !slices.ContainsFunc(targets, leadsThere) {
-			targets = m.code.Callees(region, m.callBefore(outer).Call)
-		}
-		if region.Code == nil && m.graph.cannotEnter(targets, callee) {
-			return otherCallee
-		}
-		r := new(route)
-		r.addTailCalls(m.graph.tailCalls(targets, callee))
-		return r
-	})
+	// This is asked of many links in mid-stack, so the answers are in a flat table.
+	key := memo.Key(uint64(callee.ID()), uint64(outer.ID()))
+	number, known := m.links.numbers.Find(key)
+	if !known {
+		r := m.findRouteOfLink(callee, outer)
+		number = m.links.numbers.Intern(key, func() uint32 {
+			added := m.links.count.Add(1) - 1
+			*m.links.routes.At(added) = r
+			return added
+		})
+	}
+	return *m.links.routes.Get(number)
 }
 
-type linkKind struct {
-	callee *function
-	outer  returnPoint
+// linkRoutes remembers the routes of links, by their function and their outer frame.
+type linkRoutes struct {
+	numbers memo.Index
+	routes  memo.Array[*route]
+	count   atomic.Uint32
+}
+
+func (m *Mender) findRouteOfLink(callee *function, outer *samples.Frame) *route {
+	region := returnPointOf(outer).region
+	// The last few bytes mostly do. But other bytes can look like a call, so they prove no fault.
+	targets := m.code.Callees(region, m.code.CallAtGlance(outer))
+	leadsThere := func(f *function) bool { return slices.Contains(m.graph.enteredBy(f).functions, callee) }
+	// In a JIT's code no fault is looked for, and its stubs jump anywhere.
+	if !slices.ContainsFunc(targets, leadsThere) && region.Code == nil {
+		targets = m.code.Callees(region, m.callBefore(outer).Call)
+		if m.graph.cannotEnter(targets, callee) {
+			return otherCallee
+		}
+	}
+	r := new(route)
+	r.addTailCalls(m.graph.tailCalls(targets, callee))
+	return r
 }
