@@ -34,10 +34,10 @@ func (v *View) resolveChain(addresses []samples.Address) []*samples.Frame {
 	holds := last.holds[:kept+1]
 	for i := fresh - 1; i >= 0; i-- {
 		frame, span := v.frame(addresses[i], samples.Sampled)
-		frames[i], holds = frame, append(holds, span.Intersect(holds[len(holds)-1]))
+		frames[i], holds = frame, append(holds, span.intersect(holds[len(holds)-1]))
 	}
 	last.addresses, last.frames, last.holds = append(last.addresses[:0], addresses...), frames, holds
-	v.holds = v.holds.Intersect(holds[len(addresses)])
+	v.holds = v.holds.intersect(holds[len(addresses)])
 	return frames
 }
 
@@ -47,7 +47,7 @@ func (v *View) AppendChain(dst []*samples.Frame, addresses []samples.Address) []
 	frames := v.resolveChain(addresses)
 	dst = append(dst, frames...)
 	for i, address := range addresses {
-		region := RegionOf(frames[i])
+		region := v.index.RegionOf(frames[i])
 		isKernel := region != nil && region.Code != nil && region.Code.Kind == Kernel || i > 0 && int64(address.Raw) < 0
 		switch {
 		case address.Kind == samples.Named, address.Mode != samples.User && i == 0:

@@ -30,10 +30,12 @@ type Index struct {
 	// hits holds the files that samples lie in, if [Index.Witness] had to find them.
 	hits map[fileVersion]*hits
 
-	frames    memo.Timed[Span, *samples.Frame]
-	regions   memo.Map[regionKey, *Region]
-	ambiguous memo.Map[string, *Code]
-	names     memo.Map[samples.Names, *samples.Names]
+	frames          memo.Timed[Span, *samples.Frame]
+	regions         memo.Map[regionKey, *Region]
+	regionsByNumber memo.Array[*Region]
+	regionCount     atomic.Uint32
+	ambiguous       memo.Map[string, *Code]
+	names           memo.Map[samples.Names, *samples.Names]
 	// named has, for each of log.Frames, its frame in the table once it has been asked for.
 	named []atomic.Pointer[samples.Frame]
 	// moduleRegions serve the frames of log.Frames that have no names.

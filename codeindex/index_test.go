@@ -10,8 +10,14 @@ import (
 	"pgregory.net/rapid"
 )
 
-func viewOf(log *codeindex.Log) *codeindex.View {
-	return codeindex.New(log, &samples.Source{}, objfile.NewLibrary(objfile.Search{})).View()
+type view struct {
+	*codeindex.View
+	index *codeindex.Index
+}
+
+func viewOf(log *codeindex.Log) view {
+	index := codeindex.New(log, &samples.Source{}, objfile.NewLibrary(objfile.Search{}))
+	return view{index.View(), index}
 }
 
 func since(time int64) codeindex.Span {
@@ -19,16 +25,16 @@ func since(time int64) codeindex.Span {
 }
 
 // holder describes what was live at an address: a code object's name, or a path and offset.
-func holder(v *codeindex.View, pid, time int64, address uint64) string {
+func holder(v view, pid, time int64, address uint64) string {
 	v.At(pid, time)
 	f := v.Frame(samples.Address{Raw: address, Kind: samples.Exact}, samples.Sampled)
-	switch region := codeindex.RegionOf(f); {
+	switch region := v.index.RegionOf(f); {
 	case region == nil || f.Stale:
 		return ""
 	case region.Code != nil:
 		return region.Code.Name
 	}
-	return fmt.Sprintf("%s+%#x", f.Module.Path, f.Offset())
+	return fmt.Sprintf("%s+%#x", f.Module.Path, f.Address.Raw-f.Module.Start+f.Module.Offset)
 }
 
 func TestWhatHeldAnAddress(t *testing.T) {

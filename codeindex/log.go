@@ -38,8 +38,8 @@ func (s Span) Contains(time int64) bool {
 	return s.From <= time && (time < s.Until || s.Until == math.MaxInt64)
 }
 
-// Intersect returns the time that two spans have in common.
-func (s Span) Intersect(other Span) Span {
+// intersect returns the time that two spans have in common.
+func (s Span) intersect(other Span) Span {
 	return Span{max(s.From, other.From), min(s.Until, other.Until)}
 }
 

@@ -12,8 +12,8 @@ func (x *Index) namedFrame(number uint64) *samples.Frame {
 	if m := frame.Module; m != nil && len(frame.Lines) == 0 && frame.HasAddress() && frame.Address.Mode == samples.User {
 		frame.Region = x.moduleRegions.Intern(m, func() *Region {
 			mapping := &Mapping{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset, PID: EveryProcess, Life: Always}
-			return &Region{Mapping: mapping, index: x, module: m}
-		})
+			return x.numbered(&Region{Mapping: mapping, index: x, module: m})
+		}).number
 	}
 	interned := x.Table.Frame(frame)
 	x.named[number].Store(interned)

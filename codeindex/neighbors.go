@@ -58,6 +58,6 @@ func (x *Index) userRegion(p *addressSpace, address uint64, time int64) *Region 
 // nothing, so it can be asked of every word on a stack.
 func (v *View) HasCodeAt(returnAddress uint64) bool {
 	found := v.index.place(v.process, v.unsigned(samples.Address{Raw: returnAddress}).Attribution(), samples.User, v.time)
-	v.holds = v.holds.Intersect(found.holds)
+	v.holds = v.holds.intersect(found.holds)
 	return found.region != nil && !found.stale
 }

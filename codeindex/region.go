@@ -15,6 +15,7 @@ type Region struct {
 	Mapping *Mapping
 
 	index  *Index
+	number uint32
 	module *samples.Module
 	binary lazyBinary
 }
@@ -25,9 +26,18 @@ type regionKey struct {
 }
 
 // RegionOf returns what held a frame's address, or nil if nothing did.
-func RegionOf(f *samples.Frame) *Region {
-	region, _ := f.Region.(*Region)
-	return region
+func (x *Index) RegionOf(f *samples.Frame) *Region {
+	if f.Region == 0 {
+		return nil
+	}
+	return *x.regionsByNumber.Get(f.Region)
+}
+
+// numbered gives a new region the number by which frames refer to it.
+func (x *Index) numbered(r *Region) *Region {
+	r.number = x.regionCount.Add(1)
+	*x.regionsByNumber.At(r.number) = r
+	return r
 }
 
 // placement is the answer to a look-up, with the span for which it holds.
@@ -46,7 +56,7 @@ func (x *Index) place(p *addressSpace, address uint64, mode samples.Mode, time i
 		p = x.processes.shared
 	}
 	code, mapped := p.codeAt(address, time), p.mappingAt(address, time)
-	holds := code.holds.Intersect(mapped.holds)
+	holds := code.holds.intersect(mapped.holds)
 	// Some recorders stretch the kernel's image over all of memory.
 	if mapped.tenant != nil && x.mapping(mapped).Kernel && mode == samples.User {
 		mapped = occupancy{}
@@ -116,6 +126,6 @@ func (x *Index) region(code *Code, mapped *tenant) *Region {
 		key.mapping, module = &x.log.Mappings[mapped.index], &x.modules[mapped.index]
 	}
 	return x.regions.Intern(key, func() *Region {
-		return &Region{Code: code, Mapping: key.mapping, index: x, module: module}
+		return x.numbered(&Region{Code: code, Mapping: key.mapping, index: x, module: module})
 	})
 }

@@ -74,7 +74,7 @@ func (v *View) HasMappings() bool {
 // Frame resolves an address to a frame, which has no names yet.
 func (v *View) Frame(address samples.Address, origin samples.Origin) *samples.Frame {
 	frame, holds := v.frame(address, origin)
-	v.holds = v.holds.Intersect(holds)
+	v.holds = v.holds.intersect(holds)
 	return frame
 }
 
@@ -102,13 +102,13 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples
 	holds := found.holds
 	if raw := frame.Address.Raw; address.Kind == samples.Return {
 		atRaw := v.index.place(v.process, raw, address.Mode, v.time)
-		holds = holds.Intersect(atRaw.holds)
+		holds = holds.intersect(atRaw.holds)
 		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(raw) {
 			found, frame.Address.Kind = atRaw, samples.Planted
 		}
 	}
 	if found.region != nil {
-		frame.Region, frame.Module, frame.Stale = found.region, found.region.module, found.stale
+		frame.Region, frame.Module, frame.Stale = found.region.number, found.region.module, found.stale
 	} else if v.mayBeData(address, origin) {
 		frame.Address.Raw = min(address.Raw, samples.Withheld)
 	}
@@ -150,7 +150,7 @@ func (v *View) Names(tid int64) *samples.Names {
 		thread, threadHolds := v.index.threads.at(id, v.time)
 		names := samples.Names{Process: process, Thread: thread}
 		interned := v.index.names.Intern(names, func() *samples.Names { return &names })
-		*slot = cachedNames{id, processHolds.Intersect(threadHolds), interned}
+		*slot = cachedNames{id, processHolds.intersect(threadHolds), interned}
 	}
 	return slot.names
 }

@@ -3,7 +3,6 @@ package fixups
 import (
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -17,8 +16,8 @@ import (
 //
 //	sampled:  Hot (replacement) ← Hot (first version) ← Main
 //	mended:   Hot (replacement) ← [missing caller]    ← Main
-func isReplacement(f, next *samples.Frame) bool {
-	region, nextRegion := codeindex.RegionOf(f), codeindex.RegionOf(next)
+func (m *Mender) isReplacement(f, next *samples.Frame) bool {
+	region, nextRegion := m.code.RegionOf(f), m.code.RegionOf(next)
 	if region == nil || !program.IsReplacement(region) || nextRegion == nil || nextRegion.Code == nil {
 		return false
 	}
@@ -28,7 +27,7 @@ func isReplacement(f, next *samples.Frame) bool {
 // followsReplacement reports whether the link at hand leads from a replacement to its first version,
 // and the chain of frame records on from there.
 func (s *mending) followsReplacement() bool {
-	return s.at+2 < len(s.frames) && isReplacement(s.frames[s.at], s.frames[s.at+1]) && isChained(s.frames[s.at+2])
+	return s.at+2 < len(s.frames) && s.isReplacement(s.frames[s.at], s.frames[s.at+1]) && isChained(s.frames[s.at+2])
 }
 
 func (s *mending) dropFirstVersion() {
@@ -44,8 +43,8 @@ func (s *mending) dropFirstVersion() {
 
 // isExceptionUnwinder recognizes the functions that pass an exception on. Just before they jump to its
 // handler, they put that one's registers where they had saved their caller's.
-func isExceptionUnwinder(f *samples.Frame) bool {
-	region := codeindex.RegionOf(f)
+func (m *Mender) isExceptionUnwinder(f *samples.Frame) bool {
+	region := m.code.RegionOf(f)
 	if region == nil || !isUserCode(f) {
 		return false
 	}

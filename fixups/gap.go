@@ -36,10 +36,10 @@ func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
 	switch {
 	case site.State.Signal:
 		return interrupted
-	case site.Function == nil || outer.Region == nil || outer.Stale:
+	case site.Function == nil || outer.Region == 0 || outer.Stale:
 		return noWay
 	}
-	kind := gapKind{leaf: site.Function, outer: returnPointOf(outer), doubtful: mayBeGeneral(&site.State)}
+	kind := gapKind{leaf: site.Function, outer: m.returnPointOf(outer), doubtful: mayBeGeneral(&site.State)}
 	// A frame that is not the first has been in a call or in the kernel, for any length of time.
 	kind.brief = at == 0 && !site.Function.InLoop(inner.Address.Raw)
 	return m.routes.Get(kind, func() *route {

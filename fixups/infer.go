@@ -10,7 +10,7 @@ import (
 // infer works out a frame's state from the stack copy, where the code gives none or a false one.
 // The state is not known if the stack does not show it either.
 func (w *walk) infer(f *samples.Frame, site *program.Site, rest *chain) (framestate.State, proof) {
-	region := codeindex.RegionOf(f)
+	region := w.code.RegionOf(f)
 	if len(w.sample.StackBytes) == 0 || !w.sp.known || region == nil || f.Stale || !w.code.CanWalk(region) {
 		return framestate.State{}, proved
 	}
@@ -70,7 +70,7 @@ func (w *walk) findCallTo(callee *function) (offset int32, found bool) {
 // on to it with no frame of its own.
 func (w *walk) callLeadsTo(caller *samples.Frame, callee *function) bool {
 	const maxJumps = 3
-	return w.code.Enters(codeindex.RegionOf(caller), w.callBefore(caller).Call, callee, maxJumps)
+	return w.code.Enters(w.code.RegionOf(caller), w.callBefore(caller).Call, callee, maxJumps)
 }
 
 // byFrameRecord takes fp to point at the frame's own record, as a frame-pointer walk does. The
@@ -120,7 +120,7 @@ func (w *walk) hasNoFrameYet(region *codeindex.Region) bool {
 	if w.arch != samples.AMD64 || !program.IsGenerated(region) || w.sp.value%(2*wordSize) != wordSize || !w.holdsCode(w.sp.value) {
 		return false
 	}
-	return region.Code == nil && isLiveNative(w.frameIn(w.sp.value)) || w.code.KeepsStackAligned(region)
+	return region.Code == nil && w.isLiveNative(w.frameIn(w.sp.value)) || w.code.KeepsStackAligned(region)
 }
 
 // passFirstVersion makes one more step after one from .NET's on-stack replacement to the version that
@@ -148,7 +148,7 @@ func (w *walk) lrNamesOtherCaller(leaf *codeindex.Region) bool {
 	if !w.lr.known || w.lr == w.load(word{w.fp.value + wordSize, true}) {
 		return false
 	}
-	region := codeindex.RegionOf(w.view.Frame(samples.Address{Raw: w.lr.value}, samples.Unwound))
+	region := w.code.RegionOf(w.view.Frame(samples.Address{Raw: w.lr.value}, samples.Unwound))
 	return region != nil && region != leaf
 }
 

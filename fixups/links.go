@@ -181,7 +181,7 @@ func (s *mending) framesOf(r *route, frames []*samples.Frame) (_ []*samples.Fram
 // the sample's time.
 func (s *mending) liveFrame(region *codeindex.Region, start uint64, origin samples.Origin) *samples.Frame {
 	frame := s.view.Frame(samples.Address{Raw: start, Kind: samples.Exact}, origin)
-	if frame.Stale || codeindex.RegionOf(frame) != region {
+	if frame.Stale || s.code.RegionOf(frame) != region {
 		return nil
 	}
 	return frame
@@ -200,7 +200,7 @@ func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
 			return facts
 		}
 		facts.Glance = m.code.Glance(f)
-		if region := codeindex.RegionOf(f); region != nil && program.IsReplacement(region) {
+		if region := m.code.RegionOf(f); region != nil && program.IsReplacement(region) {
 			facts.HasRecord = false // whatever its code looks like
 		}
 		if facts.HasRecord {

@@ -22,10 +22,10 @@ func (m *Mender) InsertMarker(frames []*samples.Frame, s *samples.Sample, afterC
 	}
 	const spAndFP = samples.HasSP | samples.HasFP
 	marker := code.Frame(samples.Address{Raw: s.Marker, Kind: samples.Exact}, samples.Marker)
-	if j.Explaining() && marker.Region != nil { // any other word may be the program's data
+	if j.Explaining() && marker.Region != 0 { // any other word may be the program's data
 		j.Explain("the pc marker is %#x", marker.Address.Raw)
 	}
-	switch leafCode := liveVMCode(frames[leaf]); {
+	switch leafCode := m.liveVMCode(frames[leaf]); {
 	case leafCode == nil:
 		j.Decline("marker: the leaf is not live VM code")
 	case s.Has&spAndFP != spAndFP:
@@ -34,7 +34,7 @@ func (m *Mender) InsertMarker(frames []*samples.Frame, s *samples.Sample, afterC
 		j.Decline("marker: sp equals fp, so it is not pushed yet")
 	case s.Marker-leafCode.Start < leafCode.Size:
 		j.Decline("marker: it lies in the leaf")
-	case liveVMCode(marker) == nil:
+	case m.liveVMCode(marker) == nil:
 		j.Decline("marker: it is not in live VM code")
 	default:
 		j.Count("inserted the caller that the marker names")
@@ -56,8 +56,8 @@ func isRepair(f *samples.Frame) bool {
 }
 
 // liveVMCode returns a frame's code object if it is a VM's, has known bounds and was live.
-func liveVMCode(f *samples.Frame) *codeindex.Code {
-	region := codeindex.RegionOf(f)
+func (m *Mender) liveVMCode(f *samples.Frame) *codeindex.Code {
+	region := m.code.RegionOf(f)
 	if region == nil || f.Stale || region.Code == nil || region.Code.Kind != codeindex.VM || region.Code.Size == 0 {
 		return nil
 	}

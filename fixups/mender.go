@@ -44,7 +44,7 @@ type Mender struct {
 func NewMender(index *codeindex.Index, source *samples.Source) *Mender {
 	code := program.New(index, source.Arch)
 	m := &Mender{code: code, kernelWalked: source.KernelWalked}
-	m.unwinders = samples.NewPredicate(isExceptionUnwinder)
+	m.unwinders = samples.NewPredicate(m.isExceptionUnwinder)
 	m.seen.m, m.seen.sorted = m, sync.OnceValues(m.evidence.sorted)
 	m.graph.code, m.graph.seen = code, &m.seen
 	return m
@@ -83,7 +83,7 @@ func (m *Mender) judged(f *samples.Frame, checked bool, why samples.Doubt) *samp
 
 // whyUnreadable says why the code at a frame gives no frame state.
 func (m *Mender) whyUnreadable(f *samples.Frame) samples.Doubt {
-	region := codeindex.RegionOf(f)
+	region := m.code.RegionOf(f)
 	switch {
 	case !errors.Is(m.code.Site(f).Err, program.ErrNoCode):
 		return samples.UnreadableCode
@@ -125,7 +125,7 @@ func isUserCode(f *samples.Frame) bool { return f.HasAddress() && f.Address.Mode
 
 // liesInNoCode reports whether the input shows that nothing was ever at a frame's address.
 func liesInNoCode(f *samples.Frame, view *codeindex.View) bool {
-	return f.HasAddress() && f.Region == nil && view.HasMappings()
+	return f.HasAddress() && f.Region == 0 && view.HasMappings()
 }
 
 // hidesCaller reports whether a frame is known to have a caller that no frame record names.

@@ -21,7 +21,7 @@ import (
 
 // isOdd reports whether a frame can be shown to be no return address.
 func (s *mending) isOdd(f *samples.Frame) bool {
-	if f.Region == nil {
+	if f.Region == 0 {
 		return s.view.HasMappings()
 	}
 	facts := s.factsOf(f)
@@ -41,14 +41,14 @@ func (s *mending) passOddFrames() {
 		s.journal.Count("dropped an address that follows no call")
 		s.frames = slices.Delete(s.frames, s.at+1, s.at+2)
 		return
-	case rewritesReturns(odd, inner) && !s.fpWasLost && !mayBeGeneral(&site.State):
+	case s.rewritesReturns(odd, inner) && !s.fpWasLost && !mayBeGeneral(&site.State):
 		if s.hasRecord(inner) {
 			s.accept()
 		} else {
 			s.fillGap()
 		}
 		return
-	case rewritesReturns(odd, inner) && !site.State.Known() && !s.fpWasLost:
+	case s.rewritesReturns(odd, inner) && !site.State.Known() && !s.fpWasLost:
 		s.weighUnreadLink()
 		return
 	}
@@ -78,33 +78,33 @@ func (s *mending) passOddFrames() {
 // isCalledBy reports whether a return address follows a direct call of a frame's function.
 func (s *mending) isCalledBy(callee, caller *samples.Frame) bool {
 	function := s.factsOf(callee).Function
-	if function == nil || !isChained(caller) || caller.Region == nil {
+	if function == nil || !isChained(caller) || caller.Region == 0 {
 		return false
 	}
-	targets := s.code.Callees(codeindex.RegionOf(caller), s.callBefore(caller).Call)
+	targets := s.code.Callees(s.code.RegionOf(caller), s.callBefore(caller).Call)
 	return slices.Contains(s.graph.allEnteredBy(targets), function)
 }
 
 // rewritesReturns reports whether a runtime may have put a frame's address there on purpose: a JIT
 // does to deoptimize, and Go to make a goroutine call its scheduler or panic.
-func rewritesReturns(f, callee *samples.Frame) bool {
-	region := codeindex.RegionOf(f)
+func (m *Mender) rewritesReturns(f, callee *samples.Frame) bool {
+	region := m.code.RegionOf(f)
 	switch {
 	case region == nil:
 		return false
 	case region.Code != nil:
 		return region.Code.Kind == codeindex.VM
-	case callee.Region == nil:
+	case callee.Region == 0:
 		return false
 	}
-	name := program.SymbolName(codeindex.RegionOf(callee), callee.Address.Attribution())
+	name := program.SymbolName(m.code.RegionOf(callee), callee.Address.Attribution())
 	return strings.HasPrefix(name, "runtime.asyncPreempt") || strings.HasPrefix(name, "runtime.sigpanic")
 }
 
 // goesOn reports whether what follows some odd frames is a sound chain. One return address may be a
 // stale one that junk led to, but hardly two in a row.
 func (s *mending) goesOn(rest []*samples.Frame) bool {
-	isReturn := func(f *samples.Frame) bool { return isChained(f) && f.Region != nil && !s.isOdd(f) }
+	isReturn := func(f *samples.Frame) bool { return isChained(f) && f.Region != 0 && !s.isOdd(f) }
 	return len(rest) > 0 && s.isWhole(rest) || len(rest) > 1 && isReturn(rest[0]) && isReturn(rest[1])
 }
 

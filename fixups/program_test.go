@@ -166,7 +166,7 @@ func (p *program) trace(items visitors.Chain, all []samples.Sample) (r result) {
 		if f.Checked {
 			checks = append(checks, "checked")
 		} else {
-			checks = append(checks, f.Doubt.String())
+			checks = append(checks, doubtNames[f.Doubt])
 		}
 	}
 	r.checks = strings.Join(checks, " ")
@@ -182,4 +182,10 @@ func (r result) expect(t *testing.T, stack, reported string) {
 	if !strings.Contains(r.reported, reported) {
 		t.Errorf("no report of %q in\n%s", reported, r.reported)
 	}
+}
+
+var doubtNames = [...]string{
+	"none", "no-binary", "no-code-bytes", "unreadable-code", "no-frame-pointer", "several-callers",
+	"hidden-caller", "other-callee", "odd-address", "interrupted", "depth-limit", "end-of-stack-copy", "no-callers",
+	"no-thread-start",
 }

@@ -26,15 +26,15 @@ const (
 
 func (m *Mender) role(f *samples.Frame) role {
 	return *m.roles.Get(f, func(f *samples.Frame) role {
-		if !isLiveNative(f) {
+		if !m.isLiveNative(f) {
 			return noRole
 		}
-		return roleByName(codeindex.RegionOf(f), f.Address.Attribution())
+		return roleByName(m.code.RegionOf(f), f.Address.Attribution())
 	})
 }
 
-func isLiveNative(f *samples.Frame) bool {
-	region := codeindex.RegionOf(f)
+func (m *Mender) isLiveNative(f *samples.Frame) bool {
+	region := m.code.RegionOf(f)
 	return region != nil && !f.Stale && f.Address.Mode == samples.User && (region.Code == nil || region.Code.Kind == codeindex.Native)
 }
 

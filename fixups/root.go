@@ -32,7 +32,7 @@ func (m *Mender) RootTruncation(source *samples.Source, roots []string) func([]*
 // isRoot reports whether a frame lies in a function where threads begin, or in one of the given
 // names.
 func (m *Mender) isRoot(f *samples.Frame, names []string) bool {
-	region := codeindex.RegionOf(f)
+	region := m.code.RegionOf(f)
 	switch {
 	case f.Address.Kind == samples.Named:
 		return isOneOf(f.Lines, names)
@@ -66,7 +66,7 @@ func (m *Mender) truncateAtRoot(frames []*samples.Frame, isRoot *samples.Predica
 	switch {
 	case len(frames) == 0 && mark == nil:
 		return frames
-	case m.isWhole(frames), mark == nil && isKernelThread(frames, view):
+	case m.isWhole(frames), mark == nil && m.isKernelThread(frames, view):
 		return m.endWhole(frames)
 	case mark != nil:
 		return append(frames, mark)
@@ -80,7 +80,7 @@ func (m *Mender) truncateAtRoot(frames []*samples.Frame, isRoot *samples.Predica
 	case m.kernelWalked && last.HasAddress():
 		j.Count("marked a chain that does not reach its thread's start")
 		return m.endMarked(frames, m.whyChainEnds(last))
-	case !m.kernelWalked && (last.Address.Kind == samples.Named || isInSnapshot(last)):
+	case !m.kernelWalked && (last.Address.Kind == samples.Named || m.isInSnapshot(last)):
 		// Such a VM walks its stacks to their ends, and says when it has not.
 		frames[len(frames)-1] = m.checked(last)
 		return frames
@@ -90,8 +90,8 @@ func (m *Mender) truncateAtRoot(frames []*samples.Frame, isRoot *samples.Predica
 }
 
 // isInSnapshot reports whether a frame comes from the Dart VM's own walk of compiled code.
-func isInSnapshot(f *samples.Frame) bool {
-	region := codeindex.RegionOf(f)
+func (m *Mender) isInSnapshot(f *samples.Frame) bool {
+	region := m.code.RegionOf(f)
 	return region != nil && region.Mapping != nil && region.Mapping.Snapshot
 }
 
@@ -158,12 +158,12 @@ func (m *Mender) isWhole(frames []*samples.Frame) bool {
 
 // isKernelThread reports whether a stack is the whole of a thread that has no user code. Where the
 // kernel hides its names, that is a thread whose process has mapped nothing.
-func isKernelThread(frames []*samples.Frame, view *codeindex.View) bool {
+func (m *Mender) isKernelThread(frames []*samples.Frame, view *codeindex.View) bool {
 	last := frames[len(frames)-1]
 	if last.Address.Mode != samples.Kernel {
 		return false
 	}
-	if region := codeindex.RegionOf(last); region != nil {
+	if region := m.code.RegionOf(last); region != nil {
 		if name := program.SymbolName(region, last.Address.Attribution()); name != "" {
 			return slices.Contains(kernelStarts, name)
 		}

@@ -14,7 +14,7 @@ import (
 // their local symbols. It can err, so it never decides that frames are dropped.
 func (m *Mender) looksLikeStart(f *samples.Frame) bool {
 	return *m.lookalikes.Get(f, func(f *samples.Frame) bool {
-		if !isLiveNative(f) || f.Origin != samples.Sampled && f.Origin != samples.Unwound {
+		if !m.isLiveNative(f) || f.Origin != samples.Sampled && f.Origin != samples.Unwound {
 			return false
 		}
 		site := m.code.Site(f)
@@ -22,7 +22,7 @@ func (m *Mender) looksLikeStart(f *samples.Frame) bool {
 		case site.State.Return.Kind == framestate.Undefined:
 			return true // its unwind data says that it has no caller
 		case site.Function == nil:
-			return f.Address.Kind != samples.Exact && precedesStarter(codeindex.RegionOf(f), f.Address.Attribution())
+			return f.Address.Kind != samples.Exact && precedesStarter(m.code.RegionOf(f), f.Address.Attribution())
 		case site.Function.IsEntryPoint():
 			return true
 		}

@@ -30,8 +30,8 @@ type returnPoint struct {
 	address uint64
 }
 
-func returnPointOf(f *samples.Frame) returnPoint {
-	return returnPoint{codeindex.RegionOf(f), f.Address.Raw}
+func (m *Mender) returnPointOf(f *samples.Frame) returnPoint {
+	return returnPoint{m.code.RegionOf(f), f.Address.Raw}
 }
 
 // seenAtCall is what stands before one return address in the chains.
@@ -72,7 +72,7 @@ func (s *sightings) at(call returnPoint) *seenAtCall {
 	return s.calls.Get(call, func() *seenAtCall {
 		seen := &seenAtCall{counts: map[*function]int64{}, unread: map[program.Outline]bool{}}
 		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
-			if codeindex.RegionOf(outer) == call.region && !outer.Stale {
+			if s.m.code.RegionOf(outer) == call.region && !outer.Stale {
 				seen.note(s.m, p, inner)
 			}
 		})
@@ -86,7 +86,7 @@ func (s *sightings) at(call returnPoint) *seenAtCall {
 func (seen *seenAtCall) note(m *Mender, p *pair, inner *samples.Frame) {
 	switch facts := m.factsOf(inner); {
 	case facts.Function == nil || !facts.HasRecord && !m.code.Site(inner).State.Known():
-		outline := outlineOf(inner)
+		outline := m.outlineOf(inner)
 		seen.unread[outline] = seen.unread[outline] || !p.isLeaf
 	case !facts.HasRecord:
 		seen.frameless = append(seen.frameless, facts.Function)
@@ -111,7 +111,7 @@ func (s *sightings) of(f *function) seenOfFunction {
 		s.resolve(s.within(f.Start(), f.End()), func(_ *pair, inner, outer *samples.Frame) {
 			if facts := s.m.factsOf(inner); facts.Function == f {
 				seen.ran = true
-				if !seen.keptFP && !facts.HasRecord && outer.Region != nil {
+				if !seen.keptFP && !facts.HasRecord && outer.Region != 0 {
 					seen.keptFP = s.m.code.Site(inner).State.FP == framestate.FPAnything
 				}
 			}
@@ -153,7 +153,7 @@ func (s *sightings) resolve(pairs []*pair, visit func(p *pair, inner, outer *sam
 			view.At(p.pid, time)
 			inner := view.Frame(address, samples.Sampled)
 			outer := view.Frame(samples.Address{Raw: p.outer}, samples.Sampled)
-			if inner.Region != nil && !inner.Stale {
+			if inner.Region != 0 && !inner.Stale {
 				visit(p, inner, outer)
 			}
 			if view.Holds().Contains(p.last) {

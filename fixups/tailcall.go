@@ -110,7 +110,7 @@ type linkRoutes struct {
 }
 
 func (m *Mender) findRouteOfLink(callee *function, outer *samples.Frame) *route {
-	region := returnPointOf(outer).region
+	region := m.returnPointOf(outer).region
 	// The last few bytes mostly do. But other bytes can look like a call, so they prove no fault.
 	targets := m.code.Callees(region, m.code.CallAtGlance(outer))
 	leadsThere := func(f *function) bool { return slices.Contains(m.graph.enteredBy(f).functions, callee) }

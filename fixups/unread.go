@@ -4,7 +4,6 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
@@ -37,12 +36,12 @@ func (s *mending) weighUnreadLink() {
 		s.journal.Decline("frame state unknown: " + whyUnknown(site))
 	}
 	// The Dart VM only follows frame pointers, and its leaves often have no frame.
-	if !s.kernelWalked && !(isLeaf && isInSnapshot(inner)) {
+	if !s.kernelWalked && !(isLeaf && s.isInSnapshot(inner)) {
 		s.accept() // a VM knows its own frames
 		return
 	}
 	var v verdict
-	if inner.Region != nil && outer.Region != nil && !inner.Stale && !outer.Stale {
+	if inner.Region != 0 && outer.Region != 0 && !inner.Stale && !outer.Stale {
 		v = *s.verdictOn(inner, outer, isLeaf)
 	}
 	var between *samples.Frame
@@ -68,17 +67,17 @@ func (m *Mender) unreadTwin(f *samples.Frame) *samples.Frame {
 	return *m.unreadTwins.Get(f, func(f *samples.Frame) *samples.Frame { return m.unchecked(f, m.whyUnreadable(f)) })
 }
 
-func outlineOf(f *samples.Frame) program.Outline {
-	return program.OutlineAt(codeindex.RegionOf(f), f.Address.Attribution())
+func (m *Mender) outlineOf(f *samples.Frame) program.Outline {
+	return program.OutlineAt(m.code.RegionOf(f), f.Address.Attribution())
 }
 
 var noVerdict verdict
 
 func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
-	if !isLeaf && codeindex.RegionOf(outer).Code != nil {
+	if !isLeaf && m.code.RegionOf(outer).Code != nil {
 		return &noVerdict // the bulk of a JIT's links, of which nothing can be learned
 	}
-	kind := unreadKind{callee: *m.outlines.Get(inner, outlineOf), outer: returnPointOf(outer)}
+	kind := unreadKind{callee: *m.outlines.Get(inner, m.outlineOf), outer: m.returnPointOf(outer)}
 	if isLeaf {
 		kind.pc = inner.Address.Raw
 	}
@@ -86,7 +85,7 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 		if v, ok := m.byCallInstruction(inner, outer); ok {
 			return &v
 		}
-		if v, ok := byListedCalls(kind, outer); ok {
+		if v, ok := m.byListedCalls(kind, outer); ok {
 			return &v
 		}
 		return &verdict{doubted: isLeaf && m.samplesDoubt(kind)}
@@ -95,7 +94,7 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 
 // byCallInstruction judges a link whose outer side is a direct call in a binary that is at hand.
 func (m *Mender) byCallInstruction(inner, outer *samples.Frame) (v verdict, ok bool) {
-	region := codeindex.RegionOf(outer)
+	region := m.code.RegionOf(outer)
 	if region.Code != nil {
 		return v, false
 	}
@@ -112,8 +111,8 @@ func (m *Mender) byCallInstruction(inner, outer *samples.Frame) (v verdict, ok b
 }
 
 // byListedCalls judges a link by the calls that the debug information lists.
-func byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict, ok bool) {
-	before, ok := program.ListedCallBefore(outer)
+func (m *Mender) byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict, ok bool) {
+	before, ok := m.code.ListedCallBefore(outer)
 	switch {
 	case !ok:
 		return v, false

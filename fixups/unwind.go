@@ -78,7 +78,7 @@ func (w *walk) run(frames []*samples.Frame, rest *chain) ([]*samples.Frame, obst
 		if stop != noObstacle {
 			return frames, stop
 		}
-		if isReplacement(callee, next.caller) {
+		if w.isReplacement(callee, next.caller) {
 			next = w.passFirstVersion(next, rest)
 		}
 		switch next.proof {
@@ -175,7 +175,7 @@ func (w *walk) isNoReturnAddress(caller *samples.Frame) bool {
 	if liesInNoCode(caller, w.view) {
 		return true
 	}
-	return w.code.Site(caller).FollowsNoCall && isLiveNative(caller) && w.role(caller) != plantedStart
+	return w.code.Site(caller).FollowsNoCall && w.isLiveNative(caller) && w.role(caller) != plantedStart
 }
 
 // samplerHasAdded reports whether the sampler has itself added the caller of a function with no frame

@@ -36,12 +36,3 @@ const (
 	// NoThreadStart: the chain just stops, in code that is not known to start a thread.
 	NoThreadStart
 )
-
-// String returns the name that reports use.
-func (d Doubt) String() string {
-	return [...]string{
-		"none", "no-binary", "no-code-bytes", "unreadable-code", "no-frame-pointer", "several-callers",
-		"hidden-caller", "other-callee", "odd-address", "interrupted", "depth-limit", "end-of-stack-copy", "no-callers",
-		"no-thread-start",
-	}[d]
-}

@@ -14,8 +14,9 @@ type Frame struct {
 	Address Address
 	// Module is the mapping that held the address, or nil.
 	Module *Module
-	// Region is the code index's handle on what held the address, or nil if nothing ever did.
-	Region any
+	// Region is the number that the input's code index has for what held the address, or 0 if nothing
+	// ever did.
+	Region uint32
 	// Lines names the frame: inlined functions first, innermost first, and last the function that
 	// they are all inlined into. It is empty while the frame has no name.
 	Lines []Line
@@ -129,9 +130,6 @@ func (f *Frame) HasAddress() bool {
 
 // IsGap reports whether the frame is the placeholder of the given name.
 func (f *Frame) IsGap(name string) bool { return f.Origin == Gap && f.Lines[0].Function == name }
-
-// Offset returns the raw address as an offset in the module's file. The frame must have a module.
-func (f *Frame) Offset() uint64 { return f.Address.Raw - f.Module.Start + f.Module.Offset }
 
 // Shown returns Lines or, for a frame with no name, one line: "[libfoo.so+0x29c240]" where the start
 // of its function is known, and else "[libfoo.so]".

@@ -21,7 +21,7 @@ var frameSeed = maphash.MakeSeed()
 
 // Frame interns a frame: for equal ones it returns the same pointer. The table keeps f.Lines.
 func (t *Table) Frame(f Frame) *Frame {
-	key := memo.Key(maphash.Comparable(frameSeed, f.Module), maphash.Comparable(frameSeed, f.Region))
+	key := memo.Key(maphash.Comparable(frameSeed, f.Module), uint64(f.Region))
 	key = memo.Key(memo.Key(key, f.Address.Raw), uint64(f.Doubt)<<32|uint64(f.Address.Kind)<<24|uint64(f.Address.Mode)<<16|uint64(f.Origin)<<8)
 	key = memo.Key(key, f.FunctionOffset)
 	if f.Stale {
@@ -50,11 +50,6 @@ func (t *Table) AddFrame(f Frame) *Frame {
 
 // FrameByID returns the frame of an ID.
 func (t *Table) FrameByID(id FrameID) *Frame { return t.frames.Get(uint32(id)) }
-
-// Gap returns the placeholder [MissingCaller] or [Truncated].
-func (t *Table) Gap(name string) *Frame {
-	return t.Frame(Frame{Origin: Gap, Lines: []Line{{Function: name}}})
-}
 
 // StackID numbers the stacks of a table from 1, with few gaps, in an order that differs from run
 // to run. Equal stacks may have several IDs. One that reaches an export is not empty.

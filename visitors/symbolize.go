@@ -21,7 +21,7 @@ type symbolize struct {
 }
 
 func (v *symbolize) Steps(in *Input) []Step {
-	namer := &naming.Namer{Table: in.Code.Table, Inlines: v.Inlines}
+	namer := &naming.Namer{Code: in.Code, Inlines: v.Inlines}
 	return []Step{{Stack: func(s *Stack) {
 		s.Frames = namer.Name(s.Frames)
 		switch {

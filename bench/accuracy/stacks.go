@@ -89,16 +89,16 @@ func (r *reader) asSampled(ctx context.Context, recording string, v view) (stack
 
 func (r *reader) process(ctx context.Context, recording string, v view, chain visitors.Chain) (stacks, error) {
 	cfg := config.Default()
-	cfg.Visitors = chain
-	open := func() (*ingest.Recording, error) {
+	c := &collector{reader: r, stacks: stacks{}}
+	cfg.Visitors = append(slices.Clip(chain), visitors.Item{Visitor: c})
+	open := func(context.Context) (*ingest.Recording, error) {
 		rec, err := stackmend.Open(recording, cfg)
 		if err == nil {
 			v.apply(rec)
 		}
 		return rec, err
 	}
-	c := collector{r, stacks{}}
-	_, err := stackmend.Process(ctx, []stackmend.Input{{Name: recording, Open: func(context.Context) (*ingest.Recording, error) { return open() }}}, cfg, c)
+	_, err := stackmend.Process(ctx, []stackmend.Input{{Name: recording, Open: open}}, cfg, c)
 	return c.stacks, err
 }
 
@@ -106,11 +106,18 @@ func (r *reader) process(ctx context.Context, recording string, v view, chain vi
 type collector struct {
 	*reader
 	stacks stacks
+	code   *codeindex.Index
 }
 
-func (c collector) Close() error { return nil }
+// Steps makes it a visitor too, only to learn the input's code.
+func (c *collector) Steps(in *visitors.Input) []visitors.Step {
+	c.code = in.Code
+	return nil
+}
 
-func (c collector) Encode(b *samples.Batch) func() error {
+func (c *collector) Close() error { return nil }
+
+func (c *collector) Encode(b *samples.Batch) func() error {
 	return func() error {
 		for row := range b.Len() {
 			if s := c.sampleOf(b.AppendFrames(nil, row)); len(s.known()) > 0 {
@@ -121,8 +128,8 @@ func (c collector) Encode(b *samples.Batch) func() error {
 	}
 }
 
-func (r *reader) sampleOf(frames []*samples.Frame) (s sample) {
-	s.dartLeaf = isDart(frames[0])
+func (c *collector) sampleOf(frames []*samples.Frame) (s sample) {
+	s.dartLeaf = isDart(c.code.RegionOf(frames[0]))
 	for _, f := range frames {
 		// A function that left by a tail jump is on no stack, so no truth has it.
 		if f.Address.Mode != samples.User || f.Origin == samples.TailCall {
@@ -133,16 +140,15 @@ func (r *reader) sampleOf(frames []*samples.Frame) (s sample) {
 		if len(s.stack) == 0 {
 			s.namedLeaf = !strings.HasPrefix(name, "[") || strings.Contains(name, "+0x")
 		}
-		if r.likePerf && f.Module != nil {
-			name = r.name(place{f.Module.Path, f.Address.Attribution() - f.Module.Start + f.Module.Offset})
+		if c.likePerf && f.Module != nil {
+			name = c.name(place{f.Module.Path, f.Address.Attribution() - f.Module.Start + f.Module.Offset})
 		}
 		s.stack = append(s.stack, name)
 	}
 	return s
 }
 
-func isDart(f *samples.Frame) bool {
-	region := codeindex.RegionOf(f)
+func isDart(region *codeindex.Region) bool {
 	if region == nil || region.Code != nil {
 		return region != nil
 	}

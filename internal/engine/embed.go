@@ -27,7 +27,7 @@ func (j *job) embed(ctx context.Context, library *objfile.Library) {
 
 	framesOf := map[fileName][]*samples.Frame{}
 	for f := range j.sampledFrames(ctx, code, allCode(log)) {
-		if region := codeindex.RegionOf(f); region != nil && region.Mapping != nil && region.Mapping.HasFile() {
+		if region := code.RegionOf(f); region != nil && region.Mapping != nil && region.Mapping.HasFile() {
 			name := fileName{region.Mapping.Path, region.Mapping.BuildID}
 			framesOf[name] = append(framesOf[name], f)
 		}
@@ -35,7 +35,7 @@ func (j *job) embed(ctx context.Context, library *objfile.Library) {
 	for _, name := range slices.SortedFunc(maps.Keys(framesOf), func(a, b fileName) int {
 		return cmp.Or(cmp.Compare(a.path, b.path), cmp.Compare(a.buildID, b.buildID))
 	}) {
-		file, problem := embeddedFile(name, framesOf[name])
+		file, problem := embeddedFile(code, name, framesOf[name])
 		isSame := func(f codeindex.EmbeddedFile) bool {
 			return f.Path == name.path && cmp.Or(f.BuildID, name.buildID) == name.buildID
 		}
@@ -84,11 +84,11 @@ func (j *job) sampledFrames(ctx context.Context, code *codeindex.Index, anyCode 
 }
 
 // embeddedFile returns what stands in for the file that some frames lie in, or why nothing can.
-func embeddedFile(name fileName, frames []*samples.Frame) (file codeindex.EmbeddedFile, problem string) {
+func embeddedFile(code *codeindex.Index, name fileName, frames []*samples.Frame) (file codeindex.EmbeddedFile, problem string) {
 	file = codeindex.EmbeddedFile{Path: name.path, BuildID: name.buildID}
 	// A Dart executable ends in its snapshot, which is the part that may have a debug file.
-	last := codeindex.RegionOf(slices.MaxFunc(frames, func(a, b *samples.Frame) int { return cmp.Compare(a.Module.Offset, b.Module.Offset) }))
-	isOther := func(f *samples.Frame) bool { return codeindex.RegionOf(f).Mapping.Inode != last.Mapping.Inode }
+	last := code.RegionOf(slices.MaxFunc(frames, func(a, b *samples.Frame) int { return cmp.Compare(a.Module.Offset, b.Module.Offset) }))
+	isOther := func(f *samples.Frame) bool { return code.RegionOf(f).Mapping.Inode != last.Mapping.Inode }
 	if name.buildID == "" && slices.ContainsFunc(frames, isOther) {
 		return file, "several files had this path, and no build id tells them apart"
 	}

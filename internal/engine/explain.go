@@ -11,7 +11,6 @@ import (
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/codeindex/naming"
 	"github.com/stackmend/stackmend/internal/engine/report"
-	"github.com/stackmend/stackmend/internal/visitors/chain"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -58,7 +57,7 @@ func (j *job) explain(ctx context.Context, choice Choice) ([]visitors.Explanatio
 	}
 	explanations := picker.picks()
 	for i := range explanations {
-		trace(&explanations[i], j.run)
+		j.trace(&explanations[i])
 	}
 	return explanations, nil
 }
@@ -169,15 +168,16 @@ func (p *picker) picks() []visitors.Explanation {
 	return p.chosen
 }
 
-func trace(e *visitors.Explanation, run *chain.Run) {
-	e.Sampled, e.Traces = run.Trace(&e.Sample)
+func (j *job) trace(e *visitors.Explanation) {
+	e.Sampled, e.Traces = j.run.Trace(&e.Sample)
 	e.Sample.StackBytes, e.Names = nil, map[*samples.Frame][]samples.Line{}
 	frames := slices.Clone(e.Sampled)
 	for _, t := range e.Traces {
 		frames = append(frames, t.After...)
 	}
+	namer := naming.Namer{Code: j.code}
 	for _, f := range frames {
-		named := naming.Named(f, false)
+		named := namer.Named(f)
 		e.Names[f] = named.Shown()
 	}
 }

@@ -44,10 +44,9 @@ func startJob(ctx context.Context, in ingest.Input, cfg *config.Config, library 
 	}
 	source := &j.rec.Source
 	source.Name, source.Host = in.Name, cmp.Or(source.Host, j.rec.Log.Host.Name)
-	j.census = report.NewCensus(len(source.Events))
-	readAgain := func(visit func(*samples.Batch)) { j.readAll(ctx, visit) }
 	code := codeindex.New(codeOf(j.rec), source, library)
-	code.Witness(readAgain)
+	j.census = report.NewCensus(code, len(source.Events))
+	code.Witness(func(visit func(*samples.Batch)) { j.readAll(ctx, visit) })
 	run, err := chain.Start(cfg.Visitors, &visitors.Input{Source: source, Code: code})
 	if err != nil {
 		j.close()

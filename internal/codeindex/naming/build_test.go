@@ -82,10 +82,13 @@ func newLibrary(t *testing.T) *objfile.Library {
 
 // named returns the frames of a chain at time 100.
 func named(library *objfile.Library, log *codeindex.Log, chain []samples.Address) []*samples.Frame {
-	index := codeindex.New(log, &samples.Source{Arch: samples.AMD64}, library)
+	return namedIn(codeindex.New(log, &samples.Source{Arch: samples.AMD64}, library), chain)
+}
+
+func namedIn(index *codeindex.Index, chain []samples.Address) []*samples.Frame {
 	view := index.View()
 	view.At(pid, 100)
-	return (&naming.Namer{Table: index.Table, Inlines: true}).Name(view.AppendChain(nil, chain))
+	return (&naming.Namer{Code: index, Inlines: true}).Name(view.AppendChain(nil, chain))
 }
 
 // names returns the functions of a chain, as in "callee < caller".

@@ -3,14 +3,15 @@ package naming
 import (
 	"sync/atomic"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
-// Namer names the stacks of one table. It is safe for concurrent use.
+// Namer names the stacks of one input. It is safe for concurrent use.
 type Namer struct {
-	Table   *samples.Table
+	Code    *codeindex.Index
 	Inlines bool
 
 	named samples.PerFrame[*samples.Frame]
@@ -31,7 +32,7 @@ func (n *Namer) Name(frames []*samples.Frame) []*samples.Frame {
 	}
 	// From the outside in, since the caller may be folded too.
 	for i := len(frames) - 2; i >= 0; i-- {
-		if fold := *n.folds.Get(frames[i], foldOf); fold.IsAmbiguous() && isUndecided(frames[i]) {
+		if fold := *n.folds.Get(frames[i], n.foldOf); fold.IsAmbiguous() && isUndecided(frames[i]) {
 			l := link{frames[i], frames[i+1]}
 			frames[i] = n.resolved.Get(l, func() *samples.Frame { return n.resolve(l, fold) })
 		}
@@ -40,21 +41,21 @@ func (n *Namer) Name(frames []*samples.Frame) []*samples.Frame {
 }
 
 func (n *Namer) name(f *samples.Frame) *samples.Frame {
-	named := Named(f, n.Inlines)
+	named := n.Named(f)
 	if named.Equal(f) {
 		return f
 	}
-	if isUndecided(&named) && foldOf(f).IsAmbiguous() {
+	if isUndecided(&named) && n.foldOf(f).IsAmbiguous() {
 		n.metFold.Store(true)
 	}
-	return n.Table.AddFrame(named)
+	return n.Code.Table.AddFrame(named)
 }
 
 // isUndecided reports whether a frame has a name that is no symbol's, as an ambiguous one has.
 func isUndecided(f *samples.Frame) bool { return len(f.Lines) == 1 && f.Lines[0].SystemName == "" }
 
-func foldOf(f *samples.Frame) *objfile.Fold {
-	if file, address, ok := locate(f); ok {
+func (n *Namer) foldOf(f *samples.Frame) *objfile.Fold {
+	if file, address, ok := n.locate(f); ok {
 		return file.Fold(address)
 	}
 	return nil
@@ -62,19 +63,19 @@ func foldOf(f *samples.Frame) *objfile.Fold {
 
 // resolve names the callee as the one of the folded functions that its caller's source calls.
 func (n *Namer) resolve(l link, fold *objfile.Fold) *samples.Frame {
-	symbol := fold.Only(calleesOf(l.caller))
+	symbol := fold.Only(n.calleesOf(l.caller))
 	if symbol == "" {
 		return l.callee
 	}
-	_, address, _ := locate(l.callee)
+	_, address, _ := n.locate(l.callee)
 	resolved := *l.callee
 	resolved.Lines = adjusted(l.callee, fold.Lines(address, symbol, n.Inlines && hasPosition(l.callee)))
-	return n.Table.Frame(resolved)
+	return n.Code.Table.Frame(resolved)
 }
 
 // calleesOf returns the functions that a frame may be calling, by its debug information.
-func calleesOf(caller *samples.Frame) []string {
-	file, address, ok := locate(caller)
+func (n *Namer) calleesOf(caller *samples.Frame) []string {
+	file, address, ok := n.locate(caller)
 	if !ok || len(caller.Lines) == 0 {
 		return nil
 	}

@@ -5,22 +5,21 @@ package naming
 import (
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // Named returns a copy of a frame with its lines or, if it has no name, the start of its function.
-func Named(f *samples.Frame, inlines bool) samples.Frame {
-	named, region := *f, codeindex.RegionOf(f)
+func (n *Namer) Named(f *samples.Frame) samples.Frame {
+	named, region := *f, n.Code.RegionOf(f)
 	if region == nil || len(f.Lines) > 0 {
 		return named
 	}
-	named.Lines = adjusted(f, region.Lines(f.Address, inlines && hasPosition(f)))
+	named.Lines = adjusted(f, region.Lines(f.Address, n.Inlines && hasPosition(f)))
 	if len(named.Lines) > 0 {
 		return named
 	}
-	if file, address, ok := locate(f); ok {
+	if file, address, ok := n.locate(f); ok {
 		named.FunctionOffset = file.FunctionOffset(address)
 	}
 	return named
@@ -49,8 +48,8 @@ func adjusted(f *samples.Frame, lines []samples.Line) []samples.Line {
 }
 
 // locate returns the binary that holds a frame's code, and the frame's address in it.
-func locate(f *samples.Frame) (file *objfile.File, address uint64, ok bool) {
-	region := codeindex.RegionOf(f)
+func (n *Namer) locate(f *samples.Frame) (file *objfile.File, address uint64, ok bool) {
+	region := n.Code.RegionOf(f)
 	if region == nil || region.Code != nil || f.Stale {
 		return nil, 0, false
 	}

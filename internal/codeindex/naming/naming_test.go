@@ -189,8 +189,9 @@ func TestACopyStandsOnlyForTheLastFileOfItsName(t *testing.T) {
 	library := objfile.NewLibrary(objfile.Search{DebugDirs: []string{p.path}})
 	defer library.Close()
 	chain := p.chain("autumn")
-	frames := named(library, &codeindex.Log{Mappings: []codeindex.Mapping{first, second}}, append(chain, samples.Address{Raw: chain[0].Raw + base + 1}))
-	reason, _ := codeindex.RegionOf(frames[0]).WhyUnnamed()
+	index := codeindex.New(&codeindex.Log{Mappings: []codeindex.Mapping{first, second}}, &samples.Source{Arch: samples.AMD64}, library)
+	frames := namedIn(index, append(chain, samples.Address{Raw: chain[0].Raw + base + 1}))
+	reason, _ := index.RegionOf(frames[0]).WhyUnnamed()
 	if len(frames[0].Lines) > 0 || len(frames[1].Lines) == 0 || !strings.Contains(reason, "replaced during the recording") {
 		t.Errorf("got %v and %v, for the reason %q", frames[0].Shown(), frames[1].Shown(), reason)
 	}

@@ -22,7 +22,7 @@ type Glance struct {
 
 // Glance looks at a frame. What it leaves unset, [Program.Site] and [Program.CallBefore] may know.
 func (x *Program) Glance(f *samples.Frame) (g Glance) {
-	r := codeindex.RegionOf(f)
+	r := x.RegionOf(f)
 	if r != nil && !f.Stale && f.Address.Mode == samples.User && f.Address.Kind == samples.Return {
 		_ = mapped.Guard(func() { g = x.glance(f, r) })
 	}
@@ -49,7 +49,7 @@ func (x *Program) glance(f *samples.Frame, r *codeindex.Region) (g Glance) {
 
 // CallAtGlance returns the call that the last bytes before a frame's address look like, or the zero one.
 func (x *Program) CallAtGlance(f *samples.Frame) (call framestate.Call) {
-	_ = mapped.Guard(func() { call, _, _ = x.callAtGlance(f, codeindex.RegionOf(f)) })
+	_ = mapped.Guard(func() { call, _, _ = x.callAtGlance(f, x.RegionOf(f)) })
 	return call
 }
 

@@ -72,8 +72,8 @@ func (o Outline) Calls() (calls []ListedCall) {
 
 // ListedCallBefore returns the direct call that a frame returns from, for code that cannot be
 // analysed. It comes from the debug information or, in a 32-bit x86 program, from the instruction.
-func ListedCallBefore(f *samples.Frame) (ListedCall, bool) {
-	r := codeindex.RegionOf(f)
+func (x *Program) ListedCallBefore(f *samples.Frame) (ListedCall, bool) {
+	r := x.RegionOf(f)
 	if r == nil || r.Code != nil || f.Stale {
 		return ListedCall{}, false
 	}

@@ -35,7 +35,7 @@ func (x *Program) Site(f *samples.Frame) *Site { return *x.sites.Get(f, x.siteOf
 var siteWithoutCode = &Site{Err: ErrNoCode}
 
 func (x *Program) siteOf(f *samples.Frame) *Site {
-	r, site := codeindex.RegionOf(f), siteWithoutCode
+	r, site := x.RegionOf(f), siteWithoutCode
 	switch {
 	case r == nil || f.Stale || f.Address.Mode != samples.User:
 	case len(f.Lines) > 0 || f.Checked || f.Doubt != samples.NoDoubt:
@@ -123,7 +123,7 @@ func (x *Program) signalReturn(r *codeindex.Region, address uint64) (state frame
 // CallBefore returns the call instruction that a frame's address returns from. Known is false if
 // the code is not at hand.
 func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
-	site, r, address := x.Site(f), codeindex.RegionOf(f), f.Address.Raw
+	site, r, address := x.Site(f), x.RegionOf(f), f.Address.Raw
 	if errors.Is(site.Err, ErrNoCode) || errors.Is(site.Err, errManyFunctions) {
 		return call, false, false
 	}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"sync"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/export"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -21,9 +22,9 @@ type Census struct {
 	first, last int64
 }
 
-// NewCensus returns the census of an input with the given number of events.
-func NewCensus(events int) *Census {
-	return &Census{in: make([]export.Total, events), out: make([][]export.Total, events), first: math.MaxInt64}
+// NewCensus returns the census of an input with the given code and number of events.
+func NewCensus(code *codeindex.Index, events int) *Census {
+	return &Census{judge: judge{code: code}, in: make([]export.Total, events), out: make([][]export.Total, events), first: math.MaxInt64}
 }
 
 // Before counts a batch that is about to enter the chain.

@@ -43,6 +43,7 @@ func (s *moduleSet) has(m *unnamedModule) bool {
 
 // judge finds the condition of each distinct stack of one table once.
 type judge struct {
+	code *codeindex.Index
 	// byStack holds, by stack, the number of its condition plus one, or 0.
 	byStack memo.Array[atomic.Uint32]
 	// isFlawless is set, by frame, for those found to be named and checked, as nearly all are.
@@ -80,7 +81,7 @@ func (j *judge) number(c condition) uint32 {
 }
 
 func (j *judge) inspect(table *samples.Table, frames []samples.FrameID) (c condition) {
-	regionAt := func(i int) *codeindex.Region { return codeindex.RegionOf(table.FrameByID(frames[max(i, 0)])) }
+	regionAt := func(i int) *codeindex.Region { return j.code.RegionOf(table.FrameByID(frames[max(i, 0)])) }
 	for i, id := range frames {
 		isFlawless := j.isFlawless.At(uint32(id))
 		if isFlawless.Load() {
@@ -122,7 +123,7 @@ func (j *judge) addUnnamed(c *condition, f *samples.Frame, isLeaf bool) {
 }
 
 func (j *judge) moduleOf(f *samples.Frame) *unnamedModule {
-	region := codeindex.RegionOf(f)
+	region := j.code.RegionOf(f)
 	if region == nil && f.Module != nil {
 		m := unnamedModule{path: f.Module.Path, reason: "the recorder could not name the code"}
 		return j.modules.Intern(m, func() *unnamedModule { return new(m) })

@@ -30,7 +30,7 @@ func appendEntries(dst []entry, f *samples.Frame) []entry {
 		e.module, e.buildID = validtext.String(f.Module.Path), validtext.String(f.Module.BuildID)
 	}
 	if f.Module != nil && e.hasAddress {
-		e.offset, e.hasOffset = f.Offset(), true
+		e.offset, e.hasOffset = f.Address.Raw-f.Module.Start+f.Module.Offset, true
 	}
 	lines := f.Shown()
 	for i, line := range lines {

@@ -41,7 +41,7 @@ func (w *groupWriter) numberFrame(f *samples.Frame) uint32 {
 	number, isNew := w.frameNumbers.Number(key)
 	if isNew {
 		kept := *f
-		kept.Region = nil
+		kept.Region = 0
 		if f.Module != nil {
 			kept.Module = new(*f.Module)
 		}

@@ -88,6 +88,7 @@ type run struct {
 	ingest.Recording
 	inputDir, runtimeDir string
 	samples              []samples.Sample
+	code                 *codeindex.Index
 	view                 *codeindex.View
 }
 
@@ -155,14 +156,15 @@ func (r *run) input() string { return filepath.Join(r.inputDir, "perf.data") }
 func (r *run) attach(options Options) {
 	r.Helper()
 	r.must(Attach(r.Context(), &r.Recording, r.input(), options))
-	r.view = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{})).View()
+	r.code = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{}))
+	r.view = r.code.View()
 }
 
 // name returns what the index calls the live code at an address, or "".
 func (r *run) name(pid, time int64, address uint64) string {
 	r.view.At(pid, time)
 	frame := r.view.Frame(samples.Address{Raw: address, Kind: samples.Exact}, samples.Sampled)
-	if region := codeindex.RegionOf(frame); region != nil && region.Code != nil && !frame.Stale {
+	if region := r.code.RegionOf(frame); region != nil && region.Code != nil && !frame.Stale {
 		return region.Code.Name
 	}
 	return ""

@@ -106,7 +106,7 @@ func TestSimpleperfTraceOffCPU(t *testing.T) {
 		all += s.Weight
 		view.At(s.PID, s.Time)
 		if slices.ContainsFunc(view.AppendChain(nil, s.Chain), func(f *samples.Frame) bool {
-			region := codeindex.RegionOf(f)
+			region := code.RegionOf(f)
 			return region != nil && strings.Contains(fmt.Sprint(region.Lines(f.Address, false)), "SleepFunction")
 		}) {
 			sleeping += s.Weight
