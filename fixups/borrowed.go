@@ -24,13 +24,13 @@ func (m *Mender) isReplacement(f, next *samples.Frame) bool {
 	return region != nextRegion && region.Code.Name == nextRegion.Code.Name
 }
 
-// followsReplacement reports whether the link at hand leads from a replacement to its first version,
+// followsOnStackReplacement reports whether the link at hand leads from a replacement to its first version,
 // and the chain of frame records on from there.
-func (s *mending) followsReplacement() bool {
+func (s *mending) followsOnStackReplacement() bool {
 	return s.at+2 < len(s.frames) && s.isReplacement(s.frames[s.at], s.frames[s.at+1]) && isChained(s.frames[s.at+2])
 }
 
-func (s *mending) dropFirstVersion() {
+func (s *mending) dropReplacedFrame() {
 	if !s.Placeholder {
 		s.accept()
 		s.leaveUnchecked(samples.HiddenCaller)

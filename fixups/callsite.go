@@ -12,11 +12,12 @@ import (
 type gapKind struct {
 	leaf  *function
 	outer returnPoint
-	// doubtful is set if fp may have held anything, so that outer may be a stale return address.
-	doubtful bool
-	// brief is set if the leaf's instruction runs once in a call. Its caller then takes about as many
-	// samples as it does, and a function that has none is no likely caller. Of a loop or a system
-	// call, the thinnest wrapper can be the caller in every sample.
+	// fpMayBeData is set if fp may have held anything, so that outer may be a stale return address.
+	fpMayBeData bool
+	// brief is set if the leaf's instruction runs only once each time the leaf is called: it is in no
+	// loop, and waits for nothing. The leaf then takes little time, so whoever calls it often is sampled
+	// too, and a function with no samples is unlikely to be its caller. That does not hold for a leaf
+	// that loops: a thin wrapper can call it all the time, and never be sampled itself.
 	brief bool
 }
 
@@ -29,15 +30,18 @@ type route struct {
 	refusal string
 }
 
-// routeStep is a function on a route. It has no versions where a caller is missing.
+// routeStep is a function on a route.
 type routeStep struct {
 	// versions are those that a JIT has made of the function, youngest first.
 	versions []*function
 	origin   samples.Origin
 }
 
+// unknownStep stands for callers that are not known, and becomes a placeholder.
+var unknownStep routeStep
+
 func noRoute(doubt samples.Doubt, refusal string) *route {
-	return &route{steps: make([]routeStep, 1), doubt: doubt, refusal: "call-site: " + refusal}
+	return &route{steps: []routeStep{unknownStep}, doubt: doubt, refusal: "call-site: " + refusal}
 }
 
 // These routes say only why there is none.
@@ -46,9 +50,11 @@ var (
 	severalCallers = noRoute(samples.SeveralCallers, "the code allows several callers")
 	noWay          = noRoute(samples.HiddenCaller, "no callee of the call is known to lead to the frame")
 	notLive        = noRoute(samples.HiddenCaller, "the function was not live at the time")
-	notSearched    = &route{steps: make([]routeStep, 1), doubt: samples.HiddenCaller}
-	noGap          = &route{refusal: "call-site: the chain already has the caller"}
+	notSearched    = &route{steps: []routeStep{unknownStep}, doubt: samples.HiddenCaller}
 )
+
+// noGap is the route where the call entered the leaf itself, so that nothing is missing.
+var noGap = &route{refusal: "call-site: the chain already has the caller"}
 
 // findRoute works out the route across a gap whose outer side returns from a call.
 func (g *callGraph) findRoute(kind gapKind, before framestate.Call) *route {
@@ -59,7 +65,7 @@ func (g *callGraph) findRoute(kind gapKind, before framestate.Call) *route {
 	}
 	r, whole := s.trace(owners)
 	if !whole || !allOneFunction(owners) {
-		r.steps = append(r.steps, routeStep{})
+		r.steps = append(r.steps, unknownStep)
 		r.doubt, r.refusal = severalCallers.doubt, severalCallers.refusal
 	}
 	if allOneFunction(owners) {
@@ -110,7 +116,7 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 		if len(targets) == 1 && targets[0] != nil {
 			r.addTailCalls(s.tailCalls(targets, callee))
 		}
-		if callers[0] == nil {
+		if callers[0] == nil { // the owner itself
 			return r, true
 		}
 		r.steps = append(r.steps, routeStep{callers, samples.CallSite})

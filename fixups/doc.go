@@ -24,7 +24,8 @@
 //
 // # How it is found again
 //
-// [Mender.MendGaps] doubts every link until something shows it (links.go):
+// A VM may store a pc marker in each frame, which names the owner outright (marker.go). Else
+// [Mender.MendGaps] doubts every link that the kernel walked until something shows it (links.go):
 //
 //  1. Does the inner frame have a record? The unwind data or the instructions say so. If it has, the
 //     link is right, and only functions that left by a tail call can lie in it (tailcall.go).
@@ -37,7 +38,7 @@
 //
 // Three kinds of link cannot be judged so: the chain holds a word that is no return address (odd.go),
 // a runtime has put another frame's fp into a record (borrowed.go), or the inner frame's code cannot be
-// read (unread.go).
+// read (unread.go). There, a VM's own stacks are taken at its word.
 package fixups
 
 // Journal hears what a rule did.

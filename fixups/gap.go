@@ -17,15 +17,15 @@ func (s *mending) fillGap() {
 	if s.CallSites {
 		r = s.routeOfGap(s.frames, s.at)
 	}
-	if mayBeGeneral(state) && len(r.steps) == 1 && r.doubt != samples.NoDoubt {
+	if fpMayBeData(state) && len(r.steps) == 1 && r.doubt != samples.NoDoubt {
 		r = &route{steps: r.steps, doubt: samples.NoFramePointer, refusal: r.refusal}
 		s.fpWasLost = true
 	}
 	s.follow(r)
 }
 
-// mayBeGeneral reports whether fp may be in use as a general register.
-func mayBeGeneral(state *framestate.State) bool {
+// fpMayBeData reports whether fp may be in use as a general register.
+func fpMayBeData(state *framestate.State) bool {
 	return state.FP == framestate.FPAnything && !state.Signal
 }
 
@@ -39,7 +39,7 @@ func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
 	case site.Function == nil || outer.Region == 0 || outer.Stale:
 		return noWay
 	}
-	kind := gapKind{leaf: site.Function, outer: m.returnPointOf(outer), doubtful: mayBeGeneral(&site.State)}
+	kind := gapKind{leaf: site.Function, outer: m.returnPointOf(outer), fpMayBeData: fpMayBeData(&site.State)}
 	// A frame that is not the first has been in a call or in the kernel, for any length of time.
 	kind.brief = at == 0 && !site.Function.InLoop(inner.Address.Raw)
 	return m.routes.Get(kind, func() *route {

@@ -27,7 +27,7 @@ func (m *Mender) MendGaps(frames []*samples.Frame, with Filling, view *codeindex
 	inner := m.factsOf(frames[0])
 	for s.at+1 < len(s.frames) {
 		outer := m.factsOf(s.frames[s.at+1])
-		if inner.HasRecord && outer.Enters(inner.Function) { // as in nearly all links
+		if inner.HasRecord && outer.CallEnters(inner.Function) { // as in nearly all links
 			s.frames[s.at], inner = inner.checked, outer
 			s.at++
 			continue
@@ -58,20 +58,23 @@ type mending struct {
 // mendLink judges the link at hand, and moves on.
 func (s *mending) mendLink() {
 	inner, outer := s.frames[s.at], s.frames[s.at+1]
-	facts := s.factsOf(inner)
+	isPlaceholder := !inner.HasAddress() && inner.Address.Kind != samples.Named
+	wasMended := isInferred(outer) && inner.Checked
+	wasUnwound := outer.Origin == samples.Unwound
+	wasWalked := isUserCode(inner) && !isInferred(inner) && (isChained(outer) || wasUnwound)
 	switch {
-	case !inner.HasAddress() && inner.Address.Kind != samples.Named, outer.Origin == samples.Gap, isInferred(outer) && inner.Checked:
-		s.at++ // there is no link, or it was mended before
-	case !isUserCode(inner), !isChained(outer) && outer.Origin != samples.Unwound, isInferred(inner):
-		s.accept() // no frame-pointer walk of user code made it
-	case s.followsReplacement():
-		s.dropFirstVersion()
+	case isPlaceholder, outer.Origin == samples.Gap, wasMended:
+		s.at++ // there is nothing to judge
+	case !wasWalked:
+		s.accept() // it is the kernel's, or the input's own word
+	case s.followsOnStackReplacement():
+		s.dropReplacedFrame()
 	case isChained(outer) && !inner.Checked && s.isOdd(outer):
 		s.passOddFrames()
-	case facts.HasRecord, inner.Checked, outer.Origin == samples.Unwound && inner.Doubt == samples.NoDoubt:
-		s.checkCall()
-	case outer.Origin == samples.Unwound:
-		s.at++
+	case s.factsOf(inner).HasRecord, inner.Checked, wasUnwound && inner.Doubt == samples.NoDoubt:
+		s.checkCall() // outer is inner's own return address, but a tail call may lie between
+	case wasUnwound:
+		s.at++ // unwinding has said why it could not check the link
 	case hidesCaller(&s.code.Site(inner).State):
 		s.fillGap()
 	default:
@@ -99,7 +102,7 @@ func (s *mending) leaveUnchecked(why samples.Doubt) {
 // checkCall compares a link that the stack shows with the call instruction on its outer side.
 func (s *mending) checkCall() {
 	callee, outer := s.factsOf(s.frames[s.at]).Function, s.frames[s.at+1]
-	if callee == nil || s.factsOf(outer).Function == nil || outer.Address.Kind != samples.Return || s.factsOf(outer).Enters(callee) {
+	if callee == nil || s.factsOf(outer).Function == nil || outer.Address.Kind != samples.Return || s.factsOf(outer).CallEnters(callee) {
 		s.accept()
 		return
 	}
@@ -152,7 +155,7 @@ func (s *mending) insert(filling ...*samples.Frame) {
 			s.journal.Count("inserted " + samples.MissingCaller)
 			s.at++
 		case s.frames[s.at+1].Origin == samples.Gap:
-			s.leaveUnchecked(samples.NoDoubt)
+			s.leaveUnchecked(samples.NoDoubt) // the placeholder carries the reason
 		default:
 			s.accept()
 		}
@@ -204,7 +207,7 @@ func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
 			facts.HasRecord = false // whatever its code looks like
 		}
 		if facts.HasRecord {
-			facts.checked = m.judged(f, true, samples.NoDoubt)
+			facts.checked = m.checked(f)
 		}
 		return facts
 	})

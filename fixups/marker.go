@@ -9,7 +9,7 @@ import (
 
 // InsertMarker applies the Dart VM's rule. Each VM frame stores an address in its own code beside
 // the saved fp. If the one at the sample's fp is not the leaf's, the leaf has no frame, and the
-// marker names the caller that the frame-pointer walk skipped.
+// marker names the caller that the frame-pointer walk skipped. It takes an sp and an fp that differ.
 //
 // If afterCallSites is set, it leaves alone a gap that call instructions can fill.
 func (m *Mender) InsertMarker(frames []*samples.Frame, s *samples.Sample, afterCallSites bool, code *codeindex.View, j Journal) []*samples.Frame {

@@ -64,20 +64,23 @@ func (m *Mender) placeholder(name string, why samples.Doubt) *samples.Frame {
 
 // checked returns a frame like f that is [samples.Frame.Checked].
 func (m *Mender) checked(f *samples.Frame) *samples.Frame {
-	return *m.checkedTwins.Get(f, func(f *samples.Frame) *samples.Frame { return m.judged(f, true, samples.NoDoubt) })
+	return *m.checkedTwins.Get(f, func(f *samples.Frame) *samples.Frame {
+		if f.Checked {
+			return f
+		}
+		twin := *f
+		twin.Checked, twin.Doubt = true, samples.NoDoubt
+		return m.code.Table.AddFrame(twin)
+	})
 }
 
 // unchecked returns a frame like f that is not checked, and says why.
 func (m *Mender) unchecked(f *samples.Frame, why samples.Doubt) *samples.Frame {
-	return m.judged(f, false, why)
-}
-
-func (m *Mender) judged(f *samples.Frame, checked bool, why samples.Doubt) *samples.Frame {
-	if f.Checked == checked && f.Doubt == why {
+	if !f.Checked && f.Doubt == why {
 		return f
 	}
 	twin := *f
-	twin.Checked, twin.Doubt = checked, why
+	twin.Checked, twin.Doubt = false, why
 	return m.code.Table.Frame(twin)
 }
 

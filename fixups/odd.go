@@ -41,7 +41,7 @@ func (s *mending) passOddFrames() {
 		s.journal.Count("dropped an address that follows no call")
 		s.frames = slices.Delete(s.frames, s.at+1, s.at+2)
 		return
-	case s.rewritesReturns(odd, inner) && !s.fpWasLost && !mayBeGeneral(&site.State):
+	case s.rewritesReturns(odd, inner) && !s.fpWasLost && !fpMayBeData(&site.State):
 		if s.hasRecord(inner) {
 			s.accept()
 		} else {

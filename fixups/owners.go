@@ -39,47 +39,58 @@ func (s *search) findOwners() (owners []*function, refusal *route) {
 	isIndirect := len(named) == 0 || slices.ContainsFunc(s.targets, func(f *function) bool { return s.enteredBy(f).jumpsAnywhere })
 	resumes := !isIndirect && slices.ContainsFunc(named, isResumer)
 
-	// A direct call names all its candidates.
-	if !isIndirect && !resumes {
-		owners = s.thoseThatFit(named)
-		if len(owners) == 0 && slices.Contains(named, s.leaf) {
-			return nil, noGap
-		}
-		return orRefusal(owners)
+	if isIndirect || resumes {
+		return s.ownersOfIndirectCall(named, resumes)
 	}
+	// A direct call names all its candidates.
+	owners = s.thoseThatFit(named)
+	if len(owners) == 0 && slices.Contains(named, s.leaf) {
+		return nil, noGap
+	}
+	return orRefusal(owners)
+}
 
-	// Of an indirect one, samples show some. That will do for a brief leaf, if they are enough.
+// ownersOfIndirectCall begins with the callees that samples show, and stops there if it may.
+func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners []*function, refusal *route) {
 	seen := s.seen.at(s.outer)
 	if len(seen.callees) > maxSeen || len(seen.unread) > 0 { // code that cannot be read may call anything
 		return nil, severalCallers
 	}
-	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))
-	owners = s.thoseThatFit(candidates)
-	compiler := program.CompilerOf(s.outer.region)
-	if compiler == program.JIT && s.before.FromTable && !s.brief {
+	isJIT := program.CompilerOf(s.outer.region) == program.JIT
+	if isJIT && s.before.FromTable && !s.brief {
 		return nil, severalCallers // a virtual call, and nothing lists a JIT's methods
 	}
-	if compiler == program.JIT || s.doubtful || s.brief && len(owners) > 0 && seen.showsAllCommonCallees() {
+	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))
+	owners = s.thoseThatFit(candidates)
+	samplesAreEnough := s.brief && len(owners) > 0 && seen.showsAllCommonCallees()
+	// A JIT has no tables to ask, and behind a lost fp only what samples show is believed.
+	if samplesAreEnough || isJIT || s.fpMayBeData {
 		return orRefusal(owners)
 	}
 
-	// Or else the code must show the rest, as a caller that no sample shows may take all the time.
+	// Else the code must show the other callees, and from here on it means nothing that one has no samples.
 	s.brief = false
-	d := dispatch{s.before, s.outer.region, slices.DeleteFunc(slices.Clone(seen.callees), func(f *function) bool { return slices.Contains(named, f) })}
-	unseen, ok := s.unseenCallees(d, s.leaf, resumes)
+	isNamed := func(f *function) bool { return slices.Contains(named, f) }
+	call := dispatch{s.before, s.outer.region, slices.DeleteFunc(slices.Clone(seen.callees), isNamed)}
+	unseen, ok := s.unseenCallees(call, s.leaf, resumes)
 	if !ok {
 		return nil, severalCallers
 	}
-	ownersSeen := owners
-	owners = s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen)))
-	if compiler == program.Managed && len(owners) > 0 {
-		// Go and Dart list no pointers, so whoever calls the leaf through one would be missed.
-		mayBeVirtual := s.leaf.Method() != "" && !resumes && len(ownersSeen) > 0 && !slices.ContainsFunc(ownersSeen, s.callsLeafByName)
-		if mayBeVirtual || !slices.ContainsFunc(owners, s.callsLeafByName) {
-			return nil, severalCallers
-		}
+	allOwners := s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen)))
+	if s.mayMissManagedOwner(owners, allOwners, resumes) {
+		return nil, severalCallers
 	}
-	return orRefusal(owners)
+	return orRefusal(allOwners)
+}
+
+// mayMissManagedOwner reports whether the true owner may call the leaf through a pointer in Go or Dart.
+// Those list no pointers, so only a function that calls the leaf by name can be found.
+func (s *search) mayMissManagedOwner(ownersSeen, allOwners []*function, resumes bool) bool {
+	if program.CompilerOf(s.outer.region) != program.Managed || len(allOwners) == 0 {
+		return false
+	}
+	isCalledAsMethod := s.leaf.Method() != "" && !resumes && len(ownersSeen) > 0 && !slices.ContainsFunc(ownersSeen, s.callsLeafByName)
+	return isCalledAsMethod || !slices.ContainsFunc(allOwners, s.callsLeafByName)
 }
 
 func orRefusal(owners []*function) ([]*function, *route) {
@@ -107,12 +118,13 @@ func (g *callGraph) allEnteredBy(callees []*function) (functions []*function) {
 func (s *search) thoseThatFit(candidates []*function) (owners []*function) {
 	s.findFunctionsBetween(candidates)
 	best := possible
-	if s.doubtful {
+	if s.fpMayBeData {
 		best = shown // fp may have led to any old return address
 	}
 	for _, f := range candidates {
 		switch _, fit := s.waysInto(s.leaf, f); {
 		case fit < best, fit == possible && s.passesCallsOn(f):
+			continue
 		case fit > best:
 			owners, best = []*function{f}, fit
 		default:

@@ -84,7 +84,7 @@ func (g *callGraph) cannotEnter(targets []*function, f *function) bool {
 }
 
 // otherCallee is the route where the code contradicts a link.
-var otherCallee = &route{steps: make([]routeStep, 1), doubt: samples.OtherCallee, refusal: "the call cannot have entered the frame's function"}
+var otherCallee = &route{steps: []routeStep{unknownStep}, doubt: samples.OtherCallee, refusal: "the call cannot have entered the frame's function"}
 
 // routeOfLink returns what stands between a function and the return address in its own frame.
 func (m *Mender) routeOfLink(callee *function, outer *samples.Frame) *route {

@@ -36,7 +36,8 @@ func (s *mending) weighUnreadLink() {
 		s.journal.Decline("frame state unknown: " + whyUnknown(site))
 	}
 	// The Dart VM only follows frame pointers, and its leaves often have no frame.
-	if !s.kernelWalked && !(isLeaf && s.isInSnapshot(inner)) {
+	isDartLeaf := isLeaf && s.isInSnapshot(inner)
+	if !s.kernelWalked && !isDartLeaf {
 		s.accept() // a VM knows its own frames
 		return
 	}

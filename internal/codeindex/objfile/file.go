@@ -54,6 +54,7 @@ type File struct {
 	foldsAt    memo.Once[uint64, *Fold]
 	sections   memo.Once[string, []byte]
 	routines   routines
+	builtByGo  memo.Lazy[bool]
 }
 
 // Arch returns the architecture of the code, or "" if it is unknown or another than the two.
@@ -122,7 +123,9 @@ func (f *File) IsStatic() bool {
 func (f *File) IsDart() bool { return f.dart }
 
 // isGo reports whether Go's linker made the file, or a part of it.
-func (f *File) isGo() bool { return f.headers.Section(".go.buildinfo") != nil }
+func (f *File) isGo() bool {
+	return *f.builtByGo.Get(func() bool { return f.headers.Section(".go.buildinfo") != nil })
+}
 
 // Bytes returns size bytes from an address on, or fewer if the segment ends before.
 func (f *File) Bytes(address, size uint64) []byte {

@@ -14,7 +14,8 @@ type Glance struct {
 	Function *Function
 	// HasRecord is set if fp points at the frame's own record.
 	HasRecord bool
-	// AfterIndirectCall is set if the frame's address surely follows a call through a register.
+	// AfterIndirectCall is set if the frame's address surely follows a call through a register, or
+	// through a VM's dispatcher.
 	AfterIndirectCall bool
 	// Callee is set if it follows a direct call of that function's start.
 	Callee *Function
@@ -43,6 +44,7 @@ func (x *Program) glance(f *samples.Frame, r *codeindex.Region) (g Glance) {
 	g.AfterIndirectCall = call.Kind == framestate.Indirect
 	if callees := x.Callees(r, call); len(callees) == 1 {
 		g.Callee = callees[0]
+		g.AfterIndirectCall = g.AfterIndirectCall || r.Code != nil && g.Callee.isDispatcher()
 	}
 	return g
 }
@@ -73,7 +75,7 @@ func callsOnlyInFrame(r *codeindex.Region) bool {
 	return file.IsDart()
 }
 
-// Enters reports whether the frame's call is shown to have entered a function.
-func (g *Glance) Enters(f *Function) bool {
+// CallEnters reports whether the call before the frame's address is shown to have entered a function.
+func (g *Glance) CallEnters(f *Function) bool {
 	return g.AfterIndirectCall || f != nil && g.Callee == f
 }

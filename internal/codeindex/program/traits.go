@@ -29,8 +29,11 @@ func (f *Function) Analysis() *framestate.Function {
 func (f *Function) InLoop(address uint64) bool { return f.Analysis().InLoop(address - f.bias) }
 
 // IsThunk reports whether a linker or a compiler made the function only to pass calls on: a PLT
-// stub, a veneer, a retpoline, or what adjusts C++'s this.
+// stub, a veneer, a retpoline, what adjusts C++'s this, or a VM's dispatcher.
 func (f *Function) IsThunk() bool {
+	if f.isDispatcher() {
+		return true
+	}
 	name := f.Name()
 	for _, prefix := range [...]string{"_ZTh", "_ZTv", "_ZTc", "__x86_indirect_thunk", "__llvm_retpoline", "__AArch64"} {
 		if strings.HasPrefix(name, prefix) {
@@ -46,6 +49,16 @@ func (f *Function) IsThunk() bool {
 	_ = mapped.Guard(func() { _, isStub = framestate.StubJump(f.routine.Arch, f.routine.Bytes, f.Start()) })
 	// With no name to go by, a lone jump is taken for one.
 	return isStub && name == ""
+}
+
+// isDispatcher reports whether the function is one of the stubs through which V8 makes every call of
+// a function value. They jump to the value's code, so to call one is to call through a pointer.
+func (f *Function) isDispatcher() bool {
+	name := f.Name()
+	if code := f.Region.Code; code != nil {
+		name = code.Name
+	}
+	return strings.HasPrefix(name, "Builtins_Call_") || strings.HasPrefix(name, "Builtins_CallFunction_")
 }
 
 // SameSource reports whether two functions are one to the programmer: a JIT's versions of it, or

@@ -58,7 +58,7 @@ func (n *noise) estimate(s series) Change {
 		squaredMeans += mean.weight * mean.weight / count
 	}
 	bySampling = max(bySampling, s.samplingVarianceIfEqual())
-	certain := bySampling*(1+(c.Old+c.New)/2/n.yardstick) + math.Pow(drift*c.Old, 2)
+	certain := bySampling*(1+(c.Old+c.New)/2/n.yardstick) + (drift*c.Old)*(drift*c.Old)
 	usual, own := typical.excess*squaredMeans, excess*squaredMeans
 	variance := certain + usual + own
 
