@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/internal/engine"
+	"github.com/stackmend/stackmend/internal/words"
 	"github.com/stackmend/stackmend/samples"
 	"github.com/stackmend/stackmend/visitors"
 )
@@ -116,7 +117,7 @@ func (p explanationPrinter) print(chain visitors.Chain) {
 		heading += fmt.Sprintf(", tid %d", p.Sample.TID)
 	}
 	if p.Alike > 0 {
-		heading += ": this repair was made in " + count(p.Alike, "sample")
+		heading += ": this repair was made in " + words.Count(p.Alike, "sample")
 	}
 	p.linef("%s", heading)
 	p.stack("as sampled", p.Sampled)

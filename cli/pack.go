@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
+	"github.com/stackmend/stackmend/internal/words"
 )
 
 const embedUsage = "store the sampled binaries and their debug files in the buffer, for a machine that lacks them"
@@ -52,7 +53,7 @@ func pack(cmd *cobra.Command, args []string) error {
 		fmt.Fprintln(cmd.ErrOrStderr(), printable(fmt.Sprintf("warning: %s: %s", inputs[0].Name, warning)))
 	}
 	if !cfg.Quiet {
-		fmt.Fprintln(cmd.ErrOrStderr(), "packed "+count(packed.Samples, "sample"))
+		fmt.Fprintln(cmd.ErrOrStderr(), "packed "+words.Count(packed.Samples, "sample"))
 	}
 	return nil
 }

@@ -87,9 +87,9 @@ func (s summary) lines(room int) []string {
 }
 
 func (s summary) headline() string {
-	line := count(s.in, "sample") + " from " + count(int64(len(s.Inputs)-len(s.Failed())), "input")
+	line := words.Count(s.in, "sample") + " from " + words.Count(int64(len(s.Inputs)-len(s.Failed())), "input")
 	if s.out != s.in {
-		line += ", " + grouped(s.in-s.out) + " dropped"
+		line += ", " + words.Grouped(s.in-s.out) + " dropped"
 	}
 	if s.out > 0 {
 		shares := words.Shares(s.Summary.Whole, s.Summary.Marked, s.Summary.Unchecked)
@@ -111,9 +111,9 @@ func (s summary) outcomes(v *export.VisitorReport) string {
 				continue
 			}
 			room[verdict]--
-			part := o.Text + " in " + percent(o.Samples, s.in)
+			part := o.Text + " in " + words.Percent(o.Samples, s.in)
 			if verdict != visitors.Did {
-				part = fmt.Sprintf("%s %s (%s)", verdict, percent(o.Samples, s.in), o.Text)
+				part = fmt.Sprintf("%s %s (%s)", verdict, words.Percent(o.Samples, s.in), o.Text)
 			}
 			parts = append(parts, part)
 		}

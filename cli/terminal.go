@@ -14,7 +14,6 @@ import (
 	"github.com/stackmend/stackmend"
 	"github.com/stackmend/stackmend/config"
 	"github.com/stackmend/stackmend/internal/codeindex/debuginfod"
-	"github.com/stackmend/stackmend/internal/words"
 	"golang.org/x/term"
 )
 
@@ -69,5 +68,3 @@ func showProgress(cmd *cobra.Command, cfg *config.Config) (ctx context.Context, 
 		}
 	}
 }
-
-var percent, count, grouped = words.Percent, words.Count, words.Grouped
