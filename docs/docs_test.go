@@ -77,6 +77,8 @@ func TestCommandsRun(t *testing.T) {
 	world := t.TempDir()
 	testenv.Run(t, "bash", "testdata/setup.sh", world)
 	for page, blocks := range find(t, "(?s)```sh\n(.*?)```") {
+		// Another page may have recorded something else.
+		testenv.Run(t, "cp", filepath.Join(world, "recordings", "perf.data"), world)
 		for _, block := range blocks {
 			if notRunHere.MatchString(block) {
 				continue

@@ -151,7 +151,8 @@ func fuzzAttach(f *testing.F, kind kind) {
 			if err := a.date(t.Context()); err != nil {
 				t.Fatal(err)
 			}
-			r.view = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{})).View()
+			r.code = codeindex.New(&r.Log, &r.Source, objfile.NewLibrary(objfile.Search{}))
+			r.view = r.code.View()
 			for _, code := range r.Log.Code {
 				if code.Name == "" || code.Start+code.Size <= code.Start || uint64(len(code.Bytes)) > code.Size {
 					t.Fatalf("unsound code %+v", code)
