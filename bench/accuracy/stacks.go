@@ -138,7 +138,7 @@ func (c *collector) sampleOf(frames []*samples.Frame) (s sample) {
 		lines := f.Shown()
 		name := lines[len(lines)-1].Function
 		if len(s.stack) == 0 {
-			s.namedLeaf = !strings.HasPrefix(name, "[") || strings.Contains(name, "+0x")
+			s.namedLeaf = !strings.HasPrefix(name, "[") || strings.HasPrefix(name, "[Stub] ") || strings.Contains(name, "+0x")
 		}
 		if c.likePerf && f.Module != nil {
 			name = c.name(place{f.Module.Path, f.Address.Attribution() - f.Module.Start + f.Module.Offset})
