@@ -38,6 +38,8 @@ relay: work jump:thunk
 hop: work jump:leaf
 passer: { call:hop } ret
 twice: { call:hop call:leaf } ret
+script: { call:Builtins_Call_Any } ret
+Builtins_Call_Any: work jump:a
 `
 
 func TestCallSite(t *testing.T) {
@@ -109,6 +111,7 @@ func TestCallSite(t *testing.T) {
 		{name: "two sound frames behind the junk", chain: "b@work 0x777777 lonely@call:a top@call:sorter", want: "b [missing caller] lonely top"},
 
 		{name: "tail call", chain: "a@work main@call:thunk", want: "a thunk main", reported: "made a tail call"},
+		{name: "V8's dispatcher stays out", chain: "a@work script@call:Builtins_Call_Any", want: "a script"},
 		{name: "two tail calls", chain: "a@work main@call:relay", want: "a thunk relay main"},
 		{name: "a JIT's stub that jumps through a pointer", chain: "c@work main@call:compiler", want: "c main"},
 		{name: "tail call to a frameless leaf", chain: "leaf@work main@call:passer", want: "leaf hop passer main"},

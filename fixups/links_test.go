@@ -1,12 +1,18 @@
 package fixups_test
 
 import (
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/testenv"
 	"github.com/stackmend/stackmend/samples"
+	"github.com/stackmend/stackmend/visitors/visitortest"
 )
 
 const withoutEnds = "[missing-caller, symbolize]"
@@ -151,5 +157,40 @@ func TestASampleIsReportedOnceWhateverTheOrderOfSources(t *testing.T) {
 		if len(lines) != 1 {
 			t.Errorf("%s: reported %q", sources, lines)
 		}
+	}
+}
+
+func TestALinkThatTheCallContradictsIsMarked(t *testing.T) {
+	const chain = "[missing-caller, symbolize]"
+	dir := t.TempDir()
+	source, app := filepath.Join(dir, "app.c"), filepath.Join(dir, "app")
+	// After a longjmp has begun, a frame can return to a call that never entered it. So does stray here.
+	text := `
+__attribute__((noinline)) void callee(void) { __asm__ volatile(""); }
+__attribute__((noinline)) void caller(void) { callee(); __asm__ volatile("afterCall: nop"); }
+__attribute__((noinline)) void stray(void) { callee(); __asm__ volatile("inStray: nop"); }
+int main(void) { caller(); stray(); }`
+	if err := os.WriteFile(source, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if runtime.GOOS != "linux" || runtime.GOARCH != "amd64" {
+		testenv.Lacks(t, "Linux on x86-64")
+	}
+	testenv.Run(t, "gcc", "-O0", "-no-pie", "-o", app, source)
+	const base = 0x400000
+	addressOf := func(label string) uint64 {
+		for line := range strings.Lines(testenv.Run(t, "nm", app)) {
+			if fields := strings.Fields(line); fields[len(fields)-1] == label {
+				address, _ := strconv.ParseUint(fields[0], 16, 64)
+				return address
+			}
+		}
+		t.Fatalf("no label %s", label)
+		return 0
+	}
+	log := &codeindex.Log{Mappings: []codeindex.Mapping{{Path: app, Start: base, Size: 0x2000, PID: codeindex.EveryProcess, Life: codeindex.Always}}}
+	sample := samples.Sample{Chain: []samples.Address{{Raw: addressOf("inStray"), Kind: samples.Exact}, {Raw: addressOf("afterCall")}}}
+	if got, want := visitortest.RunSample(t, chain, log, sample), "stray [missing caller] caller"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
