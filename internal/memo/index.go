@@ -136,17 +136,3 @@ func grown(old []slot) []slot {
 	}
 	return table
 }
-
-// WarmKeys is about as many keys as are worth warming at once.
-const WarmKeys = 64
-
-// Warm brings the slots of keys into the processor's cache. Fetched together, they take little
-// longer than one does.
-func (x *Index) Warm(keys []uint64) {
-	for _, key := range keys {
-		hash := hashOf(key)
-		if table := x.tables[shardOf(hash)].Load(); table != nil {
-			atomic.LoadUint32(&(*table)[home(*table, hash)].next)
-		}
-	}
-}

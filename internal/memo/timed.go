@@ -62,13 +62,3 @@ func (c *Timed[S, V]) Put(key uint64, value V, during S) {
 		return c.bySpan.Intern(Key(Key(key, uint64(holds.From)), uint64(holds.Until)), func() uint32 { return add(earlier) })
 	})
 }
-
-// Warm brings the values of a few dozen keys into the processor's cache.
-func (c *Timed[S, V]) Warm(keys []uint64) {
-	c.latest.Warm(keys)
-	for _, key := range keys {
-		if number, found := c.latest.Find(key); found {
-			atomic.LoadUint32(&c.versions.Get(number).earlier) // a plain load would be optimized away
-		}
-	}
-}

@@ -44,20 +44,12 @@ func (t *Stacks) AppendNumbers(dst []uint32, b *samples.Batch) []uint32 {
 	if t.input == nil || t.input.table != b.Table {
 		t.beginInput(b.Table)
 	}
-	known := &t.input.stacks
-	unknown := make([]samples.StackID, 0, memo.WarmKeys)
-	// Taken a few dozen at a time, the look-ups wait for memory together.
-	for rows := range slices.Chunk(b.Stack, memo.WarmKeys) {
-		unknown = unknown[:0]
-		for _, id := range rows {
-			if *known.At(uint32(id)) == 0 && !slices.Contains(unknown, id) {
-				unknown = append(unknown, id)
-			}
+	for _, id := range b.Stack {
+		known := t.input.stacks.At(uint32(id))
+		if *known == 0 {
+			*known = t.learn(id) + 1
 		}
-		t.learn(unknown)
-		for _, id := range rows {
-			dst = append(dst, *known.Get(uint32(id))-1)
-		}
+		dst = append(dst, *known-1)
 	}
 	return dst
 }
@@ -75,21 +67,14 @@ func (t *Stacks) beginInput(table *samples.Table) {
 	t.input = &inputStacks{table: table}
 }
 
-// learn numbers some stacks of the current input.
-func (t *Stacks) learn(ids []samples.StackID) {
-	keys := make([]uint64, 0, memo.WarmKeys)
-	for _, id := range ids {
-		t.scratch = t.translate(t.scratch[:0], id)
-		keys = append(keys, t.keyOf(t.scratch))
+// learn returns the number of a stack of the current input.
+func (t *Stacks) learn(id samples.StackID) uint32 {
+	t.scratch = t.translate(t.scratch[:0], id)
+	number, isNew := t.numbers.Number(t.keyOf(t.scratch))
+	if isNew {
+		*t.input.added.At(number - t.copiedCount) = id
 	}
-	t.numbers.index.Warm(keys)
-	for i, id := range ids {
-		number, isNew := t.numbers.Number(keys[i])
-		if isNew {
-			*t.input.added.At(number - t.copiedCount) = id
-		}
-		*t.input.stacks.Get(uint32(id)) = number + 1
-	}
+	return number
 }
 
 func (t *Stacks) keyOf(frames []uint32) uint64 {

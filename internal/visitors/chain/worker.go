@@ -129,9 +129,6 @@ func (w *worker) key(s segment, input uint64) uint64 {
 func (w *worker) apply(b *samples.Batch, s segment) {
 	results := &w.run.results
 	for row, key := range w.keys {
-		if row%memo.WarmKeys == 0 {
-			results.Warm(w.keys[row:min(row+memo.WarmKeys, len(w.keys))])
-		}
 		r, _, found := results.Get(key, b.Time[row])
 		if !found {
 			w.view.AtRow(b, row)
