@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/stackmend/stackmend/codeindex"
+	"github.com/stackmend/stackmend/internal/codeindex/naming"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
@@ -84,7 +85,7 @@ func (s *mending) mendLink() {
 
 // isInferred reports whether a frame only names a function, at no position in it.
 func isInferred(f *samples.Frame) bool {
-	return f.Origin == samples.Marker || f.Origin == samples.CallSite || f.Origin == samples.TailCall
+	return !naming.HasPosition(f)
 }
 
 // accept takes the link at hand as it is.

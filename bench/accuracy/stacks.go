@@ -135,8 +135,7 @@ func (c *collector) sampleOf(frames []*samples.Frame) (s sample) {
 		if f.Address.Mode != samples.User || f.Origin == samples.TailCall {
 			continue
 		}
-		lines := f.Shown()
-		name := lines[len(lines)-1].Function
+		name := f.Function()
 		if len(s.stack) == 0 {
 			s.namedLeaf = !strings.HasPrefix(name, "[") || strings.HasPrefix(name, "[Stub] ") || strings.Contains(name, "+0x")
 		}

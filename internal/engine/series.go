@@ -126,11 +126,10 @@ func startJobs(ctx context.Context, in ingest.Input, cfg *config.Config, library
 	}
 	holder := first.rec
 	for _, part := range first.rec.Joined {
-		in.Open = func(context.Context) (*ingest.Recording, error) { return part, nil }
 		// The file must stay open until its last job ends.
 		part.Close, holder.Close = holder.Close, nil
 		holder = part
-		jobs = append(jobs, startJob(ctx, in, cfg, library))
+		jobs = append(jobs, startJob(ctx, opened(in, part, nil), cfg, library))
 	}
 	return jobs
 }

@@ -69,7 +69,7 @@ func (n *Namer) resolve(l link, fold *objfile.Fold) *samples.Frame {
 	}
 	_, address, _ := n.locate(l.callee)
 	resolved := *l.callee
-	resolved.Lines = adjusted(l.callee, fold.Lines(address, symbol, n.Inlines && hasPosition(l.callee)))
+	resolved.Lines = adjusted(l.callee, fold.Lines(address, symbol, n.Inlines && HasPosition(l.callee)))
 	return n.Code.Table.Frame(resolved)
 }
 
@@ -85,7 +85,7 @@ func (n *Namer) calleesOf(caller *samples.Frame) []string {
 			return nil
 		}
 	}
-	if !hasPosition(caller) {
+	if !HasPosition(caller) {
 		return file.Callees(address, 0)
 	}
 	if caller.Address.Kind != samples.Return {

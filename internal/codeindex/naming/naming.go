@@ -15,7 +15,7 @@ func (n *Namer) Named(f *samples.Frame) samples.Frame {
 	if region == nil || len(f.Lines) > 0 {
 		return named
 	}
-	named.Lines = adjusted(f, region.Lines(f.Address, n.Inlines && hasPosition(f)))
+	named.Lines = adjusted(f, region.Lines(f.Address, n.Inlines && HasPosition(f)))
 	if len(named.Lines) > 0 {
 		return named
 	}
@@ -25,19 +25,19 @@ func (n *Namer) Named(f *samples.Frame) samples.Frame {
 	return named
 }
 
-// hasPosition is false for a frame from a repair that finds a function, and not a call in it.
-func hasPosition(f *samples.Frame) bool {
+// HasPosition is false for a frame from a repair that finds a function, and not a call in it.
+func HasPosition(f *samples.Frame) bool {
 	return f.Origin != samples.Marker && f.Origin != samples.CallSite && f.Origin != samples.TailCall
 }
 
 // adjusted takes from the lines of a frame's address what is not known to be true of the frame.
 func adjusted(f *samples.Frame, lines []samples.Line) []samples.Line {
-	if hasPosition(f) && !f.Stale {
+	if HasPosition(f) && !f.Stale {
 		return lines
 	}
 	lines = slices.Clone(lines)
 	for i := range lines {
-		if !hasPosition(f) {
+		if !HasPosition(f) {
 			lines[i].Line = 0
 		}
 		if f.Stale {
