@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -43,22 +44,22 @@ func (r recorder) running(command ...string) []string {
 // contest measures a workload's speed under each recorder, the first of which is none, and prints
 // how much of it each costs. They take turns, so that a drift in the machine hits all alike.
 func contest(table io.Writer, title string, recorders []recorder, speedUnder func(recorder) (float64, error)) error {
-	speeds := make([][]float64, len(recorders))
+	losses := make([][]float64, len(recorders))
 	for range *rounds {
+		var fullSpeed float64
 		for i, r := range recorders {
 			speed, err := speedUnder(r)
 			if err != nil {
 				return err
 			}
-			speeds[i] = append(speeds[i], speed)
+			fullSpeed = cmp.Or(fullSpeed, speed)
+			losses[i] = append(losses[i], 100-100*speed/fullSpeed)
 		}
 	}
-	fmt.Fprintf(table, "\n%s\tmedian\tbest\tloss of the median\tloss of the best\n", title)
-	for i, r := range recorders {
-		slices.Sort(speeds[i])
-		median, best := speeds[i][*rounds/2], speeds[i][*rounds-1]
-		fmt.Fprintf(table, "%s\t%.5g\t%.5g\t%.1f%%\t%.1f%%\n", r.name, median, best,
-			100-100*median/speeds[0][*rounds/2], 100-100*best/speeds[0][*rounds-1])
+	fmt.Fprintf(table, "\n%s\tmedian loss\tmiddle half of the rounds\n", title)
+	for i := 1; i < len(recorders); i++ {
+		l, quarter := slices.Sorted(slices.Values(losses[i])), *rounds/4
+		fmt.Fprintf(table, "%s\t%.1f%%\t%.1f%% to %.1f%%\n", recorders[i].name, l[len(l)/2], l[quarter], l[len(l)-1-quarter])
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ var (
 	seconds = flag.Float64("seconds", 10, "CPU time for each recording")
 	rounds  = flag.Int("rounds", 7, "how often to measure each recorder's cost")
 	long    = flag.Duration("long", 10*time.Minute, "how long to record for the measure of memory")
-	asWork  = flag.String("work", "", "only do the slowdown's work, and write its duration to this file")
+	asWork  = flag.String("work", "", "only do the slowdown's work, and write its CPU time to this file")
 )
 
 var programs = []workload.Program{
