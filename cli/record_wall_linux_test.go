@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -109,6 +110,27 @@ func TestRecordWallOfManySwitches(t *testing.T) {
 	s.expectAbout("the napper", napper, weightOf(timed, "napper"), 0)
 	if rec := s.open(); rec.SampleCount > 20_000 {
 		t.Errorf("%d samples for %v rounds: the waits were not sampled", rec.SampleCount, weightOf(timed, "rounds"))
+	}
+}
+
+// The second program starts while the recording is thinned, and the third outlasts that.
+func TestRecordWallThinsWhileThreadsSwitchOften(t *testing.T) {
+	s := newSession(t)
+	s.needsKernel()
+	s.buildWaits()
+	timed := s.output(s.recorder("--wall", "sh", "-c", "./waits busy 0.5; ./waits busy 0.5; sleep 0.8; ./waits mixed"))
+	folded := s.folded()
+	s.expectAbout("the sleep", weightOf(folded, ";main;nap;"), weightOf(timed, "^nap$"), 0)
+	s.expectAbout("the work", weightOf(folded, ";main;spin"), weightOf(timed, "spin"), 15*time.Millisecond)
+	var periods []time.Duration
+	for _, row := range s.rows() {
+		if row.Event == 1 && row.Has&samples.HasTID != 0 {
+			periods = append(periods, time.Duration(row.Weight).Round(time.Millisecond))
+		}
+	}
+	want := []time.Duration{time.Millisecond, 20 * time.Millisecond, time.Millisecond}
+	if got := slices.Compact(periods); !slices.Equal(got, want) {
+		t.Errorf("the clock's periods were %v, want %v", got, want)
 	}
 }
 

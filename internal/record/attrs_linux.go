@@ -16,14 +16,14 @@ const (
 	// bitBuildID asks for build ids in the records of mappings.
 	bitBuildID = 1 << 34
 
-	// waitsPerTick is about how many whole stacks of waits a CPU may deliver in a tick.
-	waitsPerTick = 64
+	// These are about how many whole stacks of waits a CPU may deliver in a tick.
+	waitsPerTick, thinWaitsPerTick = 64, 16
 
 	// otherFields is about what a sample takes beside its stack copy.
 	otherFields  = 512
 	taskRingSize = 512 << 10
-	// switchRingSize lasts for 35,000 switches.
-	switchRingSize = 8 << 20
+	// These last for 35,000 switches or more.
+	switchRingSize, sketchRingSize = 2 << 20, 8 << 20
 	// leastRingSize holds two of the largest samples.
 	leastRingSize = 128 << 10
 	// allRingsSize bounds the memory that an event locks on a machine with many CPUs.
@@ -36,8 +36,6 @@ func nativeArch() samples.Arch {
 	}
 	return samples.Arch(runtime.GOARCH)
 }
-
-func (o *Options) period() int64 { return int64(time.Second) / int64(o.Frequency) }
 
 // newEvents describes the events, with all that the newest kernels offer.
 func newEvents(o *Options, cpuCount int) *events {
@@ -61,22 +59,40 @@ func newEvents(o *Options, cpuCount int) *events {
 	e.tasks.attr.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitMmap | unix.PerfBitMmap2 | bitBuildID |
 		unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask
 
-	// This ring lasts for a quarter to half a second.
-	e.clock = &event{attr: common, ringSize: ringOf(min(o.Frequency/2+1, 1<<14) * (o.StackSize + otherFields))}
-	e.clock.attr.Config, e.clock.attr.Sample = unix.PERF_COUNT_SW_CPU_CLOCK, uint64(o.period())
-	sampleStack(&e.clock.attr, o.StackSize)
+	clockAt := func(frequency int) *event {
+		// This ring lasts for a quarter to half a second.
+		clock := &event{attr: common, ringSize: ringOf(min(frequency/2+1, 1<<14) * (o.StackSize + otherFields))}
+		clock.attr.Config, clock.attr.Sample = unix.PERF_COUNT_SW_CPU_CLOCK, uint64(time.Second)/uint64(frequency)
+		sampleStack(&clock.attr, o.StackSize)
+		return clock
+	}
+	e.clock = clockAt(o.Frequency)
 	if !o.Wall {
 		return e
 	}
 
-	common.Config, common.Sample = unix.PERF_COUNT_SW_CONTEXT_SWITCHES, 1
 	e.switches = &event{attr: common, ringSize: ringOf(switchRingSize)}
-	e.switches.attr.Bits |= unix.PerfBitContextSwitch
-	sampleRegisters(&e.switches.attr)
+	e.switches.attr.Config = unix.PERF_COUNT_SW_DUMMY
+	e.switches.attr.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitContextSwitch
 
-	e.waits = &event{attr: common, ringSize: ringOf(waitsPerTick * (o.StackSize + otherFields)), isRationed: true}
-	e.waits.attr.Bits |= unix.PerfBitExcludeCallchainKernel
-	sampleStack(&e.waits.attr, o.StackSize)
+	e.sketches = &event{attr: common, ringSize: ringOf(sketchRingSize)}
+	e.sketches.attr.Config, e.sketches.attr.Sample = unix.PERF_COUNT_SW_CONTEXT_SWITCHES, 1
+	sampleRegisters(&e.sketches.attr)
+
+	waitsEvery := func(period uint64, ration int) *event {
+		waits := &event{attr: common, ringSize: ringOf(ration * (o.StackSize + otherFields)), isRationed: true}
+		waits.attr.Config, waits.attr.Sample = unix.PERF_COUNT_SW_CONTEXT_SWITCHES, period
+		waits.attr.Bits |= unix.PerfBitExcludeCallchainKernel
+		sampleStack(&waits.attr, o.StackSize)
+		return waits
+	}
+	e.waits = waitsEvery(1, waitsPerTick)
+
+	common.Bits &^= unix.PerfBitEnableOnExec
+	e.thinWaits = waitsEvery(thinWaitsPeriod, thinWaitsPerTick)
+	if o.Frequency > thinFrequency {
+		e.thinClock = clockAt(thinFrequency)
+	}
 	return e
 }
 

@@ -50,10 +50,13 @@ type collector struct {
 	copiedBytes int
 	// waits is nil unless wall time is recorded.
 	waits *waits
+	pace  pace
+	// ownPID is the recorder's. The thread that starts a command has the events too.
+	ownPID int64
 
-	// began and ended are on the samples' clock, and ran is the CPU time in between.
-	began, ended, ran            int64
-	clockSamples                 int64
+	// began and ended are on the samples' clock. Ran is the CPU time in between, and sampled what the
+	// clocks' samples weigh, whether they were kept or not.
+	began, ended, ran, sampled   int64
 	sawMapping, sawAnonymousCode bool
 	// tasksAreBusy is set if the latest drain met a mapping, a name, a fork or an exit.
 	tasksAreBusy bool
@@ -74,11 +77,11 @@ func now() int64 {
 
 func newCollector(e *events, w io.Writer, o *Options) *collector {
 	c := &collector{
-		options: o, events: e, containers: containers{}, seenInKernel: map[uint64]bool{},
+		options: o, events: e, ownPID: int64(os.Getpid()), containers: containers{}, seenInKernel: map[uint64]bool{},
 		filter:    pointers.Filter{Arch: nativeArch(), Shorten: true},
 		processes: processes{live: map[int64]*process{}, binaries: newBinaries()},
 		source: samples.Source{
-			Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: o.period()}},
+			Arch: nativeArch(), Events: []samples.Event{{Name: "cpu-clock", Unit: "nanoseconds", Period: e.clock.period()}},
 			Clock: samples.Monotonic, WallOffset: new(time.Now().UnixNano() - now()), KernelWalked: true,
 		},
 	}
@@ -97,6 +100,7 @@ func newCollector(e *events, w io.Writer, o *Options) *collector {
 		c.parcel.log.Files = []codeindex.EmbeddedFile{{Path: vdsoPath, BuildID: b.vdsoBuildID, Image: b.vdso}}
 	}
 	c.began = now()
+	c.pace.countedAt = c.began
 	return c
 }
 
@@ -122,20 +126,19 @@ func (c *collector) warn(format string, args ...any) {
 // collect records until ctx is done, the threads are gone or the output fails.
 func (c *collector) collect(ctx context.Context) error {
 	defer c.events.close()
-	alarm, ringAlarm, err := os.Pipe() // closing one end wakes whoever waits on the other
+	rings := ringsOf(c.events.all())
+	watcher, err := newWatcher(rings)
 	if err != nil {
 		return err
 	}
-	defer alarm.Close()
-	defer ringAlarm.Close()
-	defer context.AfterFunc(ctx, func() { _ = ringAlarm.Close() })()
+	defer watcher.close()
+	defer context.AfterFunc(ctx, watcher.close)()
 
-	rings := c.events.rings()
 	tickedAt, sentAt := time.Now(), time.Time{}
 	for alive := true; alive; {
-		alive = c.events.wait(c.tickLength()-time.Since(tickedAt), alarm) && ctx.Err() == nil && !c.output.failed.Load()
+		alive = watcher.wait(c.tickLength()-time.Since(tickedAt)) && ctx.Err() == nil && !c.output.failed.Load()
 		if !alive {
-			c.events.control(unix.PERF_EVENT_IOC_DISABLE)
+			control(c.events.all(), unix.PERF_EVENT_IOC_DISABLE)
 			c.ended = now()
 		}
 		c.tasksAreBusy = false
@@ -143,7 +146,7 @@ func (c *collector) collect(ctx context.Context) error {
 			return fmt.Errorf("reading from the kernel: %w", err)
 		}
 		if !alive || time.Since(tickedAt) >= tick {
-			c.tick()
+			c.tick(alive)
 			tickedAt = time.Now()
 		}
 		if time.Since(sentAt) >= sendInterval {
@@ -155,7 +158,11 @@ func (c *collector) collect(ctx context.Context) error {
 			time.Sleep(restInterval)
 		}
 	}
-	c.ran, _ = c.events.clock.totals()
+	for _, clock := range c.events.clocks() {
+		ran, lost := clock.totals()
+		c.ran += ran
+		c.sampled += lost * clock.period()
+	}
 	c.countLosses(func(e *event) int64 {
 		_, lost := e.totals()
 		return lost
@@ -171,19 +178,25 @@ func (c *collector) tickLength() time.Duration {
 }
 
 // tick does what needs the processes alive, and is too costly to do for each record.
-func (c *collector) tick() {
+func (c *collector) tick(alive bool) {
 	if c.events.waits != nil {
 		c.waits.readSleepers()
-		for _, r := range c.events.waits.rings {
+		for _, r := range ringsOf(present(c.events.waits, c.events.thinWaits)) {
 			r.release()
 		}
+	}
+	if c.waits != nil && alive {
+		c.pace.adjust(c.events)
 	}
 }
 
 // countLosses leaves out the stacks of waits, which are rationed on purpose.
 func (c *collector) countLosses(lostBy func(*event) int64) {
-	c.source.LostSamples, c.source.LostRecords = lostBy(c.events.clock), lostBy(c.events.tasks)
-	if c.events.switches != nil {
-		c.source.LostRecords += lostBy(c.events.switches)
+	c.source.LostSamples, c.source.LostRecords = 0, 0
+	for _, e := range c.events.clocks() {
+		c.source.LostSamples += lostBy(e)
+	}
+	for _, e := range present(c.events.tasks, c.events.switches, c.events.sketches) {
+		c.source.LostRecords += lostBy(e)
 	}
 }

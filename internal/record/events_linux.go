@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -36,16 +35,40 @@ type events struct {
 	tasks *event
 	// clock samples the running threads.
 	clock *event
-	// switches tells whenever a thread leaves or enters a CPU, and takes its registers as it leaves.
-	// Waits takes the whole stack then. They are nil where they are not wanted, or not allowed.
-	switches, waits *event
+	// switches tells whenever a thread leaves or enters a CPU. As it leaves, sketches takes its
+	// registers, and waits its whole stack. They are nil where they are not wanted, or not allowed.
+	switches, sketches, waits *event
+	// These stand in for clock and waits at times; see [pace]. They may be nil too.
+	thinClock, thinWaits *event
+}
+
+func present(list ...*event) []*event {
+	return slices.DeleteFunc(list, func(v *event) bool { return v == nil })
 }
 
 // all lists the events in the order in which to open them. Some kernels gather a sample's fields
 // once for all events that fire together, beginning with the one opened last. So that must be the
 // one with the fewest, or its records would be as large as the others'.
 func (e *events) all() []*event {
-	return slices.DeleteFunc([]*event{e.tasks, e.clock, e.waits, e.switches}, func(v *event) bool { return v == nil })
+	return present(e.tasks, e.clock, e.thinClock, e.switches, e.waits, e.thinWaits, e.sketches)
+}
+
+// thin lists the events that are enabled only while the recording is thinned.
+func (e *events) thin() []*event { return present(e.thinClock, e.thinWaits) }
+
+// dense lists those that are disabled then.
+func (e *events) dense() []*event {
+	if e.thinClock == nil {
+		return present(e.waits, e.sketches)
+	}
+	return present(e.clock, e.waits, e.sketches)
+}
+
+func (e *events) clocks() []*event { return present(e.clock, e.thinClock) }
+
+// atStart lists those with which a recording begins.
+func (e *events) atStart() []*event {
+	return present(e.tasks, e.clock, e.switches, e.waits, e.sketches)
 }
 
 // openEvents opens the events, not yet enabled, for some threads. Thread 0 is the calling one. It
@@ -88,7 +111,7 @@ func (e *events) askForLess(err error) bool {
 		largest.ringSize /= 2
 		return largest.ringSize >= leastRingSize
 	case errors.Is(err, os.ErrPermission) && e.samplesKernel():
-		e.waits = nil // a switch happens in the kernel, so it can still be told of, but not sampled
+		e.sketches, e.waits, e.thinWaits = nil, nil, nil // a switch happens in the kernel, so it can be told of, but not sampled
 		for _, v := range e.all() {
 			v.attr.Bits |= unix.PerfBitExcludeKernel | unix.PerfBitExcludeCallchainKernel
 		}
@@ -147,41 +170,22 @@ func (e *event) totals() (count, lost int64) {
 
 func (e *events) samplesKernel() bool { return e.clock.attr.Bits&unix.PerfBitExcludeKernel == 0 }
 
-func (e *events) rings() (rings []*ring) {
-	for _, v := range e.all() {
+func (e *event) period() int64 { return int64(e.attr.Sample) }
+
+func ringsOf(events []*event) (rings []*ring) {
+	for _, v := range events {
 		rings = append(rings, v.rings...)
 	}
 	return rings
 }
 
-// control enables or disables the events, and those that their threads have passed on.
-func (e *events) control(request uint) {
-	for _, r := range e.rings() {
+// control enables or disables events, and those that their threads have passed on.
+func control(events []*event, request uint) {
+	for _, r := range ringsOf(events) {
 		for _, fd := range r.fds {
 			_ = unix.IoctlSetInt(fd, request, 0) // fails only for what is no event
 		}
 	}
-}
-
-// wait returns when a ring has enough to read, when the alarm goes off, or after a while. It reports false
-// once all the recorded threads are gone.
-func (e *events) wait(patience time.Duration, alarm *os.File) (alive bool) {
-	rings := slices.DeleteFunc(e.rings(), func(r *ring) bool { return r.event.isRationed || r.ended == len(r.fds) })
-	if len(rings) == 0 {
-		return false
-	}
-	watched := make([]unix.PollFd, len(rings))
-	for i, r := range rings {
-		watched[i] = unix.PollFd{Fd: int32(r.fds[r.ended]), Events: unix.POLLIN}
-	}
-	watched = append(watched, unix.PollFd{Fd: int32(alarm.Fd()), Events: unix.POLLIN})
-	_, _ = unix.Poll(watched, int(max(patience, 0).Milliseconds())+1) // after a signal, the caller just looks early
-	for i, r := range rings {
-		if watched[i].Revents&unix.POLLHUP != 0 {
-			r.ended++
-		}
-	}
-	return true
 }
 
 func (e *events) close() {

@@ -39,9 +39,11 @@ func (c *collector) finish() (*Result, error) {
 // addUnsampledTime shows the CPU time that the samples miss. A thread's timer starts with the thread,
 // so one that runs for less than a period is never sampled. The kernel counts its time all the same.
 func (c *collector) addUnsampledTime() {
-	period := c.options.period()
-	missed := c.ran - (c.clockSamples+c.source.LostSamples)*period
-	missed = min(missed, c.processes.endedThreads*period)
+	period := c.events.clock.period()
+	if c.pace.changedAt != 0 && c.events.thinClock != nil {
+		period = c.events.thinClock.period()
+	}
+	missed := min(c.ran-c.sampled, c.processes.endedThreads*period)
 	if isNoticeable := missed >= 10*period && missed >= c.ran/20; !isNoticeable {
 		return
 	}

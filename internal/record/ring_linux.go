@@ -23,6 +23,8 @@ type ring struct {
 	records []byte
 	// tail is the position of the first record that is not read yet. Positions never wrap.
 	tail uint64
+	// counted is the tail as [pace] last saw it.
+	counted uint64
 	// wrapped holds a record that runs over the end of the circle.
 	wrapped []byte
 }
@@ -47,6 +49,16 @@ type mapError struct{ error }
 
 // head returns the position up to which the kernel has written.
 func (r *ring) head() uint64 { return atomic.LoadUint64(&r.control.Data_head) }
+
+// isDue reports whether the head has passed a point at which the kernel wakes the recorder. These
+// lie at even distances, whatever has been read.
+func (r *ring) isDue() bool {
+	distance := uint64(r.event.attr.Wakeup)
+	return r.head()/distance > r.tail/distance
+}
+
+// isAlive reports whether any thread may still write to the ring.
+func (r *ring) isAlive() bool { return r.ended < len(r.fds) }
 
 // peek returns the record at the tail, which must be before the head.
 func (r *ring) peek() []byte {

@@ -58,7 +58,7 @@ func attach(ctx context.Context, w io.Writer, o *Options, signals <-chan os.Sign
 		}
 	}()
 	// In this order, a mapping that is made meanwhile is seen twice rather than never.
-	e.control(unix.PERF_EVENT_IOC_ENABLE)
+	control(e.atStart(), unix.PERF_EVENT_IOC_ENABLE)
 	for _, t := range targets.all {
 		c.describe(t)
 	}

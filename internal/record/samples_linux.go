@@ -10,19 +10,23 @@ func (c *collector) read(from *event, news *perfdata.News) {
 	switch s := news.Sample; {
 	case from == c.events.tasks:
 		c.readTask(news)
-	case from == c.events.clock && s != nil:
-		c.readClock(s)
-	case from == c.events.waits && s != nil:
-		c.waits.readStack(s)
-	case s != nil:
-		c.waits.readSketch(s)
-	default:
+	case from == c.events.switches:
 		c.waits.readTurns(news.Turns)
+	case s == nil || s.PID == c.ownPID:
+	case from == c.events.sketches:
+		c.waits.readSketch(s)
+	case from.isRationed:
+		c.waits.readStack(s)
+	default:
+		c.readClock(s, from == c.events.thinClock)
 	}
 }
 
-func (c *collector) readClock(s *samples.Sample) {
-	c.clockSamples++
+func (c *collector) readClock(s *samples.Sample, isThin bool) {
+	c.sampled += s.Weight
+	if c.events.thinClock != nil && isThin != c.pace.wasThin(s.Time) {
+		return // the other clock has sampled this time
+	}
 	s.Event = len(c.source.Events) - 1
 	c.parcel.stacks = c.applyFilter(s, c.parcel.stacks)
 	c.noteAddresses(s)

@@ -18,6 +18,9 @@ func (c *collector) readTask(news *perfdata.News) {
 		if c.waits != nil {
 			c.waits.readFork(f)
 		}
+		if f.Exec {
+			c.pace.noteExec()
+		}
 		if c.announcer != nil {
 			c.announcer.noteFork(f)
 		}

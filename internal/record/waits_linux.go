@@ -25,7 +25,8 @@ const (
 //
 //   - the kernel's copy, for as many waits as a tick's ration allows;
 //   - the process's memory, for a wait that is under way at a tick;
-//   - the stacks of like waits, or else the sketch that every switch has: its pc and registers.
+//   - the stacks of like waits, or else the switch's sketch: its pc and registers. A thinned
+//     recording has no sketches.
 type waits struct {
 	c      *collector
 	ledger wall.Ledger[*samples.Sample]
@@ -38,11 +39,6 @@ type waits struct {
 func newWaits(c *collector) *waits {
 	w := &waits{c: c, sketches: map[uint64]*samples.Sample{}, memory: make([]byte, c.options.StackSize)}
 	w.ledger.Book = w.book
-	// Threads that take turns on a CPU share its timer, so one's samples can lie some periods apart.
-	w.ledger.MostPerSample = 4 * c.options.period()
-	if !c.events.samplesKernel() {
-		w.ledger.MostPerSample = c.options.period() // the rest was spent in the kernel
-	}
 	return w
 }
 
@@ -87,7 +83,14 @@ func (w *waits) readTurns(turns []perfdata.Turn) {
 }
 
 // readClock takes a filtered sample of a running thread. The ledger books it at once.
-func (w *waits) readClock(s *samples.Sample) { w.ledger.Sample(threadOf(s), s.Time, s) }
+func (w *waits) readClock(s *samples.Sample) {
+	// Threads that take turns on a CPU share its timer, so one's samples can lie some periods apart.
+	w.ledger.MostPerSample = 4 * s.Weight
+	if !w.c.events.samplesKernel() {
+		w.ledger.MostPerSample = s.Weight // the rest was spent in the kernel
+	}
+	w.ledger.Sample(threadOf(s), s.Time, s)
+}
 
 // readStack takes the whole stack of a thread that is leaving the CPU.
 func (w *waits) readStack(s *samples.Sample) {

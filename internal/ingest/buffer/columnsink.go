@@ -6,6 +6,7 @@ import (
 	"github.com/apache/arrow/go/v15/arrow"
 	"github.com/apache/arrow/go/v15/arrow/bitutil"
 	"github.com/stackmend/stackmend/internal/arrowout"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -95,7 +96,7 @@ func (c *columnSink) text(s string) {
 
 func (c *columnSink) binary(data []byte) {
 	c.appendOffset()
-	c.data = append(c.data, data...)
+	c.data = memo.Append(c.data, data...)
 	*c.size += len(data)
 	c.count()
 }

@@ -13,6 +13,7 @@ import (
 type Live struct {
 	decoder decoder
 	tasks   tasks
+	record  record
 	news    News
 }
 
@@ -49,7 +50,7 @@ func (l *Live) Time(data []byte) int64 {
 
 // Decode reads one whole record.
 func (l *Live) Decode(data []byte) (*News, error) {
-	var r record
+	r := &l.record
 	if len(data) < headerSize || r.readHeader(l.decoder.order, data) != int64(len(data)) {
 		return nil, errors.New("a record is not as long as its header says")
 	}
@@ -58,11 +59,11 @@ func (l *Live) Decode(data []byte) (*News, error) {
 	t.log.Mappings, t.log.Forks, t.log.Names, t.turns = t.log.Mappings[:0], t.log.Forks[:0], t.log.Names[:0], t.turns[:0]
 	l.news = News{Log: &t.log}
 	if r.kind != recordSample {
-		err := t.note(l.decoder.dialect, &r)
+		err := t.note(l.decoder.dialect, r)
 		l.news.Turns = t.turns
 		return &l.news, err
 	}
-	if err := l.decoder.read(&r); err != nil {
+	if err := l.decoder.read(r); err != nil {
 		return nil, err
 	}
 	s := &l.decoder.sample

@@ -22,6 +22,8 @@ type tasks struct {
 	hasSwitches, isSystemWide bool
 	// paths lets mappings of one file share its name.
 	paths map[string]string
+	// fields reads the record at hand. As a local, it would be allocated for each.
+	fields cursor.Cursor
 
 	lostRecords, lostSamples int64
 	// recounted is the part of lostRecords that lostSamples counts too.
@@ -50,12 +52,13 @@ func (t *tasks) note(d *dialect, r *record) error {
 	default:
 		return nil
 	}
-	c, end := d.attrs.cutTrailer(d.order, r.body)
+	var end trailer
+	t.fields, end = d.attrs.cutTrailer(d.order, r.body)
 	if !end.attr.has(sampleTime) {
 		end.time = r.offset
 	}
-	read(t, d, r, &c, end)
-	return checkFit(&c, what)
+	read(t, d, r, &t.fields, end)
+	return checkFit(&t.fields, what)
 }
 
 // readMapping reads MMAP or MMAP2: pid, tid, start, size, file offset, and the path. Before the

@@ -43,6 +43,12 @@ func TestLedger(t *testing.T) {
 			want: weights{"blocked A": 3 + 12*3/9, "blocked B": 6 + 12*6/9},
 		},
 		{
+			name: "stacks that were found share it evenly, as long waits are found more often",
+			steps: "0 block, 6 enter, 6 block, 7 found A, 9 enter, 9 block, 10 found B, 18 enter, " +
+				"18 block, 24 end",
+			want: weights{"blocked A": 3 + 6, "blocked B": 9 + 6},
+		},
+		{
 			name:  "a short wait's stack does not stand for a far longer one",
 			steps: "0 leaving A, 0 block, 1 enter, 1 block, 101 end",
 			want:  weights{"blocked A": 1, "blocked ": 100},

@@ -13,6 +13,8 @@ const (
 	longWait = int64(200 * time.Millisecond)
 	// mostOnTab is how much time a tab gathers while it waits for a stack.
 	mostOnTab = int64(10 * time.Second)
+	// shortestBits makes all waits below a quarter of a millisecond alike.
+	shortestBits = 17
 	// mostWitnesses and mostTabs bound a thread's memory.
 	mostWitnesses, mostTabs = 16, 128
 )
@@ -48,8 +50,10 @@ type tab[S comparable] struct {
 
 // witness is a wait whose stack is known. Its addresses must be looked up at its own time.
 type witness[S comparable] struct {
-	stack        S
-	time, length int64
+	stack S
+	time  int64
+	// share is its part of a tab's time, against the other witnesses'.
+	share int64
 }
 
 // endWait books a wait that ends, or puts it on a tab.
@@ -64,7 +68,6 @@ func (l *Ledger[S]) endWait(t *thread[S], end int64) {
 		l.book(t, t.state, t.since, length, cmp.Or(w.stack, w.sketch))
 		return
 	}
-	const shortestBits = 17 // all waits below a quarter of a millisecond are alike
 	kind := waitKind{w.place, t.state, uint8((bits.Len64(uint64(length)>>shortestBits) + 1) / 3)}
 	if t.state == Runnable {
 		kind.place = Place{SP: w.place.SP} // a thread can be preempted anywhere, so hardly any pc comes twice
@@ -83,7 +86,13 @@ func (l *Ledger[S]) endWait(t *thread[S], end int64) {
 		l.settle(t, kind)
 		tab.witnesses = tab.witnesses[:0]
 	}
-	tab.witnesses = append(tab.witnesses, witness[S]{w.stack, t.since, max(length, 1)})
+	// The kernel takes the stack of a short wait as readily as that of a long one, so it stands for time
+	// in proportion to its length. A stack that was found has had odds in that proportion already.
+	share := max(length, 1)
+	if w.foundAt != 0 {
+		share = 1 << (shortestBits + 3*kind.length)
+	}
+	tab.witnesses = append(tab.witnesses, witness[S]{w.stack, t.since, share})
 }
 
 // tab returns a thread's tab for a kind of wait, opening it if need be.
@@ -99,23 +108,22 @@ func (l *Ledger[S]) tab(t *thread[S], kind waitKind, sketch S) *tab[S] {
 	return t.tabs[kind]
 }
 
-// settle shares a tab's time among its witnesses. A short wait is as likely to have a stack as a long
-// one, so each gets a part in proportion to its length.
+// settle shares a tab's time among its witnesses.
 func (l *Ledger[S]) settle(t *thread[S], kind waitKind) {
 	tab := t.tabs[kind]
 	witnesses := tab.witnesses
 	if len(witnesses) == 0 {
 		witnesses = []witness[S]{tab.sketch}
 	}
-	var lengths int64
+	var shares int64
 	for _, w := range witnesses {
-		lengths += w.length
+		shares += w.share
 	}
 	for _, w := range witnesses {
-		part := int64(float64(w.length) / float64(lengths) * float64(tab.weight))
+		part := int64(float64(w.share) / float64(shares) * float64(tab.weight))
 		l.book(t, kind.state, w.time, part, w.stack)
 		tab.weight -= part
-		lengths -= w.length
+		shares -= w.share
 	}
 }
 
