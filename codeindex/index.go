@@ -41,6 +41,7 @@ type Index struct {
 	// moduleRegions serve the frames of log.Frames that have no names.
 	moduleRegions memo.Map[*samples.Module, *Region]
 	binaries      memo.Once[*addressSpace, []*Region]
+	families      memo.Lazy[map[*addressSpace]*family]
 }
 
 // New indexes a log, which must not change afterwards. Binaries come from library.

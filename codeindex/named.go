@@ -13,7 +13,7 @@ func (x *Index) namedFrame(number uint64) *samples.Frame {
 		frame.Region = x.moduleRegions.Intern(m, func() *Region {
 			mapping := &Mapping{Path: m.Path, BuildID: m.BuildID, Start: m.Start, Size: m.Size, Offset: m.Offset, PID: EveryProcess, Life: Always}
 			return x.numbered(&Region{Mapping: mapping, index: x, module: m})
-		}).number
+		}).Number
 	}
 	interned := x.Table.Frame(frame)
 	x.named[number].Store(interned)

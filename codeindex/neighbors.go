@@ -36,18 +36,24 @@ func (x *Index) Binaries(processID uint32) []*Region {
 	p := x.processes.byID(processID)
 	return x.binaries.Get(p, func() (regions []*Region) {
 		for layer, until := range p.layers() {
-			for i := range layer.mappings.tenants {
-				t := &layer.mappings.tenants[i]
-				if m := &x.log.Mappings[t.index]; m.Kernel || !m.HasFile() || t.life.From > until {
-					continue
-				}
-				if r := x.region(nil, t); r.isAtHand() {
-					regions = append(regions, r)
-				}
-			}
+			regions = append(regions, x.ownBinaries(layer, until)...)
 		}
 		return regions
 	})
+}
+
+// ownBinaries returns the files at hand that a process has mapped itself, up to a time.
+func (x *Index) ownBinaries(p *addressSpace, until int64) (regions []*Region) {
+	for i := range p.mappings.tenants {
+		t := &p.mappings.tenants[i]
+		if m := &x.log.Mappings[t.index]; m.Kernel || !m.HasFile() || t.life.From > until {
+			continue
+		}
+		if r := x.region(nil, t); r.isAtHand() {
+			regions = append(regions, r)
+		}
+	}
+	return regions
 }
 
 func (x *Index) userRegion(p *addressSpace, address uint64, time int64) *Region {

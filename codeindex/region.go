@@ -13,9 +13,10 @@ type Region struct {
 	// Code and Mapping may each be nil, but not both.
 	Code    *Code
 	Mapping *Mapping
+	// Number is the [samples.Frame.Region] of its frames.
+	Number uint32
 
 	index  *Index
-	number uint32
 	module *samples.Module
 	binary lazyBinary
 }
@@ -35,8 +36,8 @@ func (x *Index) RegionOf(f *samples.Frame) *Region {
 
 // numbered gives a new region the number by which frames refer to it.
 func (x *Index) numbered(r *Region) *Region {
-	r.number = x.regionCount.Add(1)
-	*x.regionsByNumber.At(r.number) = r
+	r.Number = x.regionCount.Add(1)
+	*x.regionsByNumber.At(r.Number) = r
 	return r
 }
 

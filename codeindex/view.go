@@ -108,7 +108,7 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples
 		}
 	}
 	if found.region != nil {
-		frame.Region, frame.Module, frame.Stale = found.region.number, found.region.module, found.stale
+		frame.Region, frame.Module, frame.Stale = found.region.Number, found.region.module, found.stale
 	} else if v.mayBeData(address, origin) {
 		frame.Address.Raw = min(address.Raw, samples.Withheld)
 	}

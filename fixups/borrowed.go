@@ -18,7 +18,7 @@ import (
 //	mended:   Hot (replacement) ← [missing caller]    ← Main
 func (m *Mender) isReplacement(f, next *samples.Frame) bool {
 	region, nextRegion := m.code.RegionOf(f), m.code.RegionOf(next)
-	if region == nil || !program.IsReplacement(region) || nextRegion == nil || nextRegion.Code == nil {
+	if region == nil || !program.IsReplacement(region.Code) || nextRegion == nil || nextRegion.Code == nil {
 		return false
 	}
 	return region != nextRegion && region.Code.Name == nextRegion.Code.Name

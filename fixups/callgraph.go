@@ -28,86 +28,13 @@ type function = program.Function
 // maxArrivals bounds the steps that are followed from one function.
 const maxArrivals = 1000
 
-// callGraph reads calls from the code, each function's when they are first asked for.
+// callGraph follows the calls that package program finds in the code. Which of them count depends on
+// what the samples show, so it belongs to one input.
 type callGraph struct {
-	code *program.Program
 	seen *sightings
-	// nodes is by the function's ID.
-	nodes memo.Array[node]
-}
-
-type node struct {
-	jumps          memo.Lazy[[]call]
-	framelessCalls memo.Lazy[[]call]
-	entered        memo.Lazy[entered]
-	reach          memo.Lazy[reach]
-	below          memo.Lazy[below]
-}
-
-// call is a call or a jump out of a function.
-type call struct {
-	framestate.Call
-	in *function
-	// callees are those that the code names. There are none for an indirect call, and several where
-	// the dynamic linker had a choice.
-	callees []*function
-}
-
-// jumpsOf returns a function's jumps to other code.
-func (g *callGraph) jumpsOf(f *function) []call {
-	return *g.nodes.At(f.ID()).jumps.Get(func() (jumps []call) {
-		for c := range f.Calls() {
-			if c.Tail {
-				jumps = append(jumps, call{c, f, g.code.Callees(f.Region, c)})
-			}
-		}
-		return jumps
-	})
-}
-
-// framelessCallsOf returns the calls that a function makes with fp as its caller left it.
-func (g *callGraph) framelessCallsOf(f *function) []call {
-	return *g.nodes.At(f.ID()).framelessCalls.Get(func() (calls []call) {
-		for c := range f.Calls() {
-			if !c.Tail && c.FP != framestate.FPOwn && g.leavesFPIntact(f, c) {
-				calls = append(calls, call{c, f, g.code.Callees(f.Region, c)})
-			}
-		}
-		return calls
-	})
-}
-
-// leavesFPIntact reports whether a call without a frame record can be one on the way to a gap.
-// Code that is free to use fp leaves no sound chain, unless a sample shows otherwise. A function
-// that never returns reports a fatal error, unless a sample shows that too.
-func (g *callGraph) leavesFPIntact(f *function, c framestate.Call) bool {
-	if c.FP != framestate.FPCallers {
-		return g.seen.of(f).keptFP
-	}
-	return f.HasReturn() || len(g.jumpsOf(f)) > 0 || g.seen.of(f).ran
-}
-
-// entered is a function and all that it can go on to by jumps.
-type entered struct {
-	functions []*function
-	// jumpsAnywhere is set if one of them makes a tail call whose target is not known.
-	jumpsAnywhere bool
-}
-
-func (g *callGraph) enteredBy(f *function) *entered {
-	return g.nodes.At(f.ID()).entered.Get(func() entered {
-		e := entered{functions: []*function{f}}
-		for i := 0; i < len(e.functions); i++ {
-			for _, jump := range g.jumpsOf(e.functions[i]) {
-				if len(jump.callees) == 0 || len(e.functions) >= maxArrivals {
-					e.jumpsAnywhere = true
-				} else {
-					e.functions = appendNew(e.functions, jump.callees...)
-				}
-			}
-		}
-		return e
-	})
+	// These are by the function's ID.
+	reaches memo.Flat[reach]
+	belows  memo.Flat[below]
 }
 
 // reach is all that can run after a call of one function, its start, while fp stays as it is.
@@ -129,7 +56,8 @@ type arrival struct {
 
 // indirectCall is a call or a jump through a pointer.
 type indirectCall struct {
-	*call
+	*framestate.Call
+	in *function
 	// caller is as in an [arrival], for whatever it enters.
 	caller *function
 	// seen is what samples show at a call that is made with a frame record, or else nil.
@@ -137,35 +65,48 @@ type indirectCall struct {
 }
 
 func (g *callGraph) reachOf(start *function) *reach {
-	return g.nodes.At(start.ID()).reach.Get(func() (r reach) {
+	return g.reaches.Get(start.ID(), func() (r reach) {
 		r.arrive(g, arrival{callee: start, target: start})
 		return r
 	})
 }
 
 // arrive adds an arrival, and follows the callee's jumps and frameless calls.
+//
+// Code that is free to use fp leaves no sound chain, unless a sample shows otherwise. A function
+// that never returns reports a fatal error, unless a sample shows that too.
 func (r *reach) arrive(g *callGraph, a arrival) {
 	known, place := r.arrivalsAt(a.callee)
 	if slices.Contains(known, a) {
 		return
 	}
 	r.arrivals = slices.Insert(r.arrivals, place, a)
-	jumps, calls := g.jumpsOf(a.callee), g.framelessCallsOf(a.callee)
-	for i := range jumps {
-		r.follow(g, &jumps[i], a.caller, a.target)
+	f := a.callee
+	if f.KeepsItsRecord() {
+		return
 	}
-	for i := range calls {
-		r.follow(g, &calls[i], a.callee, nil)
+	r.follow(g, f, f.Jumps(), a.caller, a.target)
+	if f.HasCallWith(framestate.FPCallers) && (f.HasReturn() || !f.Jumps().IsEmpty() || g.seen.of(f).ran) {
+		r.follow(g, f, f.CallsWith(framestate.FPCallers), f, nil)
+	}
+	if f.HasCallWith(framestate.FPAnything) && g.seen.of(f).keptFP {
+		r.follow(g, f, f.CallsWith(framestate.FPAnything), f, nil)
 	}
 }
 
-// follow adds the arrivals at a call's callees. A jump passes on the target of the call before it.
-func (r *reach) follow(g *callGraph, c *call, caller, target *function) {
-	if len(c.callees) == 0 || len(r.arrivals) >= maxArrivals {
-		r.indirect = appendNew(r.indirect, indirectCall{call: c, caller: caller})
-		return
+// unfollowed stands for the calls beyond [maxArrivals], which may lead anywhere.
+var unfollowed = framestate.Call{Tail: true}
+
+// follow adds the arrivals behind a function's exits. A jump passes on the target of the call before it.
+func (r *reach) follow(g *callGraph, in *function, exits *program.Exits, caller, target *function) {
+	for i := range exits.Indirect {
+		r.indirect = append(r.indirect, indirectCall{Call: &exits.Indirect[i], in: in, caller: caller})
 	}
-	for _, callee := range c.callees {
+	for _, callee := range exits.Callees {
+		if len(r.arrivals) >= maxArrivals {
+			r.indirect = append(r.indirect, indirectCall{Call: &unfollowed, in: in, caller: caller})
+			return
+		}
 		r.arrive(g, arrival{callee, caller, cmp.Or(target, callee)})
 	}
 }
@@ -180,48 +121,54 @@ func (r *reach) arrivalsAt(f *function) (arrivals []arrival, end int) {
 	return r.arrivals[start:end], end
 }
 
-// leadsTo reports whether f can run after a call of start, with fp unchanged.
-func (g *callGraph) leadsTo(start, f *function) bool {
+// arrivalsBelow returns the ways into f after a call of start, with fp unchanged.
+func (g *callGraph) arrivalsBelow(start, f *function) []arrival {
+	if start != f && start.KeepsItsRecord() {
+		return nil
+	}
 	arrivals, _ := g.reachOf(start).arrivalsAt(f)
-	return len(arrivals) > 0
+	return arrivals
 }
 
 // below is all that can run while fp points at one function's frame record.
 type below struct {
-	// reaches are those of the functions that it calls by name.
+	// callees are the functions that it calls by name, and reaches those of the ones that lead on.
+	callees []*function
 	reaches []*reach
 	// indirect has its own indirect calls, and those in the reaches.
 	indirect []indirectCall
 }
 
 func (g *callGraph) belowOf(owner *function) *below {
-	return g.nodes.At(owner.ID()).below.Get(func() (b below) {
-		known, listed := map[*function]bool{}, map[indirectCall]bool{}
-		for c := range owner.Calls() {
-			if c.Tail || c.FP != framestate.FPOwn {
-				continue
-			}
-			callees := g.code.Callees(owner.Region, c)
-			if len(callees) == 0 {
-				seen := g.seen.at(returnPoint{owner.Region, c.End})
-				b.indirect = append(b.indirect, indirectCall{call: &call{c, owner, nil}, seen: seen})
-			}
-			for _, callee := range callees {
-				if !known[callee] {
-					known[callee] = true
-					b.reaches = append(b.reaches, g.reachOf(callee))
-				}
+	return g.belows.Get(owner.ID(), func() below {
+		exits := owner.CallsWith(framestate.FPOwn)
+		b := below{callees: exits.Callees}
+		for _, callee := range exits.Callees {
+			if !callee.KeepsItsRecord() {
+				r := g.reachOf(callee)
+				b.reaches, b.indirect = append(b.reaches, r), append(b.indirect, r.indirect...)
 			}
 		}
-		for _, r := range b.reaches {
-			for _, c := range r.indirect {
-				if !listed[c] {
-					listed[c] = true
-					b.indirect = append(b.indirect, c)
-				}
-			}
+		b.indirect = distinct(b.indirect)
+		for i, call := range exits.Indirect {
+			seen := g.seen.at(returnPoint{owner.Image, call.End})
+			b.indirect = append(b.indirect, indirectCall{Call: &exits.Indirect[i], in: owner, seen: seen})
 		}
 		return b
+	})
+}
+
+// distinct drops the repeats from a list, in place.
+func distinct[T comparable](list []T) []T {
+	const short = 16
+	if len(list) <= short {
+		return appendNew(list[:0], list...)
+	}
+	known := make(map[T]struct{}, len(list))
+	return slices.DeleteFunc(list, func(item T) bool {
+		before := len(known)
+		known[item] = struct{}{}
+		return len(known) == before
 	})
 }
 

@@ -58,7 +58,7 @@ var noGap = &route{refusal: "call-site: the chain already has the caller"}
 
 // findRoute works out the route across a gap whose outer side returns from a call.
 func (g *callGraph) findRoute(kind gapKind, before framestate.Call) *route {
-	s := &search{callGraph: g, gapKind: kind, before: before, targets: g.calleesAt(kind.outer, before)}
+	s := &search{callGraph: g, gapKind: kind, before: before, targets: calleesAt(kind.outer, before)}
 	owners, refusal := s.findOwners()
 	if refusal != nil {
 		return refusal
@@ -70,16 +70,16 @@ func (g *callGraph) findRoute(kind gapKind, before framestate.Call) *route {
 	}
 	if allOneFunction(owners) {
 		r.steps = append(r.steps, routeStep{owners, samples.CallSite})
-		r.addTailCalls(g.tailCalls(s.targets, owners[0]))
+		r.addTailCalls(tailCalls(s.targets, owners[0]))
 	}
 	return r
 }
 
 // calleesAt returns the callees that the code names for a call.
-func (g *callGraph) calleesAt(at returnPoint, before framestate.Call) []*function {
-	named := g.code.Callees(at.region, before)
-	if len(named) == 0 && callsMain(program.SymbolName(at.region, at.address-1)) {
-		if main := g.code.Main(at.region); main != nil {
+func calleesAt(at returnPoint, before framestate.Call) []*function {
+	named := at.image.Callees(before)
+	if len(named) == 0 && callsMain(at.image.SymbolName(at.address-1)) {
+		if main := at.image.Main(); main != nil {
 			return []*function{main}
 		}
 	}
@@ -114,7 +114,7 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 			return r, false
 		}
 		if len(targets) == 1 && targets[0] != nil {
-			r.addTailCalls(s.tailCalls(targets, callee))
+			r.addTailCalls(tailCalls(targets, callee))
 		}
 		if callers[0] == nil { // the owner itself
 			return r, true
@@ -128,10 +128,10 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 // that entered a callee. Native code may well have frameless functions in between, above all in
 // another binary, and only below a brief leaf would samples show them.
 func (s *search) mayCallBlindly(caller, owner, callee *function) bool {
-	if !s.brief && program.CompilerOf(callee.Region) == program.Native {
+	if !s.brief && callee.Image.Compiler == program.Native {
 		return false
 	}
-	return caller == nil && (callee.Region.Code != nil || callee.Region == owner.Region)
+	return caller == nil && (callee.Image.Code != nil || callee.Image == owner.Image)
 }
 
 func (r *route) addTailCalls(functions []*function) {

@@ -1,7 +1,6 @@
 package fixups
 
 import (
-	"cmp"
 	"slices"
 	"sync/atomic"
 
@@ -22,6 +21,15 @@ type pair struct {
 	occurrences
 }
 
+func (p *pair) innerAddress() samples.Address {
+	if p.isLeaf {
+		return samples.Address{Raw: p.inner, Kind: samples.Exact}
+	}
+	return samples.Address{Raw: p.inner}
+}
+
+func (p *pair) outerAddress() samples.Address { return samples.Address{Raw: p.outer} }
+
 // occurrences counts samples, and has the times of the first and the last.
 type occurrences struct{ count, first, last int64 }
 
@@ -39,6 +47,7 @@ type evidence struct {
 	pairs      memo.Array[pair]
 	count      atomic.Uint32
 	collectors parallel.Pool[collector]
+	counted    memo.Lazy[[]*pair]
 }
 
 // collector is one goroutine's share of the counting.
@@ -129,20 +138,19 @@ func (e *evidence) number(p pair) uint32 {
 	})
 }
 
-// sorted returns all pairs twice: by their outer address, and by their inner one. No more may be
-// observed after that.
-func (e *evidence) sorted() (byOuter, byInner []*pair) {
-	for number := range e.count.Load() {
-		byOuter = append(byOuter, e.pairs.Get(number))
-	}
-	for _, c := range e.collectors.All() {
-		for number, counted := range c.counted {
-			byOuter[number].add(counted)
+// all returns the pairs with their counts. No more may be observed after that.
+func (e *evidence) all() []*pair {
+	return *e.counted.Get(func() []*pair {
+		pairs := make([]*pair, e.count.Load())
+		for number := range pairs {
+			pairs[number] = e.pairs.Get(uint32(number))
 		}
-		*c = collector{}
-	}
-	byInner = slices.Clone(byOuter)
-	slices.SortFunc(byOuter, func(a, b *pair) int { return cmp.Compare(a.outer, b.outer) })
-	slices.SortFunc(byInner, func(a, b *pair) int { return cmp.Compare(a.inner, b.inner) })
-	return byOuter, byInner
+		for _, c := range e.collectors.All() {
+			for number, counted := range c.counted {
+				pairs[number].add(counted)
+			}
+			*c = collector{}
+		}
+		return pairs
+	})
 }

@@ -41,7 +41,7 @@ func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
 	}
 	kind := gapKind{leaf: site.Function, outer: m.returnPointOf(outer), fpMayBeData: fpMayBeData(&site.State)}
 	// A frame that is not the first has been in a call or in the kernel, for any length of time.
-	kind.brief = at == 0 && !site.Function.InLoop(inner.Address.Raw)
+	kind.brief = at == 0 && !site.Function.InLoop(m.code.PointOf(inner).Raw)
 	return m.routes.Get(kind, func() *route {
 		r := m.graph.findRoute(kind, m.callBefore(outer).Call)
 		if (r == noWay || r == severalCallers) && m.factsOf(outer).Function == nil {
@@ -52,7 +52,10 @@ func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
 }
 
 func (s *mending) explainCall(outer *samples.Frame) {
-	switch call := s.callBefore(outer); {
+	call := *s.callBefore(outer)
+	loadedAt := outer.Address.Raw - s.code.PointOf(outer).Raw
+	call.Address, call.Target = call.Address+loadedAt, call.Target+loadedAt
+	switch {
 	case !call.found:
 	case call.Kind == framestate.Direct:
 		s.journal.Explain("the instruction at %#x calls %#x", call.Address, call.Target)

@@ -3,7 +3,6 @@ package fixups
 import (
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/objfile"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
@@ -29,33 +28,33 @@ const (
 // dispatch is what is known of one indirect call.
 type dispatch struct {
 	framestate.Call
-	region *codeindex.Region
+	image *program.Image
 	// seen are the callees that samples show.
 	seen []*function
 }
 
 // admits says whether the call can enter f.
-func (g *callGraph) admits(d dispatch, f *function) likelihood {
+func (d *dispatch) admits(f *function) likelihood {
 	switch {
 	case slices.ContainsFunc(d.seen, f.SameSource):
 		return shown
-	case f.Region.Code != nil && len(d.seen) == 0:
+	case f.Image.Code != nil && len(d.seen) == 0:
 		return possible // as nearly all in a JIT
-	case program.CompilerOf(f.Region) != program.Native:
+	case f.Image.Compiler != program.Native:
 		if method := d.method(); method != "" && method == f.Method() {
 			return shown
 		}
 		return possible
-	case !program.HasKnownPointers(d.region) || !program.HasKnownPointers(f.Region):
+	case !d.image.HasKnownPointers() || !f.Image.HasKnownPointers():
 		return possible
-	case g.code.PlacesOf(f, d.region)&g.placesRead(d) != 0:
+	case f.Places(d.image)&d.placesRead() != 0:
 		return shown
 	}
 	return ruledOut
 }
 
 // method returns the name that all the seen callees have within their classes, or "".
-func (d dispatch) method() string {
+func (d *dispatch) method() string {
 	if len(d.seen) == 0 {
 		return ""
 	}
@@ -68,7 +67,7 @@ func (d dispatch) method() string {
 
 // placesRead returns the places from which a call in native code can have taken its pointer. The
 // instruction may show an index, and the seen callees whether that is one of a vtable.
-func (g *callGraph) placesRead(d dispatch) objfile.Places {
+func (d *dispatch) placesRead() objfile.Places {
 	places := objfile.Anywhere
 	if d.FromTable {
 		places = objfile.Loose | objfile.VTableEntry(int(d.Entry))
@@ -76,7 +75,7 @@ func (g *callGraph) placesRead(d dispatch) objfile.Places {
 	var some objfile.Places
 	all := places
 	for _, f := range d.seen {
-		if kept := g.code.PlacesOf(f, d.region) & places; kept != 0 { // else a tail call led to it
+		if kept := f.Places(d.image) & places; kept != 0 { // else a tail call led to it
 			some |= kept
 			all &= kept
 		}
@@ -92,20 +91,20 @@ func (g *callGraph) placesRead(d dispatch) objfile.Places {
 
 // unseenCallees returns the functions that the call can enter although no sample shows them there,
 // as far as they may lead to the leaf. It returns false if they cannot be listed.
-func (g *callGraph) unseenCallees(d dispatch, leaf *function, resumes bool) (unseen []*function, ok bool) {
-	if program.CompilerOf(d.region) == program.Managed {
-		return g.unseenManagedCallees(d, leaf, resumes)
+func (d *dispatch) unseenCallees(leaf *function, resumes bool) (unseen []*function, ok bool) {
+	if d.image.Compiler == program.Managed {
+		return d.unseenManagedCallees(leaf, resumes)
 	}
-	binaries := []*codeindex.Region{d.region}
+	binaries := []*program.Image{d.image}
 	if len(d.seen) == 0 {
 		// The pointer may have come from anywhere, as a callback's does.
-		binaries[0] = leaf.Region
+		binaries[0] = leaf.Image
 	}
 	for _, f := range d.seen {
-		binaries = appendNew(binaries, f.Region)
+		binaries = appendNew(binaries, f.Image)
 	}
 	for _, binary := range binaries {
-		functions, ok := g.code.PointedAt(binary, g.placesRead(d), maxUnseen)
+		functions, ok := binary.PointedAt(d.placesRead(), maxUnseen)
 		if !ok {
 			return nil, false
 		}
@@ -115,12 +114,12 @@ func (g *callGraph) unseenCallees(d dispatch, leaf *function, resumes bool) (uns
 }
 
 // unseenManagedCallees goes backwards from the leaf, as Go and Dart list no pointers.
-func (g *callGraph) unseenManagedCallees(d dispatch, leaf *function, resumes bool) (unseen []*function, ok bool) {
+func (d *dispatch) unseenManagedCallees(leaf *function, resumes bool) (unseen []*function, ok bool) {
 	// Stubs are also reached by jumps, and methods by virtual calls, of which there is no list.
 	if leaf.IsDartStub() || leaf.Method() != "" && len(d.seen) == 0 && !resumes {
 		return nil, false
 	}
-	callers, ok := g.code.DirectCallers(leaf, maxUnseen)
+	callers, ok := leaf.DirectCallers(maxUnseen)
 	method := d.method()
 	return slices.DeleteFunc(callers, func(f *function) bool {
 		if resumes {

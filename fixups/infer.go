@@ -70,7 +70,7 @@ func (w *walk) findCallTo(callee *function) (offset int32, found bool) {
 // on to it with no frame of its own.
 func (w *walk) callLeadsTo(caller *samples.Frame, callee *function) bool {
 	const maxJumps = 3
-	return w.code.Enters(w.code.RegionOf(caller), w.callBefore(caller).Call, callee, maxJumps)
+	return program.Enters(w.calleesBefore(caller), callee, maxJumps)
 }
 
 // byFrameRecord takes fp to point at the frame's own record, as a frame-pointer walk does. The
@@ -155,7 +155,7 @@ func (w *walk) lrNamesOtherCaller(leaf *codeindex.Region) bool {
 // withoutFP returns the state to go by where a frame's own needs fp, which is not known.
 func (w *walk) withoutFP(f *samples.Frame, site *program.Site) *framestate.State {
 	if site.Function != nil {
-		if bySP := site.Function.StateBySP(f.Address); bySP.Known() {
+		if bySP := site.Function.StateBySP(w.code.PointOf(f).Address); bySP.Known() {
 			return &bySP
 		}
 	}

@@ -107,7 +107,7 @@ func (s *mending) checkCall() {
 		s.accept()
 		return
 	}
-	if m := callee.Region.Mapping; m != nil && m.Path == "[vdso]" {
+	if callee.Image.Path == "[vdso]" {
 		s.accept() // the C library looks up its functions at run time, which no call instruction shows
 		return
 	}
@@ -171,7 +171,7 @@ func (s *mending) framesOf(r *route, frames []*samples.Frame) (_ []*samples.Fram
 			frame = s.placeholder(samples.MissingCaller, r.doubt)
 		}
 		for i := 0; frame == nil && i < len(step.versions); i++ {
-			frame = s.liveFrame(step.versions[i].Region, step.versions[i].Start(), step.origin)
+			frame = s.code.FrameOf(step.versions[i], s.view, step.origin)
 		}
 		if frame == nil {
 			return frames, false
@@ -179,16 +179,6 @@ func (s *mending) framesOf(r *route, frames []*samples.Frame) (_ []*samples.Fram
 		frames = append(frames, frame)
 	}
 	return frames, true
-}
-
-// liveFrame returns a frame for the function that starts at an address, or nil if it is not there at
-// the sample's time.
-func (s *mending) liveFrame(region *codeindex.Region, start uint64, origin samples.Origin) *samples.Frame {
-	frame := s.view.Frame(samples.Address{Raw: start, Kind: samples.Exact}, origin)
-	if frame.Stale || s.code.RegionOf(frame) != region {
-		return nil
-	}
-	return frame
 }
 
 // frameFacts is what the common case of [Mender.MendGaps] needs of a frame.
@@ -204,7 +194,7 @@ func (m *Mender) factsOf(f *samples.Frame) *frameFacts {
 			return facts
 		}
 		facts.Glance = m.code.Glance(f)
-		if region := m.code.RegionOf(f); region != nil && program.IsReplacement(region) {
+		if region := m.code.RegionOf(f); region != nil && program.IsReplacement(region.Code) {
 			facts.HasRecord = false // whatever its code looks like
 		}
 		if facts.HasRecord {

@@ -3,7 +3,6 @@ package fixups
 import (
 	"errors"
 	"slices"
-	"sync"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
@@ -26,7 +25,7 @@ type Mender struct {
 	// These remember the answers for gaps, for links that the stack shows, and for those in code that
 	// cannot be read.
 	routes   memo.Once[gapKind, *route]
-	links    linkRoutes
+	links    memo.Flat[*route]
 	verdicts memo.Once[unreadKind, *verdict]
 
 	roles        samples.PerFrame[role]
@@ -45,8 +44,8 @@ func NewMender(index *codeindex.Index, source *samples.Source) *Mender {
 	code := program.New(index, source.Arch)
 	m := &Mender{code: code, kernelWalked: source.KernelWalked}
 	m.unwinders = samples.NewPredicate(m.isExceptionUnwinder)
-	m.seen.m, m.seen.sorted = m, sync.OnceValues(m.evidence.sorted)
-	m.graph.code, m.graph.seen = code, &m.seen
+	m.seen.m = m
+	m.graph.seen = &m.seen
 	return m
 }
 
@@ -117,6 +116,11 @@ func (m *Mender) callBefore(f *samples.Frame) *callBefore {
 		call, found, known := m.code.CallBefore(f)
 		return callBefore{call, found, known && !found}
 	})
+}
+
+// calleesBefore returns the functions that the call before a return address names.
+func (m *Mender) calleesBefore(f *samples.Frame) []*function {
+	return m.code.PointOf(f).Image.Callees(m.callBefore(f).Call)
 }
 
 // firstUserFrame returns the index of the frame that a sample's registers belong to, or -1.

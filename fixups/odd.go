@@ -81,8 +81,7 @@ func (s *mending) isCalledBy(callee, caller *samples.Frame) bool {
 	if function == nil || !isChained(caller) || caller.Region == 0 {
 		return false
 	}
-	targets := s.code.Callees(s.code.RegionOf(caller), s.callBefore(caller).Call)
-	return slices.Contains(s.graph.allEnteredBy(targets), function)
+	return slices.Contains(allEnteredBy(s.calleesBefore(caller)), function)
 }
 
 // rewritesReturns reports whether a runtime may have put a frame's address there on purpose: a JIT

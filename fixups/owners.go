@@ -3,7 +3,6 @@ package fixups
 import (
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 )
@@ -35,8 +34,8 @@ type search struct {
 
 // findOwners returns the functions that may own the gap, or why there is none.
 func (s *search) findOwners() (owners []*function, refusal *route) {
-	named := s.allEnteredBy(s.targets)
-	isIndirect := len(named) == 0 || slices.ContainsFunc(s.targets, func(f *function) bool { return s.enteredBy(f).jumpsAnywhere })
+	named := allEnteredBy(s.targets)
+	isIndirect := len(named) == 0 || slices.ContainsFunc(s.targets, func(f *function) bool { return f.Entered().JumpsAnywhere })
 	resumes := !isIndirect && slices.ContainsFunc(named, isResumer)
 
 	if isIndirect || resumes {
@@ -56,11 +55,11 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 	if len(seen.callees) > maxSeen || len(seen.unread) > 0 { // code that cannot be read may call anything
 		return nil, severalCallers
 	}
-	isJIT := program.CompilerOf(s.outer.region) == program.JIT
+	isJIT := s.outer.image.Compiler == program.JIT
 	if isJIT && s.before.FromTable && !s.brief {
 		return nil, severalCallers // a virtual call, and nothing lists a JIT's methods
 	}
-	candidates := s.allEnteredBy(slices.Concat(s.targets, seen.callees))
+	candidates := allEnteredBy(slices.Concat(s.targets, seen.callees))
 	owners = s.thoseThatFit(candidates)
 	samplesAreEnough := s.brief && len(owners) > 0 && seen.showsAllCommonCallees()
 	// A JIT has no tables to ask, and behind a lost fp only what samples show is believed.
@@ -71,12 +70,12 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 	// Else the code must show the other callees, and from here on it means nothing that one has no samples.
 	s.brief = false
 	isNamed := func(f *function) bool { return slices.Contains(named, f) }
-	call := dispatch{s.before, s.outer.region, slices.DeleteFunc(slices.Clone(seen.callees), isNamed)}
-	unseen, ok := s.unseenCallees(call, s.leaf, resumes)
+	call := dispatch{s.before, s.outer.image, slices.DeleteFunc(slices.Clone(seen.callees), isNamed)}
+	unseen, ok := call.unseenCallees(s.leaf, resumes)
 	if !ok {
 		return nil, severalCallers
 	}
-	allOwners := s.thoseThatFit(s.allEnteredBy(slices.Concat(candidates, unseen)))
+	allOwners := s.thoseThatFit(allEnteredBy(slices.Concat(candidates, unseen)))
 	if s.mayMissManagedOwner(owners, allOwners, resumes) {
 		return nil, severalCallers
 	}
@@ -86,7 +85,7 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 // mayMissManagedOwner reports whether the true owner may call the leaf through a pointer in Go or Dart.
 // Those list no pointers, so only a function that calls the leaf by name can be found.
 func (s *search) mayMissManagedOwner(ownersSeen, allOwners []*function, resumes bool) bool {
-	if program.CompilerOf(s.outer.region) != program.Managed || len(allOwners) == 0 {
+	if s.outer.image.Compiler != program.Managed || len(allOwners) == 0 {
 		return false
 	}
 	isCalledAsMethod := s.leaf.Method() != "" && !resumes && len(ownersSeen) > 0 && !slices.ContainsFunc(ownersSeen, s.callsLeafByName)
@@ -101,17 +100,12 @@ func orRefusal(owners []*function) ([]*function, *route) {
 }
 
 // allEnteredBy returns some functions and all that they can go on to by jumps, each once.
-func (g *callGraph) allEnteredBy(callees []*function) (functions []*function) {
-	known := map[*function]bool{}
+func allEnteredBy(callees []*function) []*function {
+	functions := make([]*function, 0, len(callees))
 	for _, callee := range callees {
-		for _, f := range g.enteredBy(callee).functions {
-			if !known[f] {
-				known[f] = true
-				functions = append(functions, f)
-			}
-		}
+		functions = append(functions, callee.Entered().Functions...)
 	}
-	return functions
+	return distinct(functions)
 }
 
 // thoseThatFit returns the candidates below which the leaf is most likely to run.
@@ -123,7 +117,7 @@ func (s *search) thoseThatFit(candidates []*function) (owners []*function) {
 	}
 	for _, f := range candidates {
 		switch _, fit := s.waysInto(s.leaf, f); {
-		case fit < best, fit == possible && s.passesCallsOn(f):
+		case fit < best, fit == possible && passesCallsOn(f):
 			continue
 		case fit > best:
 			owners, best = []*function{f}, fit
@@ -131,16 +125,16 @@ func (s *search) thoseThatFit(candidates []*function) (owners []*function) {
 			owners = append(owners, f)
 		}
 	}
-	return s.withoutColdParts(s.thoseThatRan(owners))
+	return withoutColdParts(s.thoseThatRan(owners))
 }
 
 // findFunctionsBetween fills in s.between, if any candidate makes an indirect call.
 func (s *search) findFunctionsBetween(candidates []*function) {
 	s.between = []*function{s.leaf}
-	var binaries []*codeindex.Region
+	var binaries []*program.Image
 	for _, f := range candidates {
 		if len(s.belowOf(f).indirect) > 0 {
-			binaries = appendNew(binaries, f.Region)
+			binaries = appendNew(binaries, f.Image)
 		}
 	}
 	if len(binaries) == 0 {
@@ -149,18 +143,19 @@ func (s *search) findFunctionsBetween(candidates []*function) {
 	others := s.seen.at(s.outer).frameless
 	for _, binary := range binaries {
 		if !s.brief {
-			others = slices.Concat(others, s.code.FramelessCallbacks(binary))
+			others = slices.Concat(others, binary.FramelessCallbacks())
 		}
 	}
 	for _, f := range others {
-		if s.leadsTo(f, s.leaf) {
+		if len(s.arrivalsBelow(f, s.leaf)) > 0 {
 			s.between = appendNew(s.between, f)
 		}
 	}
 }
 
 func (s *search) callsLeafByName(owner *function) bool {
-	return slices.ContainsFunc(s.belowOf(owner).reaches, func(r *reach) bool {
+	below := s.belowOf(owner)
+	return slices.Contains(below.callees, s.leaf) || slices.ContainsFunc(below.reaches, func(r *reach) bool {
 		arrivals, _ := r.arrivalsAt(s.leaf)
 		return len(arrivals) > 0
 	})
@@ -169,7 +164,7 @@ func (s *search) callsLeafByName(owner *function) bool {
 // isResumer recognizes the stub with which a VM resumes a suspended function. It builds that one's
 // frame and jumps into it, so the frame record is the function's own from then on.
 func isResumer(f *function) bool {
-	return program.CompilerOf(f.Region) != program.Native && !f.HasReturn() && f.Analysis().JumpsInFrame
+	return f.Image.Compiler != program.Native && !f.HasReturn() && f.Analysis().JumpsInFrame
 }
 
 // waysInto returns the best ways into a function while fp points at the owner's frame record. Their
@@ -184,6 +179,9 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 		}
 	}
 	below := s.belowOf(owner)
+	if slices.Contains(below.callees, f) {
+		add(arrival{callee: f, target: f}, shown)
+	}
 	for _, r := range below.reaches {
 		arrivals, _ := r.arrivalsAt(f)
 		for _, a := range arrivals {
@@ -191,7 +189,7 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 		}
 	}
 	for _, c := range below.indirect {
-		d := dispatch{Call: c.Call, region: c.in.Region}
+		d := dispatch{Call: *c.Call, image: c.in.Image}
 		if c.seen != nil {
 			d.seen = c.seen.callees
 		} else if !c.Tail && c.in.IsDartStub() && !f.IsWriteBarrier() {
@@ -199,12 +197,11 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 		}
 		for _, callees := range [...][]*function{d.seen, s.between} {
 			for _, callee := range callees {
-				arrivals, _ := s.reachOf(callee).arrivalsAt(f)
-				for _, a := range arrivals {
+				for _, a := range s.arrivalsBelow(callee, f) {
 					if a.caller == nil {
 						a.caller, a.target = c.caller, nil
 					}
-					add(a, s.admits(d, callee))
+					add(a, d.admits(callee))
 				}
 			}
 		}
@@ -214,8 +211,8 @@ func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) 
 
 // passesCallsOn recognizes VM code such as a stub that first compiles the callee. It has a frame
 // while it calls into the VM, but is gone when the callee runs.
-func (s *search) passesCallsOn(f *function) bool {
-	return f.Region.Code != nil && !f.HasReturn() && (s.enteredBy(f).jumpsAnywhere || isResumer(f))
+func passesCallsOn(f *function) bool {
+	return f.Image.Code != nil && !f.HasReturn() && (f.Entered().JumpsAnywhere || isResumer(f))
 }
 
 // thoseThatRan leaves out the functions that no sample shows, if the gap is brief and any is left.
@@ -232,18 +229,17 @@ func (s *search) thoseThatRan(functions []*function) []*function {
 
 // withoutColdParts leaves out what a compiler has split off one of the others as seldom run. The
 // two jump to each other with the frame built, but only the cold part starts so.
-func (s *search) withoutColdParts(functions []*function) []*function {
+func withoutColdParts(functions []*function) []*function {
 	if len(functions) < 2 {
 		return functions
 	}
 	return slices.DeleteFunc(slices.Clone(functions), func(f *function) bool {
-		jumpsToIt := func(c call) bool { return c.InFrame && slices.Contains(c.callees, f) }
-		isHotPart := func(g *function) bool { return !g.StartsInFrame() && slices.ContainsFunc(s.jumpsOf(g), jumpsToIt) }
+		isHotPart := func(g *function) bool { return !g.StartsInFrame() && g.JumpsInFrameTo(f) }
 		return f.StartsInFrame() && slices.ContainsFunc(functions, isHotPart)
 	})
 }
 
 // allOneFunction reports whether the functions are at most a JIT's versions of one.
 func allOneFunction(functions []*function) bool {
-	return !slices.ContainsFunc(functions[1:], func(f *function) bool { return f.Region.Code == nil || !f.SameSource(functions[0]) })
+	return !slices.ContainsFunc(functions[1:], func(f *function) bool { return f.Image.Code == nil || !f.SameSource(functions[0]) })
 }

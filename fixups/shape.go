@@ -6,7 +6,6 @@ import (
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
-	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -32,12 +31,11 @@ func (m *Mender) looksLikeStart(f *samples.Frame) bool {
 
 // hasShapeOfStart judges the function that holds a return address.
 func (m *Mender) hasShapeOfStart(f *samples.Frame, in *function) bool {
-	region := in.Region
-	name := program.SymbolName(region, in.Start())
+	region, name := m.code.RegionOf(f), in.Name()
 	if isLibrary(region, "libstdc++") && name == "" {
 		// The member of std::thread that calls pthread_create passes it the function.
 		const startThread = "_ZNSt6thread15_M_start_threadESt10unique_ptrINS_6_StateESt14default_deleteIS1_EEPFvvE"
-		return slices.ContainsFunc(m.code.Exported(region, startThread), func(starter *function) bool { return starter.TakesAddressOf(in) })
+		return slices.ContainsFunc(in.Image.Exported(startThread), func(starter *function) bool { return starter.TakesAddressOf(in) })
 	}
 	// On musl, the dynamic linker is the C library.
 	if !isLibrary(region, "libc", "libpthread", "ld") && !isStatic(region) {
@@ -52,28 +50,28 @@ func (m *Mender) hasShapeOfStart(f *samples.Frame, in *function) bool {
 	case name != "" && name != "start" && name != "start_c11":
 		return false
 	case in.HasReturn():
-		return in.ExitsThreadAt(f.Address.Raw) // clone returns to the parent, but not to the child
+		return in.ExitsThreadAt(call.End) // clone returns to the parent, but not to the child
 	}
 	// glibc's start_thread can be cancelled by a long jump, and ends with the exit system call.
-	return m.passesResultToExit(in, call.End) || m.callsByName(in, "_setjmp") || isStatic(region) && in.MakesSystemCall()
+	return passesResultToExit(in, call.End) || callsByName(in, "_setjmp") || isStatic(region) && in.MakesSystemCall()
 }
 
 // passesResultToExit recognizes exit(main(...)) and pthread_exit(function(argument)), given the
 // return address of the inner call.
-func (m *Mender) passesResultToExit(f *function, returnAddress uint64) bool {
+func passesResultToExit(f *function, returnAddress uint64) bool {
 	const longestMove = 8
 	for call := range f.Calls() {
 		if call.Address-returnAddress <= longestMove {
-			return slices.ContainsFunc(m.code.Callees(f.Region, call), func(callee *function) bool { return !callee.HasReturn() })
+			return slices.ContainsFunc(f.Image.Callees(call), func(callee *function) bool { return !callee.HasReturn() })
 		}
 	}
 	return false
 }
 
-func (m *Mender) callsByName(f *function, name string) bool {
+func callsByName(f *function, name string) bool {
 	for call := range f.Calls() {
-		for _, callee := range m.code.Callees(f.Region, call) {
-			if strings.TrimSuffix(program.SymbolName(callee.Region, callee.Start()), "@plt") == name {
+		for _, callee := range f.Image.Callees(call) {
+			if strings.TrimSuffix(callee.Name(), "@plt") == name {
 				return true
 			}
 		}

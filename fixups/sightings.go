@@ -10,28 +10,31 @@ import (
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/parallel"
+	"github.com/stackmend/stackmend/internal/radix"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // sightings answers what the other samples of an input show. It looks up only the pairs that a
 // question is about. The answers are sets and sums, so the order of the samples makes no difference.
 type sightings struct {
-	m      *Mender
-	sorted func() (byOuter, byInner []*pair)
-	views  parallel.Pool[codeindex.View]
+	m     *Mender
+	views parallel.Pool[codeindex.View]
+	// These have all pairs, by the position of their outer address and by that of their inner one.
+	byOuter, byInner memo.Lazy[sortedPairs]
 
 	calls     memo.Once[returnPoint, *seenAtCall]
-	functions memo.Once[*function, seenOfFunction]
+	functions memo.Flat[seenOfFunction]
 }
 
 // returnPoint identifies a call by where it returns to.
 type returnPoint struct {
-	region  *codeindex.Region
+	image   *program.Image
 	address uint64
 }
 
 func (m *Mender) returnPointOf(f *samples.Frame) returnPoint {
-	return returnPoint{m.code.RegionOf(f), f.Address.Raw}
+	p := m.code.PointOf(f)
+	return returnPoint{p.Image, p.Raw}
 }
 
 // seenAtCall is what stands before one return address in the chains.
@@ -64,15 +67,15 @@ var nothingSeen seenAtCall
 
 // at returns what was seen at a call.
 func (s *sightings) at(call returnPoint) *seenAtCall {
-	byOuter, _ := s.sorted()
-	pairs := between(byOuter, call.address, call.address+1, func(p *pair) uint64 { return p.outer })
+	position := call.image.Origin() + call.address
+	pairs := s.byOuter.Get(func() sortedPairs { return s.sort((*pair).outerAddress) }).between(position, position+1)
 	if len(pairs) == 0 {
 		return &nothingSeen // as at most calls
 	}
 	return s.calls.Get(call, func() *seenAtCall {
 		seen := &seenAtCall{counts: map[*function]int64{}, unread: map[program.Outline]bool{}}
 		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
-			if s.m.code.RegionOf(outer) == call.region && !outer.Stale {
+			if s.m.returnPointOf(outer) == call && !outer.Stale {
 				seen.note(s.m, p, inner)
 			}
 		})
@@ -107,8 +110,9 @@ type seenOfFunction struct {
 }
 
 func (s *sightings) of(f *function) seenOfFunction {
-	return s.functions.Get(f, func() (seen seenOfFunction) {
-		s.resolve(s.within(f.Start(), f.End()), func(_ *pair, inner, outer *samples.Frame) {
+	return *s.functions.Get(f.ID(), func() (seen seenOfFunction) {
+		origin := f.Image.Origin()
+		s.resolve(s.within(origin+f.Start(), origin+f.End()), func(_ *pair, inner, outer *samples.Frame) {
 			if facts := s.m.factsOf(inner); facts.Function == f {
 				seen.ran = true
 				if !seen.keptFP && !facts.HasRecord && outer.Region != 0 {
@@ -122,37 +126,65 @@ func (s *sightings) of(f *function) seenOfFunction {
 
 // liesBetweenCalls reports whether samples show return addresses in a function both before and after a
 // pc. The pc is then most likely neither in the prologue nor in the epilogue.
-func (s *sightings) liesBetweenCalls(pc uint64, f program.Outline) bool {
-	isReturn := func(p *pair) bool { return !p.isLeaf }
-	return slices.ContainsFunc(s.within(f.Start+1, pc), isReturn) && slices.ContainsFunc(s.within(pc, f.End), isReturn)
+func (s *sightings) liesBetweenCalls(leaf *samples.Frame, f program.Outline) bool {
+	pc := s.position(leaf)
+	shift := pc - leaf.Address.Raw
+	isReturn := func(p sortedPair) bool { return !p.Value.isLeaf }
+	return slices.ContainsFunc(s.within(shift+f.Start+1, pc), isReturn) && slices.ContainsFunc(s.within(pc, shift+f.End), isReturn)
 }
 
-// within returns the pairs whose inner address lies in some code, or returns to its very end.
-func (s *sightings) within(start, end uint64) []*pair {
-	_, byInner := s.sorted()
-	return between(byInner, start, end+1, func(p *pair) uint64 { return p.inner })
+// within returns the pairs whose inner address lies between two positions, or returns to the second.
+func (s *sightings) within(start, end uint64) sortedPairs {
+	return s.byInner.Get(func() sortedPairs { return s.sort((*pair).innerAddress) }).between(start, end+1)
 }
 
-func between(sorted []*pair, from, until uint64, key func(*pair) uint64) []*pair {
-	first := sort.Search(len(sorted), func(i int) bool { return key(sorted[i]) >= from })
-	end := sort.Search(len(sorted), func(i int) bool { return key(sorted[i]) >= until })
-	return sorted[first:max(first, end)]
+// position returns a number for a frame's address that is the same in all processes with its image.
+func (s *sightings) position(f *samples.Frame) uint64 {
+	p := s.m.code.PointOf(f)
+	return p.Image.Origin() + p.Raw
+}
+
+type (
+	sortedPair  = radix.Item[*pair]
+	sortedPairs []sortedPair
+)
+
+// sort returns all pairs by the position of one of their addresses.
+func (s *sightings) sort(addressOf func(*pair) samples.Address) sortedPairs {
+	view := s.views.Take(s.m.code.View)
+	defer s.views.Return(view)
+	pairs := s.m.evidence.all()
+	sorted := make(sortedPairs, len(pairs))
+	for i, p := range pairs {
+		address := addressOf(p)
+		sorted[i] = sortedPair{Key: address.Raw, Value: p}
+		if view.At(p.pid, p.first); s.m.code.HasSharedImages(view) {
+			sorted[i].Key = s.position(view.Frame(address, samples.Sampled))
+		}
+	}
+	return radix.Sort(sorted)
+}
+
+func (sorted sortedPairs) between(from, until uint64) sortedPairs {
+	first := sort.Search(len(sorted), func(i int) bool { return sorted[i].Key >= from })
+	end := first
+	for end < len(sorted) && sorted[end].Key < until {
+		end++
+	}
+	return sorted[first:end]
 }
 
 // resolve turns pairs into frames of live code. A JIT reuses addresses, so a pair may have meant other
 // code at its last time than at its first, and is then visited twice.
-func (s *sightings) resolve(pairs []*pair, visit func(p *pair, inner, outer *samples.Frame)) {
+func (s *sightings) resolve(pairs sortedPairs, visit func(p *pair, inner, outer *samples.Frame)) {
 	view := s.views.Take(s.m.code.View)
 	defer s.views.Return(view)
-	for _, p := range pairs {
-		address := samples.Address{Raw: p.inner}
-		if p.isLeaf {
-			address.Kind = samples.Exact
-		}
+	for _, sorted := range pairs {
+		p := sorted.Value
 		for _, time := range [...]int64{p.first, p.last} {
 			view.At(p.pid, time)
-			inner := view.Frame(address, samples.Sampled)
-			outer := view.Frame(samples.Address{Raw: p.outer}, samples.Sampled)
+			inner := view.Frame(p.innerAddress(), samples.Sampled)
+			outer := view.Frame(p.outerAddress(), samples.Sampled)
 			if inner.Region != 0 && !inner.Stale {
 				visit(p, inner, outer)
 			}
@@ -164,10 +196,6 @@ func (s *sightings) resolve(pairs []*pair, visit func(p *pair, inner, outer *sam
 }
 
 func youngestFirst(a, b *function) int {
-	return cmp.Or(cmp.Compare(birth(b), birth(a)), cmp.Compare(a.Start(), b.Start()), cmp.Compare(a.End(), b.End()))
-}
-
-func birth(f *function) int64 {
-	_, since := f.Region.Home()
-	return since
+	return cmp.Or(cmp.Compare(b.Image.Birth(), a.Image.Birth()), cmp.Compare(a.Start(), b.Start()), cmp.Compare(a.End(), b.End()),
+		cmp.Compare(a.Image.Path, b.Image.Path))
 }

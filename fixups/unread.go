@@ -4,6 +4,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/samples"
@@ -15,7 +16,9 @@ import (
 // unreadKind is all that the verdict on such a link depends on.
 type unreadKind struct {
 	callee program.Outline
-	outer  returnPoint
+	// outer is the return address, which lies in caller.
+	outer  uint64
+	caller *codeindex.Region
 	// pc is the sample's, or 0 for a frame in mid-stack.
 	pc uint64
 }
@@ -47,7 +50,7 @@ func (s *mending) weighUnreadLink() {
 	}
 	var between *samples.Frame
 	if v.between.Region != nil && s.CallSites {
-		between = s.liveFrame(v.between.Region, v.between.Start, v.origin)
+		between = s.code.LiveFrame(v.between.Region, v.between.Start, s.view, v.origin)
 	}
 	switch {
 	case between != nil:
@@ -78,7 +81,7 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 	if !isLeaf && m.code.RegionOf(outer).Code != nil {
 		return &noVerdict // the bulk of a JIT's links, of which nothing can be learned
 	}
-	kind := unreadKind{callee: *m.outlines.Get(inner, m.outlineOf), outer: m.returnPointOf(outer)}
+	kind := unreadKind{callee: *m.outlines.Get(inner, m.outlineOf), outer: outer.Address.Raw, caller: m.code.RegionOf(outer)}
 	if isLeaf {
 		kind.pc = inner.Address.Raw
 	}
@@ -89,24 +92,23 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 		if v, ok := m.byListedCalls(kind, outer); ok {
 			return &v
 		}
-		return &verdict{doubted: isLeaf && m.samplesDoubt(kind)}
+		return &verdict{doubted: isLeaf && m.samplesDoubt(kind.callee, inner, outer)}
 	})
 }
 
 // byCallInstruction judges a link whose outer side is a direct call in a binary that is at hand.
 func (m *Mender) byCallInstruction(inner, outer *samples.Frame) (v verdict, ok bool) {
-	region := m.code.RegionOf(outer)
-	if region.Code != nil {
+	if m.code.RegionOf(outer).Code != nil {
 		return v, false
 	}
-	targets := m.code.Callees(region, m.callBefore(outer).Call)
+	targets := m.calleesBefore(outer)
 	var isOpen bool
 	for _, target := range targets {
-		entered := m.graph.enteredBy(target)
-		if slices.Contains(entered.functions, m.code.Site(inner).Function) {
+		entered := target.Entered()
+		if slices.Contains(entered.Functions, m.code.Site(inner).Function) {
 			return verdict{checked: true}, true
 		}
-		isOpen = isOpen || entered.jumpsAnywhere
+		isOpen = isOpen || entered.JumpsAnywhere
 	}
 	return verdict{doubted: true}, len(targets) > 0 && !isOpen
 }
@@ -143,11 +145,11 @@ func (m *Mender) byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict
 // been called by one of the others:
 //
 //	mid ← outer    tiny ← mid ← outer    tiny ← outer   (mid is missing)
-func (m *Mender) samplesDoubt(kind unreadKind) bool {
-	seen := m.seen.at(kind.outer)
+func (m *Mender) samplesDoubt(callee program.Outline, leaf, outer *samples.Frame) bool {
+	seen := m.seen.at(m.returnPointOf(outer))
 	var isCallee, hasOthers, hasOtherCallees bool
 	for other, inMidStack := range seen.unread {
-		if other.IsVersionOf(kind.callee) {
+		if other.IsVersionOf(callee) {
 			isCallee = isCallee || inMidStack
 		} else {
 			hasOthers, hasOtherCallees = true, hasOtherCallees || inMidStack
@@ -155,9 +157,9 @@ func (m *Mender) samplesDoubt(kind unreadKind) bool {
 	}
 	if !isCallee {
 		// Compilers for other processors leave out leaves' frames too, and we can see no thin caller there.
-		return hasOthers || len(seen.callees) > 0 || program.IsForeign(kind.callee.Region)
+		return hasOthers || len(seen.callees) > 0 || program.IsForeign(callee.Region)
 	}
 	// The call does enter the leaf. But it may also enter one that calls it, or the leaf may call itself.
-	isRecursive := program.OutlineAt(kind.outer.region, kind.outer.address-1).IsVersionOf(kind.callee)
-	return (hasOtherCallees || isRecursive) && !m.seen.liesBetweenCalls(kind.pc, kind.callee)
+	isRecursive := m.outlineOf(outer).IsVersionOf(callee)
+	return (hasOtherCallees || isRecursive) && !m.seen.liesBetweenCalls(leaf, callee)
 }

@@ -188,10 +188,8 @@ func (w *walk) samplerHasAdded(callee *function, caller *samples.Frame, rest *ch
 	if callee == nil || !before.found || before.Kind != framestate.Direct || before.Target != callee.Start() {
 		return false
 	}
-	for call := range callee.Calls() {
-		if call.Tail {
-			return false
-		}
+	if !slices.Contains(w.calleesBefore(caller), callee) || !callee.Jumps().IsEmpty() {
+		return false
 	}
 	return w.hasRecord(caller) && w.code.Site(caller).Function != callee
 }

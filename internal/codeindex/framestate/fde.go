@@ -34,12 +34,12 @@ func (f *FDE) State(at samples.Address) (State, error) {
 	if address < f.Start || address >= f.End {
 		return State{}, ErrNoEntry
 	}
-	f.run.Do(func() { f.rows, f.damage = runProgram(f) })
-	next := sort.Search(len(f.rows), func(i int) bool { return f.rows[i].start > address })
-	if next == len(f.rows) && f.damage != nil {
-		return State{}, f.damage
+	rows, damage := f.table()
+	next := sort.Search(len(rows), func(i int) bool { return rows[i].start > address })
+	if next == len(rows) && damage != nil {
+		return State{}, damage
 	}
-	row := &f.rows[next-1]
+	row := &rows[next-1]
 	state := row.state
 	if row.cfaExpression != nil {
 		state.CFA = evaluate(f.section.arch, *row.cfaExpression, nil, &at.Raw)
@@ -48,6 +48,11 @@ func (f *FDE) State(at samples.Address) (State, error) {
 		return State{}, f.section.errorAt(f.offset, ErrUnsupported, fmt.Sprintf("at address %#x", address))
 	}
 	return state, nil
+}
+
+func (f *FDE) table() (rows []cfiRow, damage error) {
+	f.run.Do(func() { f.rows, f.damage = runProgram(f) })
+	return f.rows, f.damage
 }
 
 // frameSection is .eh_frame or .debug_frame: a run of FDEs, and of the CIEs that they share.

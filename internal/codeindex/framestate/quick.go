@@ -35,3 +35,45 @@ func (c *Code) QuickState(at samples.Address) (State, bool) {
 func mayHaveRecord(s State) bool {
 	return s.CallerFP == Rule{Kind: Saved, Base: CFA, Offset: -16}
 }
+
+// LeavesOnlyInFrame reports whether the function makes no call and no jump to other code while it has no
+// frame record. It decodes only what the unwind rows show to lie outside the frame, which is mostly a
+// few bytes, and reports false wherever they cannot tell.
+func (c *Code) LeavesOnlyInFrame() bool {
+	m := machineOf(c.Arch)
+	if m == nil || c.FDE == nil || c.FDE.Start != c.Start || c.FDE.End-c.Start != uint64(len(c.Bytes)) {
+		return false
+	}
+	rows, damage := c.FDE.table()
+	// Some compilers do not describe epilogues, and so hide the tail calls.
+	var hasRecord, hasEpilogue bool
+	for i, row := range rows {
+		if row.state.FP == FPOwn {
+			hasRecord = true
+			continue
+		}
+		hasEpilogue = hasEpilogue || hasRecord
+		end := c.FDE.End
+		if i+1 < len(rows) {
+			end = min(end, rows[i+1].start)
+		}
+		if c.leavesBetween(m, row.start, end) {
+			return false
+		}
+	}
+	return damage == nil && hasRecord == hasEpilogue
+}
+
+// leavesBetween reports whether a stretch of the code has a call, a jump to other code, or what is no instruction.
+func (c *Code) leavesBetween(m *machine, from, until uint64) bool {
+	in := new(instruction)
+	for address := from; address < until; address = in.end() {
+		*in = instruction{address: address}
+		m.decode(in, c.Bytes[address-c.Start:])
+		staysIn := in.jumpsDirectly() && in.operand-c.Start < uint64(len(c.Bytes))
+		if in.flow == flowCall || in.flow == flowInvalid || (in.flow == flowJump || in.flow == flowBranch) && !staysIn {
+			return true
+		}
+	}
+	return false
+}

@@ -34,7 +34,7 @@ func (l *Library) openSnapshot(ref *Ref) (*File, error) {
 		return nil, problem
 	}
 	return l.files.Get(fileKey{parts: parts{binary: im}, symbols: firstOf(ref.Symbols), snapshotSize: ref.Size}, func() *File {
-		f := newBareFile()
+		f := l.newBareFile()
 		var start uint64
 		if im != nil {
 			l.attach(f, parts{binary: im})

@@ -16,6 +16,8 @@ import (
 // File is what is known of one binary, from the binary itself, from its debug file and from the
 // recording. Any of the three may be absent.
 type File struct {
+	// library is the one that keeps the file.
+	library *Library
 	// binary has the code, and dynamic is its dynamic linking. Both are nil if only names are at hand.
 	binary  *image
 	dynamic *dynamic
@@ -92,8 +94,8 @@ func (f *File) Offset(address uint64) (uint64, bool) {
 	return address, f.segments == nil
 }
 
-// isCode reports whether an address lies in an executable segment.
-func (f *File) isCode(address uint64) bool {
+// IsCode reports whether an address lies in an executable segment.
+func (f *File) IsCode(address uint64) bool {
 	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
 		return s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz
 	})

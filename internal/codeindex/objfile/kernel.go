@@ -50,7 +50,7 @@ type kernelCode struct {
 
 // newKernelFile reads nothing yet: a list of the kernel's symbols takes tens of milliseconds.
 func (l *Library) newKernelFile(ref Ref) *File {
-	f := newBareFile()
+	f := l.newBareFile()
 	f.kernel = once(func() kernelCode {
 		if strings.HasPrefix(ref.Path, kernelPath) {
 			return l.findKernelImage(&ref)

@@ -47,6 +47,7 @@ type Library struct {
 	run      *Library
 	embedded memo.Once[*byte, outcome[*image]]
 	files    memo.Once[fileKey, *File]
+	linkages memo.Map[uint64, *Linkage]
 }
 
 // disk holds what has been read from this machine.
@@ -172,7 +173,7 @@ func (l *Library) parseEmbedded(data []byte) (*image, *Problem) {
 func (l *Library) fileOf(p parts, ref *Ref) *File {
 	recorded, debugImage := ref.Symbols, ref.DebugImage
 	return l.files.Get(fileKey{parts: p, symbols: firstOf(recorded)}, func() *File {
-		f := newBareFile()
+		f := l.newBareFile()
 		if p.binary != nil {
 			l.attach(f, p)
 		}

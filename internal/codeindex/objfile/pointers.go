@@ -152,7 +152,7 @@ func (f *File) mayBeFunction(to Slot) bool {
 	switch {
 	case to.Symbol != "":
 		return !strings.HasPrefix(to.Symbol, "_ZT") // vtables and type information
-	case !f.isCode(to.Address):
+	case !f.IsCode(to.Address):
 		return false
 	case f.starts.has(to.Address):
 		return true

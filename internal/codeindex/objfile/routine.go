@@ -9,8 +9,8 @@ import (
 	"github.com/stackmend/stackmend/samples"
 )
 
-// Routine is one function's machine code, which is analysed when it first has to be. Like other
-// mapped bytes, it is read under [mapped.Guard].
+// Routine is one function's machine code, which is analysed when it first has to be. But for its
+// Analysis and its Calls, it is read under [mapped.Guard] like other mapped bytes.
 type Routine struct {
 	framestate.Code
 	analysis memo.Lazy[*framestate.Function]
@@ -41,10 +41,12 @@ func (r *Routine) State(at samples.Address) (framestate.State, error) {
 // the way to the lazy binder is taken once, and leads to every other stub.
 func (r *Routine) Calls() []framestate.Call {
 	return *r.calls.Get(func() []framestate.Call {
-		if jump, ok := framestate.StubJump(r.Arch, r.Bytes, r.Start); ok && jump.Kind == framestate.ThroughSlot {
-			return []framestate.Call{jump}
-		}
-		return r.Analysis().Calls
+		return guarded(func() []framestate.Call {
+			if jump, ok := framestate.StubJump(r.Arch, r.Bytes, r.Start); ok && jump.Kind == framestate.ThroughSlot {
+				return []framestate.Call{jump}
+			}
+			return r.Analysis().Calls
+		})
 	})
 }
 

@@ -22,9 +22,9 @@ func lazily(read func() *symbolTable) finder {
 
 func nothing[T any]() *T { return nil }
 
-func newBareFile() *File {
+func (l *Library) newBareFile() *File {
 	f := &File{
-		headers: new(elf.File), debugFile: nothing[image], dwarf: nothing[debuginfo.Data],
+		library: l, headers: new(elf.File), debugFile: nothing[image], dwarf: nothing[debuginfo.Data],
 		goTable: nothing[pclntab.Table], stubs: nothing[symbolTable], exported: nothing[symbolTable],
 	}
 	f.supplement, f.dartSymbols = nothing[image], func() []byte { return nil }

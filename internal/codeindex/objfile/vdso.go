@@ -67,7 +67,7 @@ func (f *File) readVDSOBodies() *symbolTable {
 			continue
 		}
 		start := entry.Start + entry.Size + uint64(int32(binary.LittleEndian.Uint32(code[1:])))
-		if end := f.starts.after(start); f.starts.has(start) && f.isCode(end) {
+		if end := f.starts.after(start); f.starts.has(start) && f.IsCode(end) {
 			bodies = append(bodies, Symbol{entry.Name, start, end - start})
 		}
 	}

@@ -25,9 +25,9 @@ func TestACallOfAReusedAddressMeansTheCodeOfItsOwnTime(t *testing.T) {
 		caller uint64
 		want   string
 	}{{0x2000, "old"}, {0x3000, "new"}, {0x2000, "old"}} {
-		caller := x.RegionOf(view.Frame(samples.Address{Raw: c.caller, Kind: samples.Exact}, samples.Sampled))
-		callees := x.Callees(caller, framestate.Call{Kind: framestate.Direct, Target: 0x1000})
-		if len(callees) != 1 || callees[0].Region.Code.Name != c.want {
+		caller := x.PointOf(view.Frame(samples.Address{Raw: c.caller, Kind: samples.Exact}, samples.Sampled)).Image
+		callees := caller.Callees(framestate.Call{Kind: framestate.Direct, Target: 0x1000})
+		if len(callees) != 1 || callees[0].Image.Code.Name != c.want {
 			t.Errorf("%s does not call just %s", caller.Code.Name, c.want)
 		}
 	}

@@ -21,58 +21,68 @@ type Glance struct {
 	Callee *Function
 }
 
-// Glance looks at a frame. What it leaves unset, [Program.Site] and [Program.CallBefore] may know.
-func (x *Program) Glance(f *samples.Frame) (g Glance) {
-	r := x.RegionOf(f)
-	if r != nil && !f.Stale && f.Address.Mode == samples.User && f.Address.Kind == samples.Return {
-		_ = mapped.Guard(func() { g = x.glance(f, r) })
+// Glance looks at a frame in user code. What it leaves unset, [Program.Site] and [Program.CallBefore]
+// may know.
+func (x *Program) Glance(f *samples.Frame) Glance {
+	p := x.PointOf(f)
+	switch {
+	case p.Image == nil || f.Stale:
+		return Glance{}
+	case p.Image.region != nil:
+		return p.glance() // no other frame will ask
+	}
+	return *p.Image.linkage.glances.Get(p.key(), p.glance)
+}
+
+func (p Point) glance() (g Glance) {
+	if p.Kind == samples.Return {
+		_ = mapped.Guard(func() { g = p.glanceAtCall() })
 	}
 	if !g.HasRecord {
-		site := x.Site(f)
+		site := p.site()
 		g.Function, g.HasRecord = site.Function, site.State.FP == framestate.FPOwn
 	}
 	return g
 }
 
-func (x *Program) glance(f *samples.Frame, r *codeindex.Region) (g Glance) {
-	call, function, before := x.callAtGlance(f, r)
+func (p Point) glanceAtCall() (g Glance) {
+	call, function, before := p.callAtGlance()
 	if call.End == 0 {
 		return g
 	}
 	g.Function = function
-	g.HasRecord = callsOnlyInFrame(r) && framestate.FollowsPrologue(function.routine.Arch, before)
+	g.HasRecord = p.Image.callsOnlyInFrame() && framestate.FollowsPrologue(function.routine.Arch, before)
 	g.AfterIndirectCall = call.Kind == framestate.Indirect
-	if callees := x.Callees(r, call); len(callees) == 1 {
+	if callees := p.Image.Callees(call); len(callees) == 1 {
 		g.Callee = callees[0]
-		g.AfterIndirectCall = g.AfterIndirectCall || r.Code != nil && g.Callee.isDispatcher()
+		g.AfterIndirectCall = g.AfterIndirectCall || p.Image.Code != nil && g.Callee.isDispatcher()
 	}
 	return g
 }
 
-// CallAtGlance returns the call that the last bytes before a frame's address look like, or the zero one.
-func (x *Program) CallAtGlance(f *samples.Frame) (call framestate.Call) {
-	_ = mapped.Guard(func() { call, _, _ = x.callAtGlance(f, x.RegionOf(f)) })
+// CallAtGlance returns the call that the last bytes before the point look like, or the zero one.
+func (p Point) CallAtGlance() (call framestate.Call) {
+	_ = mapped.Guard(func() { call, _, _ = p.callAtGlance() })
 	return call
 }
 
-// callAtGlance also returns the frame's function, and its code up to the frame's address.
-func (x *Program) callAtGlance(f *samples.Frame, r *codeindex.Region) (call framestate.Call, in *Function, before []byte) {
-	in, _ = x.function(r, f.Address.Attribution())
+// callAtGlance also returns the point's function, and its code up to the point.
+func (p Point) callAtGlance() (call framestate.Call, in *Function, before []byte) {
+	in, _ = p.Image.function(p.Attribution())
 	if in == nil {
 		return call, nil, nil
 	}
-	before = in.routine.Bytes[:min(f.Address.Raw-in.Start(), uint64(len(in.routine.Bytes)))]
-	call, _ = framestate.CallBefore(in.routine.Arch, before, f.Address.Raw)
+	before = in.routine.Bytes[:min(p.Raw-in.Start(), uint64(len(in.routine.Bytes)))]
+	call, _ = framestate.CallBefore(in.routine.Arch, before, p.Raw)
 	return call, in, before
 }
 
 // callsOnlyInFrame reports whether a VM's compiler made the code. Those keep a frame once it is built.
-func callsOnlyInFrame(r *codeindex.Region) bool {
-	file, err := r.File()
-	if err != nil {
-		return r.Code != nil && r.Code.Kind == codeindex.VM
+func (i *Image) callsOnlyInFrame() bool {
+	if i.file == nil {
+		return i.Code != nil && i.Code.Kind == codeindex.VM
 	}
-	return file.IsDart()
+	return i.file.IsDart()
 }
 
 // CallEnters reports whether the call before the frame's address is shown to have entered a function.

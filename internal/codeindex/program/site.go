@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"errors"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -35,17 +34,18 @@ func (x *Program) Site(f *samples.Frame) *Site { return *x.sites.Get(f, x.siteOf
 var siteWithoutCode = &Site{Err: ErrNoCode}
 
 func (x *Program) siteOf(f *samples.Frame) *Site {
-	r, site := x.RegionOf(f), siteWithoutCode
-	switch {
-	case r == nil || f.Stale || f.Address.Mode != samples.User:
-	case len(f.Lines) > 0 || f.Checked || f.Doubt != samples.NoDoubt:
-		plain := *f
-		plain.Lines, plain.Checked, plain.Doubt = nil, false, samples.NoDoubt
-		site = x.Site(x.Table.Frame(plain))
-	default:
-		_ = mapped.Guard(func() { site = x.site(r, f.Address).shared() })
+	if f.Region == 0 || f.Stale || f.Address.Mode != samples.User {
+		return siteWithoutCode
 	}
-	return site
+	return x.PointOf(f).site()
+}
+
+func (p Point) site() *Site {
+	return *p.Image.linkage.sites.Get(p.key(), func() *Site {
+		site := siteWithoutCode
+		_ = mapped.Guard(func() { site = p.readSite().shared() })
+		return site
+	})
 }
 
 // shared returns a copy of the site, or an equal one that is at hand.
@@ -64,26 +64,28 @@ func (s Site) shared() *Site {
 	return body
 }
 
-func (x *Program) site(r *codeindex.Region, at samples.Address) (site Site) {
-	if isManyFunctions(r) {
+func (p Point) readSite() (site Site) {
+	image := p.Image
+	if image.isManyFunctions() {
 		return Site{Err: errManyFunctions}
 	}
-	site.Function, site.Err = x.function(r, at.Attribution())
-	if state, ok := x.signalReturn(r, at.Raw); ok {
+	site.Function, site.Err = image.function(p.Attribution())
+	const longestTrampoline = 16
+	if state, ok := framestate.SignalReturn(image.arch, image.bytesAt(p.Raw, longestTrampoline)); ok {
 		return Site{State: state, Function: site.Function}
 	}
-	if f := site.Function; f != nil && IsReplacement(r) {
+	if f := site.Function; f != nil && IsReplacement(image.Code) {
 		// Its prologue, which runs once, makes a record of a copied fp. No analysis would take it for one.
-		site.State = framestate.InFrameRecord(x.Arch)
+		site.State = framestate.InFrameRecord(image.program.Arch)
 	} else if f != nil {
-		state, err := f.state(at)
+		state, err := f.state(p.Address)
 		site.State, site.Err = state, errors.Join(site.Err, err)
 	}
-	if !site.State.Known() && r.Code != nil && len(r.Code.EHFrame) > 0 {
-		site.State = x.announcedState(r.Code, at)
+	if !site.State.Known() && image.Code != nil && len(image.Code.EHFrame) > 0 {
+		site.State = image.program.announcedState(image.Code, p.Address)
 	}
-	if at.Kind == samples.Return && !site.State.Signal {
-		_, found, known := x.decodeCallBefore(r, at.Raw)
+	if p.Kind == samples.Return && !site.State.Signal {
+		_, found, known := p.decodeCallBefore()
 		site.FollowsNoCall = known && !found
 	}
 	return site
@@ -113,77 +115,33 @@ func (x *Program) announcedState(code *codeindex.Code, at samples.Address) frame
 	return state
 }
 
-// signalReturn returns the state at an address if a signal trampoline starts there.
-func (x *Program) signalReturn(r *codeindex.Region, address uint64) (state framestate.State, ok bool) {
-	const longest = 16
-	_ = mapped.Guard(func() { state, ok = framestate.SignalReturn(x.archOf(r), bytesAt(r, address, longest)) })
-	return state, ok
-}
-
-// CallBefore returns the call instruction that a frame's address returns from. Known is false if
-// the code is not at hand.
+// CallBefore returns the call instruction that a frame's address returns from, in the addresses of its
+// image. Known is false if the code is not at hand.
 func (x *Program) CallBefore(f *samples.Frame) (call framestate.Call, found, known bool) {
-	site, r, address := x.Site(f), x.RegionOf(f), f.Address.Raw
+	site := x.Site(f)
 	if errors.Is(site.Err, ErrNoCode) || errors.Is(site.Err, errManyFunctions) {
 		return call, false, false
 	}
-	_ = mapped.Guard(func() {
-		if function := site.Function; function != nil {
-			call, found = function.routine.Analysis().CallBefore(address - function.bias)
-			call, known = function.relocate(call), true
-		} else {
-			call, found, known = x.decodeCallBefore(r, address)
-		}
-	})
+	p := x.PointOf(f)
+	if function := site.Function; function != nil {
+		call, found = function.Analysis().CallBefore(p.Raw - function.bias)
+		return function.relocate(call), found, true
+	}
+	_ = mapped.Guard(func() { call, found, known = p.decodeCallBefore() })
 	return call, found, known
 }
 
 // decodeCallBefore reads backwards from a return address, which needs no analysis of its function.
 // On x86-64, other bytes may pass for a call.
-func (x *Program) decodeCallBefore(r *codeindex.Region, address uint64) (call framestate.Call, found, known bool) {
+func (p Point) decodeCallBefore() (call framestate.Call, found, known bool) {
 	size := uint64(8) // the longest call
-	if hasOwnBytes(r) {
-		size = min(size, address-r.Code.Start)
+	if p.Image.hasOwnBytes() {
+		size = min(size, p.Raw-p.Image.Code.Start)
 	}
-	before, arch := bytesAt(r, address-size, size), x.archOf(r)
+	before, arch := p.Image.bytesAt(p.Raw-size, size), p.Image.arch
 	if uint64(len(before)) < size || arch != samples.AMD64 && arch != samples.ARM64 {
 		return call, false, false
 	}
-	call, found = framestate.CallBefore(arch, before, address)
+	call, found = framestate.CallBefore(arch, before, p.Raw)
 	return call, found, true
-}
-
-func hasOwnBytes(r *codeindex.Region) bool { return r.Code != nil && len(r.Code.Bytes) > 0 }
-
-func (x *Program) archOf(r *codeindex.Region) samples.Arch {
-	if !hasOwnBytes(r) {
-		if file, err := r.File(); err == nil {
-			return file.Arch()
-		}
-	}
-	return x.Arch
-}
-
-// bytesAt returns up to size bytes of code from an address on.
-func bytesAt(r *codeindex.Region, address, size uint64) []byte {
-	if hasOwnBytes(r) {
-		code := r.Code.Bytes[min(address-r.Code.Start, uint64(len(r.Code.Bytes))):]
-		return code[:min(size, uint64(len(code)))]
-	}
-	if file, at, ok := r.Locate(address); ok {
-		return file.Bytes(at, size)
-	}
-	return nil
-}
-
-// SymbolName returns the linker's or the runtime's name for the function at an address, or "".
-func SymbolName(r *codeindex.Region, address uint64) string {
-	if r.Code != nil {
-		return cmp.Or(r.Code.SystemName, r.Code.Name)
-	}
-	if file, at, ok := r.Locate(address); ok {
-		symbol, _ := file.Function(at)
-		return symbol.Name
-	}
-	return ""
 }

@@ -4,7 +4,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/dartname"
 	"github.com/stackmend/stackmend/internal/mapped"
@@ -12,20 +11,16 @@ import (
 
 // Name returns the linker's or the runtime's name for the function, or "".
 func (f *Function) Name() string {
-	return *f.name.Get(func() string { return SymbolName(f.Region, f.Start()) })
+	return *f.name.Get(func() string { return f.Image.SymbolName(f.Start()) })
 }
 
 // End returns the address after the function's last byte.
 func (f *Function) End() uint64 { return f.Start() + uint64(len(f.routine.Bytes)) }
 
-// Analysis returns what the function's instructions show. Its addresses are not run-time addresses.
-func (f *Function) Analysis() *framestate.Function {
-	analysis := new(framestate.Function)
-	_ = mapped.Guard(func() { analysis = f.routine.Analysis() })
-	return analysis
-}
+// Analysis returns what the function's instructions show. Its addresses are not the image's.
+func (f *Function) Analysis() *framestate.Function { return f.routine.Analysis() }
 
-// InLoop is [framestate.Function.InLoop] for a run-time address.
+// InLoop is [framestate.Function.InLoop] for an address of the image.
 func (f *Function) InLoop(address uint64) bool { return f.Analysis().InLoop(address - f.bias) }
 
 // IsThunk reports whether a linker or a compiler made the function only to pass calls on: a PLT
@@ -55,7 +50,7 @@ func (f *Function) IsThunk() bool {
 // a function value. They jump to the value's code, so to call one is to call through a pointer.
 func (f *Function) isDispatcher() bool {
 	name := f.Name()
-	if code := f.Region.Code; code != nil {
+	if code := f.Image.Code; code != nil {
 		name = code.Name
 	}
 	return strings.HasPrefix(name, "Builtins_Call_") || strings.HasPrefix(name, "Builtins_CallFunction_")
@@ -64,15 +59,15 @@ func (f *Function) isDispatcher() bool {
 // SameSource reports whether two functions are one to the programmer: a JIT's versions of it, or
 // parts and clones such as "parse.cold" and "parse.isra.0".
 func (f *Function) SameSource(g *Function) bool {
-	a, b := f.Region.Code, g.Region.Code
+	a, b := f.Image.Code, g.Image.Code
 	switch {
 	case f == g:
 		return true
 	case a != nil && b != nil:
 		return a.Name == b.Name && a.File == b.File && a.Line == b.Line
-	case f.Region != g.Region:
+	case f.Image != g.Image:
 		return false
-	case CompilerOf(f.Region) != Native: // Go has wrappers of the same name
+	case f.Image.Compiler != Native: // Go has wrappers of the same name
 		return f.Name() == g.Name()
 	}
 	stem, _, _ := strings.Cut(f.Name(), ".")
@@ -80,20 +75,14 @@ func (f *Function) SameSource(g *Function) bool {
 	return stem != "" && stem == other
 }
 
-// IsDynamicLinker reports whether a region maps the dynamic linker, which a call through the PLT
-// enters once, to bind its target.
-func IsDynamicLinker(r *codeindex.Region) bool {
-	return r.Mapping != nil && strings.HasPrefix(path.Base(r.Mapping.Path), "ld-")
-}
-
 // Method returns the name of a method without its class, or "" for any other function. All that
 // one virtual call can enter have the same, in the languages whose names show it: "Disk.put" in Dart,
 // "main.(*Disk).put" and "main.Disk.put" in Go.
 func (f *Function) Method() string {
 	name := f.Name()
-	if code := f.Region.Code; code != nil {
+	if code := f.Image.Code; code != nil {
 		name = code.Name
-	} else if file, err := f.Region.File(); err == nil && !file.IsDart() {
+	} else if !f.Image.file.IsDart() {
 		_, name, _ = strings.Cut(path.Base(name), ".") // Go's package
 	}
 	dot := strings.LastIndex(name, ".")
@@ -105,11 +94,11 @@ func (f *Function) Method() string {
 
 // IsDartStub reports whether the function is one of the Dart VM's own.
 func (f *Function) IsDartStub() bool {
-	if code := f.Region.Code; code != nil {
+	if code := f.Image.Code; code != nil {
 		return dartname.IsStub(code.Name)
 	}
 	return *f.isDartStub.Get(func() bool {
-		return CompilerOf(f.Region) == Managed && dartname.IsStub(dartname.Symbol(f.Name()))
+		return f.Image.Compiler == Managed && dartname.IsStub(dartname.Symbol(f.Name()))
 	})
 }
 
@@ -122,7 +111,7 @@ func (f *Function) IsWriteBarrier() bool {
 // the VM can resume.
 func (f *Function) Suspends() bool {
 	for call := range f.Calls() {
-		for _, callee := range f.program.Callees(f.Region, call) {
+		for _, callee := range f.Image.Callees(call) {
 			name := callee.Name()
 			if callee.IsDartStub() && (strings.Contains(name, "Async") || strings.Contains(name, "SyncStar")) {
 				return true

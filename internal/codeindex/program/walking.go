@@ -1,6 +1,7 @@
 package program
 
 import (
+	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -19,7 +20,7 @@ func (x *Program) CanWalk(r *codeindex.Region) bool {
 	if x.Arch != samples.AMD64 && x.Arch != samples.ARM64 {
 		return false
 	}
-	return IsGenerated(r) || x.archOf(r) == x.Arch
+	return IsGenerated(r) || cmp.Or(x.sharedImage(r), x.placedImage(r)).arch == x.Arch
 }
 
 // IsGenerated reports whether a region holds the code of a VM's compiler. That keeps frame records
@@ -31,15 +32,15 @@ func IsGenerated(r *codeindex.Region) bool {
 	return !r.Mapping.HasFile() || strings.HasSuffix(r.Mapping.Path, ".dll")
 }
 
-// isManyFunctions reports whether a code object is one of HotSpot's that hold many routines, which are
-// entered by jumps and through tables. To follow it from its first byte would show nothing true.
-func isManyFunctions(r *codeindex.Region) bool {
-	return r.Code != nil && (r.Code.Name == "Interpreter" || strings.HasPrefix(r.Code.Name, "StubRoutines") || r.Code.Name == "I2C/C2I adapters")
+// isManyFunctions reports whether the image is one of HotSpot's code objects that hold many routines, which
+// are entered by jumps and through tables. To follow it from its first byte would show nothing true.
+func (i *Image) isManyFunctions() bool {
+	return i.Code != nil && (i.Code.Name == "Interpreter" || strings.HasPrefix(i.Code.Name, "StubRoutines") || i.Code.Name == "I2C/C2I adapters")
 }
 
-// IsReplacement reports whether a region holds code that .NET has compiled for on-stack replacement.
-func IsReplacement(r *codeindex.Region) bool {
-	return r.Code != nil && strings.HasSuffix(r.Code.Tier, "OSR")
+// IsReplacement reports whether .NET has compiled some code for on-stack replacement. It may be nil.
+func IsReplacement(code *codeindex.Code) bool {
+	return code != nil && strings.HasSuffix(code.Tier, "OSR")
 }
 
 // alignedRuntimes are HotSpot and .NET, whose generated code calls with sp at a multiple of 16 as C
@@ -54,43 +55,29 @@ func (x *Program) KeepsStackAligned(r *codeindex.Region) bool {
 	})
 }
 
-// Enters reports whether a call names a function, or one that gets there by a few tail jumps. In
+// Enters reports whether one of some callees is a function, or gets there by a few tail jumps. In
 // assembly, a function may also run on into the next symbol.
-func (x *Program) Enters(from *codeindex.Region, call framestate.Call, goal *Function, maxJumps int) bool {
-	for _, callee := range x.Callees(from, call) {
-		if callee == goal || callee.end() == goal.Start() && !callee.HasReturn() && !callee.callsOrJumps() {
+func Enters(callees []*Function, goal *Function, maxJumps int) bool {
+	return slices.ContainsFunc(callees, func(callee *Function) bool {
+		precedesGoal := callee.Image.Origin()+callee.End() == goal.Image.Origin()+goal.Start()
+		if callee == goal || precedesGoal && !callee.HasReturn() && len(callee.routine.Calls()) == 0 {
 			return true
 		}
-		for jump := range callee.Calls() {
-			if jump.Tail && maxJumps > 0 && x.Enters(callee.Region, jump, goal, maxJumps-1) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (f *Function) end() uint64 { return f.Start() + uint64(len(f.routine.Bytes)) }
-
-func (f *Function) callsOrJumps() bool {
-	for range f.Calls() {
-		return true
-	}
-	return false
+		return maxJumps > 0 && Enters(callee.Jumps().Callees, goal, maxJumps-1)
+	})
 }
 
 // StateBySP returns the state at an address for a walk that does not know fp. It may not be known.
-func (f *Function) StateBySP(at samples.Address) (state framestate.State) {
+func (f *Function) StateBySP(at samples.Address) framestate.State {
 	at.Raw -= f.bias
-	_ = mapped.Guard(func() { state = f.routine.Analysis().StateBySP(at) })
-	return state
+	return f.Analysis().StateBySP(at)
 }
 
 // IsEntryPoint reports whether the function holds the address at which its binary starts to run.
 // Some libraries give the start of their code for that, where a function lies that returns.
 func (f *Function) IsEntryPoint() bool {
-	file, _, ok := f.Region.Locate(f.Start())
-	return ok && file.Entry()-f.routine.Start < uint64(len(f.routine.Bytes)) && !f.HasReturn()
+	_, ok := f.Image.locate(f.Start())
+	return ok && f.Image.file.Entry()-f.routine.Start < uint64(len(f.routine.Bytes)) && !f.HasReturn()
 }
 
 // MakesSystemCall reports whether the function calls the kernel itself.
@@ -102,6 +89,6 @@ func (f *Function) MakesSystemCall() (makes bool) {
 // ExitsThreadAt reports whether a system call comes straight after a return address, as in clone.
 func (f *Function) ExitsThreadAt(returnAddress uint64) (exits bool) {
 	const longest = 12 // two moves and the call
-	_ = mapped.Guard(func() { exits = framestate.HasSystemCall(f.routine.Arch, bytesAt(f.Region, returnAddress, longest)) })
+	_ = mapped.Guard(func() { exits = framestate.HasSystemCall(f.routine.Arch, f.Image.bytesAt(returnAddress, longest)) })
 	return exits
 }
