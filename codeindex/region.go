@@ -80,6 +80,18 @@ func (x *Index) place(p *addressSpace, address uint64, mode samples.Mode, time i
 	return placement{holds: holds}
 }
 
+// mayBeginAt reports whether an address may lie in another region than the byte before it does.
+func (x *Index) mayBeginAt(address uint64, before placement) bool {
+	const page = 4 << 10
+	switch r := before.region; {
+	case r == nil || before.stale || address%page == 0:
+		return true
+	case r.Code != nil:
+		return address-r.Code.Start >= r.Code.Size || r.Code.Life.From == Always.From
+	}
+	return len(x.log.Code) > 0 || address-before.region.Mapping.Start >= before.region.Mapping.Size
+}
+
 // diedIn reports whether code has come and gone in a mapping, as in a JIT's file-backed arena.
 func diedIn(p *addressSpace, address uint64, time int64, code, file occupancy) bool {
 	if code.live || code.tenant == nil || time < code.tenant.life.From {

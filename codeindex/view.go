@@ -101,7 +101,10 @@ func (v *View) resolve(address samples.Address, origin samples.Origin) (*samples
 	found := v.index.place(v.process, frame.Address.Attribution(), address.Mode, v.time)
 	holds := found.holds
 	if raw := frame.Address.Raw; address.Kind == samples.Return {
-		atRaw := v.index.place(v.process, raw, address.Mode, v.time)
+		atRaw := found
+		if v.index.mayBeginAt(raw, found) {
+			atRaw = v.index.place(v.process, raw, address.Mode, v.time)
+		}
 		holds = holds.intersect(atRaw.holds)
 		if atRaw.region != nil && !atRaw.stale && atRaw.region.startsTrampoline(raw) {
 			found, frame.Address.Kind = atRaw, samples.Planted

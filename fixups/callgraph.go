@@ -8,6 +8,7 @@ import (
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/samples"
 )
 
 // This file answers one question from the code alone: once a function is called, what can run before
@@ -86,10 +87,10 @@ func (r *reach) arrive(g *callGraph, a arrival) {
 		return
 	}
 	r.follow(g, f, f.Jumps(), a.caller, a.target)
-	if f.HasCallWith(framestate.FPCallers) && (f.HasReturn() || !f.Jumps().IsEmpty() || g.seen.of(f).ran) {
+	if f.HasCallWith(framestate.FPCallers) && (f.HasReturn() || !f.Jumps().IsEmpty() || g.seen.ran(f)) {
 		r.follow(g, f, f.CallsWith(framestate.FPCallers), f, nil)
 	}
-	if f.HasCallWith(framestate.FPAnything) && g.seen.of(f).keptFP {
+	if f.HasCallWith(framestate.FPAnything) && g.seen.keptFP(f) {
 		r.follow(g, f, f.CallsWith(framestate.FPAnything), f, nil)
 	}
 }
@@ -151,7 +152,7 @@ func (g *callGraph) belowOf(owner *function) *below {
 		}
 		b.indirect = distinct(b.indirect)
 		for i, call := range exits.Indirect {
-			seen := g.seen.at(returnPoint{owner.Image, call.End})
+			seen := g.seen.at(program.Point{Image: owner.Image, Address: samples.Address{Raw: call.End}})
 			b.indirect = append(b.indirect, indirectCall{Call: &exits.Indirect[i], in: owner, seen: seen})
 		}
 		return b

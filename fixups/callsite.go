@@ -5,13 +5,14 @@ import (
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // gapKind is all that the route across a gap depends on, so that it is searched for once.
 type gapKind struct {
 	leaf  *function
-	outer returnPoint
+	outer program.Point
 	// fpMayBeData is set if fp may have held anything, so that outer may be a stale return address.
 	fpMayBeData bool
 	// brief is set if the leaf's instruction runs only once each time the leaf is called: it is in no
@@ -19,6 +20,17 @@ type gapKind struct {
 	// too, and a function with no samples is unlikely to be its caller. That does not hold for a leaf
 	// that loops: a thin wrapper can call it all the time, and never be sampled itself.
 	brief bool
+}
+
+func (k *gapKind) key() uint64 {
+	leaf := k.leaf.ID() << 2
+	if k.fpMayBeData {
+		leaf |= 1
+	}
+	if k.brief {
+		leaf |= 2
+	}
+	return memo.Key(k.outer.Key(), leaf)
 }
 
 // route is how control got from the outer side of a gap to the leaf, as far as it is known.
@@ -76,10 +88,10 @@ func (g *callGraph) findRoute(kind gapKind, before framestate.Call) *route {
 }
 
 // calleesAt returns the callees that the code names for a call.
-func calleesAt(at returnPoint, before framestate.Call) []*function {
-	named := at.image.Callees(before)
-	if len(named) == 0 && callsMain(at.image.SymbolName(at.address-1)) {
-		if main := at.image.Main(); main != nil {
+func calleesAt(at program.Point, before framestate.Call) []*function {
+	named := at.Image.Callees(before)
+	if len(named) == 0 && callsMain(at.Image.SymbolName(at.Attribution())) {
+		if main := at.Image.Main(); main != nil {
 			return []*function{main}
 		}
 	}

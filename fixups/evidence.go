@@ -1,7 +1,8 @@
 package fixups
 
 import (
-	"slices"
+	"math"
+	"sync"
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -30,15 +31,21 @@ func (p *pair) innerAddress() samples.Address {
 
 func (p *pair) outerAddress() samples.Address { return samples.Address{Raw: p.outer} }
 
+func (p *pair) key() uint64 {
+	context := uint64(p.pid) << 1
+	if p.isLeaf {
+		context++
+	}
+	return memo.Key(memo.Key(context, p.inner), p.outer)
+}
+
 // occurrences counts samples, and has the times of the first and the last.
 type occurrences struct{ count, first, last int64 }
 
+var never = occurrences{0, math.MaxInt64, math.MinInt64}
+
 func (o *occurrences) add(more occurrences) {
-	if o.count == 0 {
-		*o = more
-	} else if more.count > 0 {
-		*o = occurrences{o.count + more.count, min(o.first, more.first), max(o.last, more.last)}
-	}
+	*o = occurrences{o.count + more.count, min(o.first, more.first), max(o.last, more.last)}
 }
 
 // evidence is the distinct pairs of an input.
@@ -47,22 +54,51 @@ type evidence struct {
 	pairs      memo.Array[pair]
 	count      atomic.Uint32
 	collectors parallel.Pool[collector]
-	counted    memo.Lazy[[]*pair]
+	finished   sync.Once
 }
 
-// collector is one goroutine's share of the counting.
-type collector struct {
-	// counted is by the pair's number.
-	counted []occurrences
-	// chains are the distinct ones of the batch at hand, and places finds them by process and hash.
-	chains []distinctChain
-	places map[uint64]int
+func (e *evidence) add(key uint64, p *pair) {
+	e.numbers.Update(key, func(number uint32, found bool) uint32 {
+		if found {
+			e.pairs.Get(number).add(p.occurrences)
+			return number
+		}
+		number = e.count.Add(1) - 1
+		*e.pairs.At(number) = *p
+		return number
+	})
+}
 
-	// previous is the user part of the chain before, and numbers has its pairs, outermost first. The
-	// next chain mostly shares its outer part.
+// finish returns the number of pairs. No more may be observed after that.
+func (e *evidence) finish() int {
+	e.finished.Do(func() {
+		for _, c := range e.collectors.All() {
+			c.close(0)
+			for i := range c.recent {
+				c.flush(&c.recent[i])
+			}
+			*c = collector{}
+		}
+		e.numbers = memo.Index{}
+	})
+	return int(e.count.Load())
+}
+
+// collector is one goroutine's share of the counting. It keeps its counts to itself for as long as it can.
+type collector struct {
+	evidence *evidence
+	// chains are the distinct ones of the batch at hand, and places finds most of them by process and hash.
+	chains []distinctChain
+	places memo.Recent[int]
+
+	// previous is the user part of the chain before. The next one mostly shares its outer part, so pending
+	// has, outermost first, the samples that are yet to be counted for each address and all beyond it.
 	pid             int64
 	chain, previous []samples.Address
-	numbers         []uint32
+	pending         []occurrences
+
+	// recent has the pairs that were counted last, each at the place that its key gives.
+	recent []keyedPair
 }
 
 type distinctChain struct {
@@ -71,86 +107,92 @@ type distinctChain struct {
 	occurrences
 }
 
+type keyedPair struct {
+	key uint64
+	pair
+}
+
 // Observe shows the mender a batch as it was sampled. [Mender.MendGaps] draws on what other samples
 // show, so all batches of the input must be observed before it runs, in any order.
 func (m *Mender) Observe(b *samples.Batch) {
-	c := m.evidence.collectors.Take(func() *collector { return &collector{places: map[uint64]int{}} })
+	c := m.evidence.collectors.Take(func() *collector {
+		const fewest, most = 1 << 6, 1 << 13
+		return &collector{evidence: &m.evidence, recent: make([]keyedPair, min(max(2*b.Len(), fewest), most))}
+	})
 	defer m.evidence.collectors.Return(c)
 	for _, chain := range c.distinctChains(b) {
 		c.chain, _ = b.AppendChain(c.chain[:0], chain.row)
-		for _, number := range c.numberPairs(&m.evidence, chain.pid) {
-			for int(number) >= len(c.counted) {
-				c.counted = memo.Append(c.counted, occurrences{})
-			}
-			c.counted[number].add(chain.occurrences)
-		}
+		c.countChain(chain.pid, chain.occurrences)
 	}
 }
 
 func (c *collector) distinctChains(b *samples.Batch) []distinctChain {
-	clear(c.places)
+	c.places.Clear()
 	c.chains = c.chains[:0]
 	for row, hash := range b.ChainHash {
 		pid := codeindex.EveryProcess
 		if b.Has[row]&samples.HasPID != 0 {
 			pid = b.PID[row]
 		}
-		key := memo.Key(uint64(pid), hash)
-		place, known := c.places[key]
-		if !known {
-			place = len(c.chains)
-			c.places[key] = place
-			c.chains = append(c.chains, distinctChain{row: row, pid: pid})
+		key, seen := memo.Key(uint64(pid), hash), occurrences{1, b.Time[row], b.Time[row]}
+		if place := c.places.Get(key); place != nil && key != 0 {
+			c.chains[*place].add(seen)
+		} else {
+			c.places.Put(key, len(c.chains))
+			c.chains = append(c.chains, distinctChain{row, pid, seen})
 		}
-		c.chains[place].add(occurrences{1, b.Time[row], b.Time[row]})
 	}
 	return c.chains
 }
 
-// numberPairs returns the numbers of the pairs in c.chain, valid until the next call.
-func (c *collector) numberPairs(e *evidence, pid int64) []uint32 {
-	chain := slices.DeleteFunc(c.chain, func(a samples.Address) bool { return a.Mode != samples.User || a.Kind == samples.Named })
-	shared := 0
+// countChain counts the pairs of c.chain.
+func (c *collector) countChain(pid int64, seen occurrences) {
+	chain := c.chain[:0]
+	for _, a := range c.chain {
+		if a.Mode == samples.User && a.Kind != samples.Named {
+			chain = append(chain, a)
+		}
+	}
+	if len(chain) == 0 {
+		return
+	}
 	if pid == c.pid {
-		shared = memo.SharedTail(chain, c.previous)
+		c.close(memo.SharedTail(chain, c.previous))
+	} else {
+		c.close(0)
 	}
-	c.numbers = c.numbers[:shared]
-	for i := len(chain) - shared - 1; i >= 0; i-- {
-		p := pair{pid: pid, inner: chain[i].Raw, isLeaf: chain[i].Kind == samples.Exact}
-		if i+1 < len(chain) && chain[i+1].Kind == samples.Return {
-			p.outer = chain[i+1].Raw
-		}
-		c.numbers = append(c.numbers, e.number(p))
+	for len(c.pending) < len(chain) {
+		c.pending = append(c.pending, never)
 	}
+	c.pending[len(chain)-1].add(seen)
 	c.pid, c.chain, c.previous = pid, c.previous, chain
-	return c.numbers
 }
 
-func (e *evidence) number(p pair) uint32 {
-	context := uint64(p.pid) << 1
-	if p.isLeaf {
-		context++
+// close counts the pairs of the previous chain, but for some outermost ones.
+func (c *collector) close(kept int) {
+	seen := never
+	for i := range len(c.pending) - kept {
+		seen.add(c.pending[len(c.pending)-1-i])
+		p := pair{pid: c.pid, inner: c.previous[i].Raw, isLeaf: c.previous[i].Kind == samples.Exact, occurrences: seen}
+		if i+1 < len(c.previous) && c.previous[i+1].Kind == samples.Return {
+			p.outer = c.previous[i+1].Raw
+		}
+		key := p.key()
+		if slot := &c.recent[memo.Place(key, len(c.recent))]; slot.key == key && slot.count > 0 {
+			slot.add(seen)
+		} else {
+			c.flush(slot)
+			*slot = keyedPair{key, p}
+		}
 	}
-	return e.numbers.Intern(memo.Key(memo.Key(context, p.inner), p.outer), func() uint32 {
-		number := e.count.Add(1) - 1
-		*e.pairs.At(number) = p
-		return number
-	})
+	c.pending = c.pending[:kept]
+	if kept > 0 {
+		c.pending[kept-1].add(seen)
+	}
 }
 
-// all returns the pairs with their counts. No more may be observed after that.
-func (e *evidence) all() []*pair {
-	return *e.counted.Get(func() []*pair {
-		pairs := make([]*pair, e.count.Load())
-		for number := range pairs {
-			pairs[number] = e.pairs.Get(uint32(number))
-		}
-		for _, c := range e.collectors.All() {
-			for number, counted := range c.counted {
-				pairs[number].add(counted)
-			}
-			*c = collector{}
-		}
-		return pairs
-	})
+func (c *collector) flush(p *keyedPair) {
+	if p.count > 0 {
+		c.evidence.add(p.key, &p.pair)
+	}
 }

@@ -39,10 +39,10 @@ func (m *Mender) routeOfGap(frames []*samples.Frame, at int) *route {
 	case site.Function == nil || outer.Region == 0 || outer.Stale:
 		return noWay
 	}
-	kind := gapKind{leaf: site.Function, outer: m.returnPointOf(outer), fpMayBeData: fpMayBeData(&site.State)}
+	point := m.code.PointOf(outer)
 	// A frame that is not the first has been in a call or in the kernel, for any length of time.
-	kind.brief = at == 0 && !site.Function.InLoop(m.code.PointOf(inner).Raw)
-	return m.routes.Get(kind, func() *route {
+	kind := gapKind{leaf: site.Function, outer: point, fpMayBeData: fpMayBeData(&site.State), brief: at == 0 && site.RunsOnce}
+	return *m.routes.Get(kind.key(), func() *route {
 		r := m.graph.findRoute(kind, m.callBefore(outer).Call)
 		if (r == noWay || r == severalCallers) && m.factsOf(outer).Function == nil {
 			return noRoute(m.whyUnreadable(outer), "the call's code is not known")

@@ -24,7 +24,7 @@ type Mender struct {
 
 	// These remember the answers for gaps, for links that the stack shows, and for those in code that
 	// cannot be read.
-	routes   memo.Once[gapKind, *route]
+	routes   memo.Flat[*route]
 	links    memo.Flat[*route]
 	verdicts memo.Once[unreadKind, *verdict]
 

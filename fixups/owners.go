@@ -55,13 +55,13 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 	if len(seen.callees) > maxSeen || len(seen.unread) > 0 { // code that cannot be read may call anything
 		return nil, severalCallers
 	}
-	isJIT := s.outer.image.Compiler == program.JIT
+	isJIT := s.outer.Image.Compiler == program.JIT
 	if isJIT && s.before.FromTable && !s.brief {
 		return nil, severalCallers // a virtual call, and nothing lists a JIT's methods
 	}
 	candidates := allEnteredBy(slices.Concat(s.targets, seen.callees))
 	owners = s.thoseThatFit(candidates)
-	samplesAreEnough := s.brief && len(owners) > 0 && seen.showsAllCommonCallees()
+	samplesAreEnough := s.brief && len(owners) > 0 && seen.showsAllCommon
 	// A JIT has no tables to ask, and behind a lost fp only what samples show is believed.
 	if samplesAreEnough || isJIT || s.fpMayBeData {
 		return orRefusal(owners)
@@ -70,7 +70,7 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 	// Else the code must show the other callees, and from here on it means nothing that one has no samples.
 	s.brief = false
 	isNamed := func(f *function) bool { return slices.Contains(named, f) }
-	call := dispatch{s.before, s.outer.image, slices.DeleteFunc(slices.Clone(seen.callees), isNamed)}
+	call := dispatch{s.before, s.outer.Image, slices.DeleteFunc(slices.Clone(seen.callees), isNamed)}
 	unseen, ok := call.unseenCallees(s.leaf, resumes)
 	if !ok {
 		return nil, severalCallers
@@ -85,7 +85,7 @@ func (s *search) ownersOfIndirectCall(named []*function, resumes bool) (owners [
 // mayMissManagedOwner reports whether the true owner may call the leaf through a pointer in Go or Dart.
 // Those list no pointers, so only a function that calls the leaf by name can be found.
 func (s *search) mayMissManagedOwner(ownersSeen, allOwners []*function, resumes bool) bool {
-	if s.outer.image.Compiler != program.Managed || len(allOwners) == 0 {
+	if s.outer.Image.Compiler != program.Managed || len(allOwners) == 0 {
 		return false
 	}
 	isCalledAsMethod := s.leaf.Method() != "" && !resumes && len(ownersSeen) > 0 && !slices.ContainsFunc(ownersSeen, s.callsLeafByName)
@@ -220,7 +220,7 @@ func (s *search) thoseThatRan(functions []*function) []*function {
 	if !s.brief || len(functions) < 2 {
 		return functions
 	}
-	ran := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !s.seen.of(f).ran })
+	ran := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f != nil && !s.seen.ran(f) })
 	if len(ran) == 0 {
 		return functions
 	}

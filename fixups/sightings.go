@@ -2,6 +2,8 @@ package fixups
 
 import (
 	"cmp"
+	"iter"
+	"maps"
 	"slices"
 	"sort"
 
@@ -22,39 +24,67 @@ type sightings struct {
 	// These have all pairs, by the position of their outer address and by that of their inner one.
 	byOuter, byInner memo.Lazy[sortedPairs]
 
-	calls     memo.Once[returnPoint, *seenAtCall]
-	functions memo.Flat[seenOfFunction]
-}
-
-// returnPoint identifies a call by where it returns to.
-type returnPoint struct {
-	image   *program.Image
-	address uint64
-}
-
-func (m *Mender) returnPointOf(f *samples.Frame) returnPoint {
-	p := m.code.PointOf(f)
-	return returnPoint{p.Image, p.Raw}
+	calls       memo.Flat[*seenAtCall]
+	runs, keeps memo.Flat[bool]
 }
 
 // seenAtCall is what stands before one return address in the chains.
 type seenAtCall struct {
 	// callees had a frame record there, so the call did enter them. They are youngest first.
 	callees []*function
-	// counts has the number of samples that show each of them.
-	counts map[*function]int64
+	// showsAllCommon is set if further samples would seldom show another callee.
+	showsAllCommon bool
 	// frameless had none, so they ran somewhere below a callee.
 	frameless []*function
 	// unread has the functions whose code cannot be read, and whether they were there in mid-stack.
 	unread map[program.Outline]bool
 }
 
-// showsAllCommonCallees reports whether further samples would seldom show another callee. The share of
-// callees that were seen just once estimates that (Good and Turing).
-func (seen *seenAtCall) showsAllCommonCallees() bool {
+var nothingSeen seenAtCall
+
+// at returns what was seen at the call that returns to a point.
+func (s *sightings) at(call program.Point) *seenAtCall {
+	return *s.calls.Get(call.Key(), func() *seenAtCall {
+		position := call.Image.Origin() + call.Raw
+		pairs := s.byOuter.Get(func() sortedPairs { return s.sort((*pair).outerAddress) }).between(position, position+1)
+		if len(pairs) == 0 {
+			return &nothingSeen // as at most calls
+		}
+		seen, counts := new(seenAtCall), map[*function]int64{}
+		for p := range s.resolve(pairs) {
+			if s.m.code.PointOf(p.outer) == call && !p.outer.Stale {
+				seen.note(s.m, p, counts)
+			}
+		}
+		seen.callees, seen.showsAllCommon = slices.SortedFunc(maps.Keys(counts), youngestFirst), areAllCommon(counts)
+		seen.frameless = slices.Clip(distinct(seen.frameless))
+		return seen
+	})
+}
+
+// note takes in one pair. Counts has the number of samples that show each callee.
+func (seen *seenAtCall) note(m *Mender, p livePair, counts map[*function]int64) {
+	inner := p.inner
+	switch facts := m.factsOf(inner); {
+	case facts.Function == nil || !facts.HasRecord && !m.code.Site(inner).State.Known():
+		if seen.unread == nil {
+			seen.unread = map[program.Outline]bool{}
+		}
+		outline := m.outlineOf(inner)
+		seen.unread[outline] = seen.unread[outline] || !p.isLeaf
+	case !facts.HasRecord:
+		seen.frameless = append(seen.frameless, facts.Function)
+	default:
+		counts[facts.Function] += p.count
+	}
+}
+
+// areAllCommon reports whether further samples would seldom show another callee. The share of callees
+// that were seen just once estimates that (Good and Turing).
+func areAllCommon(counts map[*function]int64) bool {
 	const enough, seldom = 8, 200
 	var total, once int64
-	for _, count := range seen.counts {
+	for _, count := range counts {
 		total += count
 		if count == 1 {
 			once++
@@ -63,65 +93,31 @@ func (seen *seenAtCall) showsAllCommonCallees() bool {
 	return total >= enough && once*seldom <= total
 }
 
-var nothingSeen seenAtCall
-
-// at returns what was seen at a call.
-func (s *sightings) at(call returnPoint) *seenAtCall {
-	position := call.image.Origin() + call.address
-	pairs := s.byOuter.Get(func() sortedPairs { return s.sort((*pair).outerAddress) }).between(position, position+1)
-	if len(pairs) == 0 {
-		return &nothingSeen // as at most calls
-	}
-	return s.calls.Get(call, func() *seenAtCall {
-		seen := &seenAtCall{counts: map[*function]int64{}, unread: map[program.Outline]bool{}}
-		s.resolve(pairs, func(p *pair, inner, outer *samples.Frame) {
-			if s.m.returnPointOf(outer) == call && !outer.Stale {
-				seen.note(s.m, p, inner)
-			}
-		})
-		slices.SortFunc(seen.callees, youngestFirst)
-		slices.SortFunc(seen.frameless, youngestFirst)
-		seen.frameless = slices.Compact(seen.frameless)
-		return seen
+// ran reports whether any chain has a function.
+func (s *sightings) ran(f *function) bool {
+	return *s.runs.Get(f.ID(), func() bool {
+		return s.anyIn(f, func(_, _ *samples.Frame) bool { return true })
 	})
 }
 
-func (seen *seenAtCall) note(m *Mender, p *pair, inner *samples.Frame) {
-	switch facts := m.factsOf(inner); {
-	case facts.Function == nil || !facts.HasRecord && !m.code.Site(inner).State.Known():
-		outline := m.outlineOf(inner)
-		seen.unread[outline] = seen.unread[outline] || !p.isLeaf
-	case !facts.HasRecord:
-		seen.frameless = append(seen.frameless, facts.Function)
-	default:
-		if seen.counts[facts.Function] == 0 {
-			seen.callees = append(seen.callees, facts.Function)
+// keptFP reports whether a sound chain goes on from where a function's code is free to use fp for anything.
+func (s *sightings) keptFP(f *function) bool {
+	return *s.keeps.Get(f.ID(), func() bool {
+		return s.anyIn(f, func(inner, outer *samples.Frame) bool {
+			return outer.Region != 0 && !s.m.factsOf(inner).HasRecord && s.m.code.Site(inner).State.FP == framestate.FPAnything
+		})
+	})
+}
+
+// anyIn reports whether a test is true of any pair whose inner frame lies in a function.
+func (s *sightings) anyIn(f *function, test func(inner, outer *samples.Frame) bool) bool {
+	origin := f.Image.Origin()
+	for seen := range s.resolve(s.within(origin+f.Start(), origin+f.End())) {
+		if s.m.factsOf(seen.inner).Function == f && test(seen.inner, seen.outer) {
+			return true
 		}
-		seen.counts[facts.Function] += p.count
 	}
-}
-
-// seenOfFunction is what the chains show of one function, wherever it was called.
-type seenOfFunction struct {
-	// ran is set if any chain has it.
-	ran bool
-	// keptFP is set if a sound chain goes on from where its code is free to use fp for anything.
-	keptFP bool
-}
-
-func (s *sightings) of(f *function) seenOfFunction {
-	return *s.functions.Get(f.ID(), func() (seen seenOfFunction) {
-		origin := f.Image.Origin()
-		s.resolve(s.within(origin+f.Start(), origin+f.End()), func(_ *pair, inner, outer *samples.Frame) {
-			if facts := s.m.factsOf(inner); facts.Function == f {
-				seen.ran = true
-				if !seen.keptFP && !facts.HasRecord && outer.Region != 0 {
-					seen.keptFP = s.m.code.Site(inner).State.FP == framestate.FPAnything
-				}
-			}
-		})
-		return seen
-	})
+	return false
 }
 
 // liesBetweenCalls reports whether samples show return addresses in a function both before and after a
@@ -153,9 +149,9 @@ type (
 func (s *sightings) sort(addressOf func(*pair) samples.Address) sortedPairs {
 	view := s.views.Take(s.m.code.View)
 	defer s.views.Return(view)
-	pairs := s.m.evidence.all()
-	sorted := make(sortedPairs, len(pairs))
-	for i, p := range pairs {
+	sorted := make(sortedPairs, s.m.evidence.finish())
+	for i := range sorted {
+		p := s.m.evidence.pairs.Get(uint32(i))
 		address := addressOf(p)
 		sorted[i] = sortedPair{Key: address.Raw, Value: p}
 		if view.At(p.pid, p.first); s.m.code.HasSharedImages(view) {
@@ -174,22 +170,32 @@ func (sorted sortedPairs) between(from, until uint64) sortedPairs {
 	return sorted[first:end]
 }
 
-// resolve turns pairs into frames of live code. A JIT reuses addresses, so a pair may have meant other
-// code at its last time than at its first, and is then visited twice.
-func (s *sightings) resolve(pairs sortedPairs, visit func(p *pair, inner, outer *samples.Frame)) {
-	view := s.views.Take(s.m.code.View)
-	defer s.views.Return(view)
-	for _, sorted := range pairs {
-		p := sorted.Value
-		for _, time := range [...]int64{p.first, p.last} {
-			view.At(p.pid, time)
-			inner := view.Frame(p.innerAddress(), samples.Sampled)
-			outer := view.Frame(p.outerAddress(), samples.Sampled)
-			if inner.Region != 0 && !inner.Stale {
-				visit(p, inner, outer)
-			}
-			if view.Holds().Contains(p.last) {
-				break
+// livePair is a pair as frames of live code.
+type livePair struct {
+	*pair
+	inner, outer *samples.Frame
+}
+
+// resolve looks pairs up. A JIT reuses addresses, so a pair may have meant other code at its last time
+// than at its first, and is then yielded twice.
+func (s *sightings) resolve(pairs sortedPairs) iter.Seq[livePair] {
+	return func(yield func(livePair) bool) {
+		if len(pairs) == 0 {
+			return
+		}
+		view := s.views.Take(s.m.code.View)
+		defer s.views.Return(view)
+		for _, sorted := range pairs {
+			p := sorted.Value
+			for _, time := range [...]int64{p.first, p.last} {
+				view.At(p.pid, time)
+				live := livePair{p, view.Frame(p.innerAddress(), samples.Sampled), view.Frame(p.outerAddress(), samples.Sampled)}
+				if live.inner.Region != 0 && !live.inner.Stale && !yield(live) {
+					return
+				}
+				if view.Holds().Contains(p.last) {
+					break
+				}
 			}
 		}
 	}

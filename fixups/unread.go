@@ -146,7 +146,7 @@ func (m *Mender) byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict
 //
 //	mid ← outer    tiny ← mid ← outer    tiny ← outer   (mid is missing)
 func (m *Mender) samplesDoubt(callee program.Outline, leaf, outer *samples.Frame) bool {
-	seen := m.seen.at(m.returnPointOf(outer))
+	seen := m.seen.at(m.code.PointOf(outer))
 	var isCallee, hasOthers, hasOtherCallees bool
 	for other, inMidStack := range seen.unread {
 		if other.IsVersionOf(callee) {

@@ -19,9 +19,15 @@ type recentSlot[T any] struct {
 
 const minRecentSlots, maxRecentBytes = 256, 512 << 10
 
+// Place spreads keys evenly over the places of a table.
+func Place(key uint64, places int) int {
+	i, _ := bits.Mul64(hashOf(key), uint64(places))
+	return int(i)
+}
+
 // Get returns the value of a key, or nil. It is valid until the next Put.
 func (r *Recent[T]) Get(key uint64) *T {
-	if i, _ := bits.Mul64(hashOf(key), uint64(len(r.slots))); i < uint64(len(r.slots)) && r.slots[i].key == key {
+	if i := Place(key, len(r.slots)); i < len(r.slots) && r.slots[i].key == key {
 		return &r.slots[i].value
 	}
 	return nil
@@ -33,7 +39,7 @@ func (r *Recent[T]) Put(key uint64, value T) {
 	if r.misses > len(r.slots) && len(r.slots)*int(unsafe.Sizeof(r.slots[0])) < maxRecentBytes {
 		r.slots, r.misses = Table[recentSlot[T]](max(4*len(r.slots), minRecentSlots)), 0
 	}
-	i, _ := bits.Mul64(hashOf(key), uint64(len(r.slots)))
+	i := Place(key, len(r.slots))
 	r.slots[i].key, r.slots[i].value = key, value
 }
 

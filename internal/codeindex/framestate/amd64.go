@@ -66,12 +66,51 @@ const (
 		"................" //   0f f0
 )
 
+// subjects says of the one-byte and the two-byte opcodes which may do more than write registers:
+//
+//	f  change the flow   s  push or pop   b  either   m  move an address
+var subjects = [...]string{
+	"fm.............." + // 00
+		"................" + // 10
+		"................" + // 20
+		"................" + // 30
+		"................" + // 40
+		"ssssssssssssssss" + // 50
+		"........s.s....." + // 60
+		"ffffffffffffffff" + // 70
+		".m.m.....m.m.m.s" + // 80
+		"f...........ss.." + // 90
+		"................" + // a0
+		"........mmmmmmmm" + // b0
+		"..ff...mssfff..f" + // c0
+		"................" + // d0
+		"ffff....ff.f...." + // e0
+		"....f..........b", //  f0
+
+	"...........f...." + // 0f 00
+		"...............f" + // 0f 10
+		"................" + // 0f 20
+		"................" + // 0f 30
+		"................" + // 0f 40
+		"................" + // 0f 50
+		"................" + // 0f 60
+		"................" + // 0f 70
+		"ffffffffffffffff" + // 0f 80
+		"................" + // 0f 90
+		"ss......ss......" + // 0f a0
+		".........f......" + // 0f b0
+		"................" + // 0f c0
+		"................" + // 0f d0
+		"................" + // 0f e0
+		"...............f", //  0f f0
+}
+
 // impliedRegisters are those that some instruction writes without naming them.
 const impliedRegisters registerSet = 1<<rax | 1<<rcx | 1<<rdx | 1<<rbx | 1<<rsi | 1<<rdi | 1<<r11
 
 func decodeAMD64(in *instruction, code []byte) {
-	var e encoding
-	if !e.parse(code) {
+	e := encoding{code: windowOf(code, new(window))}
+	if !e.parse(len(code)) {
 		in.length, in.flow = 1, flowInvalid
 		return
 	}
@@ -80,7 +119,20 @@ func decodeAMD64(in *instruction, code []byte) {
 	if e.base == absolute {
 		in.operand = in.end() + uint64(e.displacement)
 	}
-	if e.vector || !e.describeFlow(in) && !e.describeStack(in) && !e.describeMove(in) {
+	var isDescribed bool
+	if !e.vector && e.opcodeMap <= map0F {
+		switch subjects[e.opcodeMap][e.opcode] {
+		case 'f':
+			isDescribed = e.describeFlow(in)
+		case 's':
+			isDescribed = e.describeStack(in)
+		case 'm':
+			isDescribed = e.describeMove(in)
+		case 'b':
+			isDescribed = e.describeFlow(in) || e.describeStack(in)
+		}
+	}
+	if !isDescribed {
 		in.clobbers = e.written()
 	}
 }

@@ -69,10 +69,21 @@ const (
 
 const maxInstructionLength = 15
 
+type window = [2 * (maxInstructionLength + 1)]byte
+
+// windowOf returns the start of some code, which is copied to spare if it is too short.
+func windowOf(code []byte, spare *window) *window {
+	if len(code) >= len(spare) {
+		return (*window)(code)
+	}
+	copy(spare[:], code)
+	return spare
+}
+
 // encoding holds the fields of one x86-64 instruction.
 type encoding struct {
-	// code is padded with zeros, so that only the final length needs a check.
-	code   [2 * (maxInstructionLength + 1)]byte
+	// code reaches beyond any instruction, so that only the final length needs a check.
+	code   *window
 	length int
 
 	opcodeMap, opcode, rex     byte
@@ -89,12 +100,11 @@ type encoding struct {
 	immediate     int64
 }
 
-// parse reads the instruction that code starts with, and reports whether it is one.
-func (e *encoding) parse(code []byte) bool {
-	copy(e.code[:maxInstructionLength], code)
+// parse reads the instruction that the window starts with, and reports whether it is one of at most
+// some length.
+func (e *encoding) parse(room int) bool {
 	e.rm, e.base = noRegister, noRegister
-	e.readPrefixes()
-	operands := oneByteOperands[e.opcode]
+	operands := e.readPrefixes()
 	if operands == '^' || e.opcode == 0x8f && e.code[e.length]&0x1f >= mapXOP8 {
 		operands = e.readEscape()
 	}
@@ -105,32 +115,34 @@ func (e *encoding) parse(code []byte) bool {
 	if size := e.immediateSize(operands); size > 0 {
 		e.immediate = e.read(size)
 	}
-	return operands != 'x' && e.length <= min(len(code), maxInstructionLength)
+	return operands != 'x' && e.length <= min(room, maxInstructionLength)
 }
 
 func (e *encoding) next() byte {
 	e.length++
-	return e.code[(e.length-1)%len(e.code)]
+	return e.code[uint(e.length-1)%uint(len(e.code))]
 }
 
 func (e *encoding) read(size uint) int64 {
-	value := binary.LittleEndian.Uint64(e.code[e.length%(maxInstructionLength+1):])
+	value := binary.LittleEndian.Uint64(e.code[uint(e.length)%(maxInstructionLength+1):])
 	e.length += int(size)
 	return signExtend(value, 8*size)
 }
 
-func (e *encoding) readPrefixes() {
-	for e.opcode = e.next(); oneByteOperands[e.opcode] == 'p'; e.opcode = e.next() {
-		e.rex = 0
-		switch {
+// readPrefixes reads on to the first opcode, and returns its operands.
+func (e *encoding) readPrefixes() byte {
+	for e.length < maxInstructionLength {
+		e.opcode = e.next()
+		switch operands := oneByteOperands[e.opcode]; {
+		case operands != 'p':
+			return operands
 		case e.opcode&0xf0 == 0x40:
 			e.rex = e.opcode
-		case e.opcode == 0x66:
-			e.shortOperand = true
-		case e.opcode == 0x67:
-			e.shortAddress = true
+		default:
+			e.rex, e.shortOperand, e.shortAddress = 0, e.shortOperand || e.opcode == 0x66, e.shortAddress || e.opcode == 0x67
 		}
 	}
+	return 'x'
 }
 
 // readEscape reads on to an opcode outside the one-byte map, and returns its operands.

@@ -71,12 +71,13 @@ func CallBefore(arch samples.Arch, before []byte, returnAddress uint64) (Call, b
 	if arch == samples.ARM64 {
 		lengths = []int{4}
 	}
+	in := new(instruction)
 	for _, n := range lengths {
 		if n > len(before) {
 			continue
 		}
-		in := instruction{address: returnAddress - uint64(n)}
-		m.decode(&in, before[len(before)-n:])
+		*in = instruction{address: returnAddress - uint64(n)}
+		m.decode(in, before[len(before)-n:])
 		if in.flow == flowCall && int(in.length) == n {
 			return in.call(), true
 		}

@@ -27,8 +27,8 @@ func withholdAMD64(code []byte, reached int, isCode func(uint64) bool) {
 	const breakpoint = 0xcc
 	at := 0
 	for isOver := false; at < len(code) && !isOver; {
-		var e encoding
-		if !e.parse(code[at:]) {
+		e := encoding{code: windowOf(code[at:], new(window))}
+		if !e.parse(len(code) - at) {
 			code[at] = breakpoint
 			at++
 			continue

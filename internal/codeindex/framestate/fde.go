@@ -60,6 +60,8 @@ type frameSection struct {
 	Section
 	arch  samples.Arch
 	debug bool
+	// cies are those that were read so far, by offset.
+	cies sync.Map
 }
 
 func (s *frameSection) errorAt(offset uint64, kind error, detail string) error {
@@ -116,19 +118,14 @@ type cie struct {
 	program         fields
 }
 
-// readFDE fills in fde. cies holds the CIEs that were read so far, by offset.
-func (s *frameSection) readFDE(fde *FDE, r record, cies map[uint64]*cie) error {
+// readFDE fills in fde.
+func (s *frameSection) readFDE(fde *FDE, r record) error {
 	if !r.isFDE {
 		return s.errorAt(r.offset, ErrDamaged, "not an FDE")
 	}
-	common := cies[r.cieOffset]
-	if common == nil {
-		var err error
-		common, err = s.readCIE(r.cieOffset)
-		if err != nil {
-			return err
-		}
-		cies[r.cieOffset] = common
+	common, err := s.cie(r.cieOffset)
+	if err != nil {
+		return err
 	}
 	c := r.body
 	fde.Start = c.pointer(common.pointerEncoding)
@@ -141,6 +138,17 @@ func (s *frameSection) readFDE(fde *FDE, r record, cies map[uint64]*cie) error {
 	}
 	fde.Signal, fde.section, fde.offset, fde.cie, fde.program = common.signal, s, r.offset, common, c
 	return nil
+}
+
+func (s *frameSection) cie(offset uint64) (*cie, error) {
+	if known, ok := s.cies.Load(offset); ok {
+		return known.(*cie), nil
+	}
+	common, err := s.readCIE(offset)
+	if err == nil {
+		s.cies.Store(offset, common)
+	}
+	return common, err
 }
 
 func (s *frameSection) readCIE(offset uint64) (*cie, error) {

@@ -90,7 +90,9 @@ func (a *analysis) read(m *machine, code []byte, start uint64) {
 		if a.points[i].isTarget {
 			block = i
 		}
-		a.code[max(block, i-2*lookBehind) : i+1].resolve(a.machine)
+		if in := &a.code[i]; in.through != noRegister || in.steps[0].reg == a.sp {
+			a.code[max(block, i-2*lookBehind) : i+1].resolve(a.machine)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package framestate
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/stackmend/stackmend/samples"
 )
@@ -36,11 +37,23 @@ func ScanAddresses(arch samples.Arch, code []byte, start uint64, absolute bool, 
 		return
 	}
 	const lea, mov, ripRelative = 0x8d, 0x8b, 0x05
+	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	for i := 0; i+6 <= len(code); i++ {
+		// Pass over eight bytes at a time while none is like these opcodes and has such an operand.
+		for ; i+9+6 <= len(code); i += 8 {
+			opcodes, operands := binary.LittleEndian.Uint64(code[i:]), binary.LittleEndian.Uint64(code[i+1:])
+			differences := (opcodes^lea*ones)&^((lea^mov)*ones) | (operands^ripRelative*ones)&(0xc7*ones)
+			if zeros := (differences - ones) &^ differences & highs; zeros != 0 {
+				i += bits.TrailingZeros64(zeros) / 8
+				break
+			}
+		}
 		if op := code[i]; code[i+1]&0xc7 == ripRelative && (op == lea || op == mov) {
 			yield(start + uint64(i+6) + uint64(int32(binary.LittleEndian.Uint32(code[i+2:]))))
 		}
-		if value := uint64(binary.LittleEndian.Uint32(code[i:])); absolute && value-start < uint64(len(code)) {
+	}
+	for i := 0; absolute && i+4 <= len(code); i++ {
+		if value := uint64(binary.LittleEndian.Uint32(code[i:])); value-start < uint64(len(code)) {
 			yield(value)
 		}
 	}

@@ -17,9 +17,9 @@ func FindStarts(arch samples.Arch, code []byte, address uint64, isBounded func(u
 	var boundaries []boundary
 	named := map[uint64]bool{}
 	last, runsOn := address, false
-	for len(code) > 0 {
-		in := instruction{address: address, through: noRegister}
-		m.decode(&in, code)
+	for in := new(instruction); len(code) > 0; {
+		*in = instruction{address: address, through: noRegister}
+		m.decode(in, code)
 		code, address = code[in.length:], in.end()
 		if in.flow == flowPadding || in.flow == flowTrap && !runsOn {
 			continue

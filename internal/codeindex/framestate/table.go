@@ -8,6 +8,7 @@ import (
 	"sort"
 	"sync"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -86,7 +87,13 @@ type frameIndex struct {
 	// scanErr is the first damage that the scan met. It may have hidden any entry.
 	scanErr error
 
-	fdes sync.Map // by offset
+	// fdes is by the entry's number.
+	fdes memo.Flat[loadedFDE]
+}
+
+type loadedFDE struct {
+	*FDE
+	err error
 }
 
 type indexEntry struct {
@@ -110,7 +117,6 @@ func readSearchTable(header Section) Section {
 }
 
 func (x *frameIndex) scan() {
-	cies := map[uint64]*cie{}
 	for offset := uint64(0); offset < uint64(len(x.section.Data)); {
 		r, err := x.section.record(offset)
 		if err != nil {
@@ -119,7 +125,7 @@ func (x *frameIndex) scan() {
 		}
 		if r.isFDE {
 			var fde FDE
-			err := x.section.readFDE(&fde, r, cies)
+			err := x.section.readFDE(&fde, r)
 			x.scanErr = cmp.Or(x.scanErr, err)
 			// Linkers leave the entries of discarded functions in .debug_frame, at address 0.
 			if err == nil && fde.End > fde.Start && (fde.Start != 0 || !x.section.debug) {
@@ -135,45 +141,47 @@ func (x *frameIndex) len() int {
 	return len(x.scanned) + len(x.searchTable.Data)/searchEntrySize
 }
 
-func (x *frameIndex) entry(i int) indexEntry {
+func (x *frameIndex) start(i int) uint64 {
 	if x.scanned != nil {
-		return x.scanned[i]
+		return x.scanned[i].start
 	}
-	field := func(at int) uint64 {
-		return x.searchTable.Address + uint64(int32(binary.LittleEndian.Uint32(x.searchTable.Data[at:])))
+	return x.field(i * searchEntrySize)
+}
+
+func (x *frameIndex) offset(i int) uint64 {
+	if x.scanned != nil {
+		return x.scanned[i].offset
 	}
-	return indexEntry{field(i * searchEntrySize), field(i*searchEntrySize+4) - x.section.Address}
+	return x.field(i*searchEntrySize+4) - x.section.Address
+}
+
+func (x *frameIndex) field(at int) uint64 {
+	return x.searchTable.Address + uint64(int32(binary.LittleEndian.Uint32(x.searchTable.Data[at:])))
 }
 
 func (x *frameIndex) find(address uint64) (*FDE, error) {
-	i := sort.Search(x.len(), func(i int) bool { return x.entry(i).start > address }) - 1
+	i := sort.Search(x.len(), func(i int) bool { return x.start(i) > address }) - 1
 	if i >= 0 {
-		fde, err := x.load(x.entry(i))
-		if err != nil {
-			return nil, err
+		loaded := x.fdes.Get(uint64(i), func() loadedFDE { return x.load(i) })
+		if loaded.err != nil {
+			return nil, loaded.err
 		}
-		if fde.Start <= address && address < fde.End {
+		if fde := loaded.FDE; fde != nil && fde.Start <= address && address < fde.End {
 			return fde, nil
 		}
 	}
 	return nil, cmp.Or(x.scanErr, ErrNoEntry)
 }
 
-func (x *frameIndex) load(entry indexEntry) (*FDE, error) {
-	if fde, ok := x.fdes.Load(entry.offset); ok {
-		return fde.(*FDE), nil
-	}
-	r, err := x.section.record(entry.offset)
+func (x *frameIndex) load(i int) loadedFDE {
+	r, err := x.section.record(x.offset(i))
 	if err != nil {
-		return nil, err
+		return loadedFDE{err: err}
 	}
 	fde := new(FDE)
-	if err := x.section.readFDE(fde, r, map[uint64]*cie{}); err != nil {
-		return nil, err
+	err = x.section.readFDE(fde, r)
+	if err == nil && fde.Start != x.start(i) {
+		err = x.section.errorAt(r.offset, ErrDamaged, "the search table disagrees with the entry")
 	}
-	if fde.Start != entry.start {
-		return nil, x.section.errorAt(entry.offset, ErrDamaged, "the search table disagrees with the entry")
-	}
-	stored, _ := x.fdes.LoadOrStore(entry.offset, fde)
-	return stored.(*FDE), nil
+	return loadedFDE{fde, err}
 }

@@ -6,11 +6,13 @@ import (
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 )
 
-// The code is searched for functions a block at a time, together with the code around it, from which
-// most calls into it come.
+// What no unwind entry covers is searched for functions a block at a time, together with the code around
+// it, from which most calls into it come. In most binaries that is a few functions of the C runtime.
 const (
 	boundsBlock  = 1 << 20
 	boundsMargin = 1 << 19
+	// marginPerByte makes the margin smaller around a small stretch.
+	marginPerByte = 32
 )
 
 // findBounds returns the function at an address that no symbol and no unwind entry covers.
@@ -27,9 +29,11 @@ func (f *File) findBounds(address uint64) (start, size uint64, found bool) {
 	if f.starts.after(address)-address < mostPadding {
 		return 0, 0, false
 	}
-	block := (address - text.Addr) / boundsBlock * boundsBlock
-	from, to := text.Addr+block-min(block, boundsMargin), text.Addr+min(block+boundsBlock+boundsMargin, text.Size)
-	starts := f.routines.foundStarts.Get(block, func() []uint64 {
+	block := text.Addr + (address-text.Addr)/boundsBlock*boundsBlock
+	first, end := max(block, f.starts.upTo(address)), min(block+boundsBlock, f.starts.after(address))
+	margin := min(boundsMargin, marginPerByte*(end-first))
+	from, to := first-min(margin, first-text.Addr), min(end+margin, text.Addr+text.Size)
+	starts := f.routines.foundStarts.Get(first, func() []uint64 {
 		return guarded(func() []uint64 { return framestate.FindStarts(f.Arch(), f.Bytes(from, to-from), from, f.isBounded) })
 	})
 	next, _ := slices.BinarySearch(starts, address+1)

@@ -27,6 +27,7 @@ type dynamic struct {
 	elfSymbols
 	versionOf   []byte // a 16-bit index into versions for each symbol
 	versions    func() map[uint16]string
+	hashes      []byte // .gnu.hash
 	got, gotPLT *elf.Section
 	slots       func() map[uint64]relocation
 }
@@ -38,6 +39,7 @@ type relocation struct {
 
 func newDynamic(im *image) *dynamic {
 	d := &dynamic{elfSymbols: im.symbols(elf.SHT_DYNSYM), versionOf: im.contents(im.SectionByType(elf.SHT_GNU_VERSYM))}
+	d.hashes = im.contents(im.SectionByType(elf.SHT_GNU_HASH))
 	d.versions = once(d.readVersions)
 	d.slots = once(d.readSlots)
 	d.got, d.gotPLT = im.Section(".got"), im.Section(".got.plt")
@@ -115,10 +117,9 @@ func (d *dynamic) export(name, version string) (Export, bool) {
 // The section has four words (buckets, first hashed symbol, filter words, filter shift), the
 // filter, each bucket's first symbol, and each symbol's hash, whose low bit ends a bucket.
 func (d *dynamic) candidates(name string) (first, end int) {
-	table := d.contents(d.SectionByType(elf.SHT_GNU_HASH))
 	word := func(i int) int {
-		if b := within(table, 4*uint64(i), 4); len(b) == 4 {
-			return int(d.ByteOrder.Uint32(b))
+		if b := within(d.hashes, 4*uint64(i), 4); len(b) == 4 {
+			return int(d.order().U32(b))
 		}
 		return 0
 	}
@@ -134,10 +135,19 @@ func (d *dynamic) candidates(name string) (first, end int) {
 	if first < firstHashed {
 		return 0, 0
 	}
-	for end = first; end < d.len() && word(buckets+bucketCount+end-firstHashed)&1 == 0; {
-		end++
+	// Only the symbols from the first to the last with the same hash need be looked at.
+	for i := first; i < d.len(); i++ {
+		chained := uint32(word(buckets + bucketCount + i - firstHashed))
+		if chained|1 == hash|1 {
+			end = i + 1
+		} else if end == 0 {
+			first = i + 1
+		}
+		if chained&1 != 0 {
+			break
+		}
 	}
-	return first, min(end+1, d.len())
+	return first, end
 }
 
 // version returns a symbol's version, and whether only old programs can bind to it.

@@ -3,9 +3,10 @@ package objfile
 import (
 	"bytes"
 	"debug/elf"
-	"encoding/binary"
 	"math"
 	"sort"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // elfSymbols reads the entries of .symtab or .dynsym in place.
@@ -36,15 +37,15 @@ func (t elfSymbols) len() int {
 }
 
 func (t elfSymbols) at(i int) elfSymbol {
-	order := t.ByteOrder
+	order := t.order()
 	if t.Class == elf.ELFCLASS32 {
 		b := t.entries[i*elf.Sym32Size:]
-		return elfSymbol{name: order.Uint32(b), value: t.word(b[4:]), size: t.word(b[8:]),
-			info: b[12], section: elf.SectionIndex(order.Uint16(b[14:]))}
+		return elfSymbol{name: order.U32(b), value: t.word(b[4:]), size: t.word(b[8:]),
+			info: b[12], section: elf.SectionIndex(order.U16(b[14:]))}
 	}
 	b := t.entries[i*elf.Sym64Size:]
-	return elfSymbol{name: order.Uint32(b), info: b[4], section: elf.SectionIndex(order.Uint16(b[6:])),
-		value: order.Uint64(b[8:]), size: order.Uint64(b[16:])}
+	return elfSymbol{name: order.U32(b), info: b[4], section: elf.SectionIndex(order.U16(b[6:])),
+		value: order.U64(b[8:]), size: order.U64(b[16:])}
 }
 
 func (t elfSymbols) name(s elfSymbol) []byte { return cString(t.names, uint64(s.name)) }
@@ -74,7 +75,8 @@ func (t elfSymbols) functions(starts functionStarts) *symbolTable {
 		}
 		info := symbolInfo{name: s.name, unsized: s.size == 0, local: elf.ST_BIND(s.info) == elf.STB_LOCAL, weak: elf.ST_BIND(s.info) == elf.STB_WEAK}
 		end := s.value + s.size
-		if section := t.Sections[s.section]; info.unsized {
+		if info.unsized {
+			section := t.Sections[s.section]
 			// Assembly often gives no size. The next function may have no symbol to end this one.
 			end = min(section.Addr+section.Size, starts.after(s.value))
 		}
@@ -103,7 +105,7 @@ func (t elfSymbols) namesCode(s elfSymbol) bool {
 type functionStarts struct {
 	table []byte
 	base  uint64
-	order binary.ByteOrder
+	order cursor.Order
 }
 
 func (im *image) functionStarts() functionStarts {
@@ -115,17 +117,29 @@ func (im *image) functionStarts() functionStarts {
 		return functionStarts{}
 	}
 	count := uint64(im.ByteOrder.Uint32(data[8:]))
-	return functionStarts{within(data, headerSize, 8*count), section.Addr, im.ByteOrder}
+	return functionStarts{within(data, headerSize, 8*count), section.Addr, im.order()}
+}
+
+func (f functionStarts) at(i int) uint64 { return f.base + uint64(int32(f.order.U32(f.table[8*i:]))) }
+
+func (f functionStarts) countUpTo(address uint64) int {
+	return sort.Search(len(f.table)/8, func(i int) bool { return f.at(i) > address })
 }
 
 // after returns the first start above an address, or the greatest address.
 func (f functionStarts) after(address uint64) uint64 {
-	count := len(f.table) / 8
-	start := func(i int) uint64 { return f.base + uint64(int32(f.order.Uint32(f.table[8*i:]))) }
-	if i := sort.Search(count, func(i int) bool { return start(i) > address }); i < count {
-		return start(i)
+	if i := f.countUpTo(address); i < len(f.table)/8 {
+		return f.at(i)
 	}
 	return math.MaxUint64
+}
+
+// upTo returns the last start that is not above an address, or 0.
+func (f functionStarts) upTo(address uint64) uint64 {
+	if i := f.countUpTo(address); i > 0 {
+		return f.at(i - 1)
+	}
+	return 0
 }
 
 func (f functionStarts) has(address uint64) bool { return f.after(address-1) == address }

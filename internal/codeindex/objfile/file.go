@@ -48,10 +48,11 @@ type File struct {
 	// kernel is nil unless the file is the kernel's image or a module.
 	kernel func() kernelCode
 
-	shownNames memo.Once[string, string]
+	shownNames  memo.Flat[string]
+	linesByName memo.Flat[[]samples.Line]
 	// These serve all the processes and inputs that map the file.
-	goSymbolAt memo.Once[uint64, Symbol]
-	linesAt    memo.Once[uint64, []samples.Line]
+	goSymbolAt memo.Flat[Symbol]
+	linesAt    memo.Flat[[]samples.Line]
 	callsAt    memo.Once[uint64, debuginfo.Calls]
 	foldsAt    memo.Once[uint64, *Fold]
 	sections   memo.Once[string, []byte]
@@ -76,8 +77,8 @@ func archOf(headers *elf.File) samples.Arch {
 
 // Address returns the address at which a file offset is loaded.
 func (f *File) Address(offset uint64) (uint64, bool) {
-	for _, s := range f.segments {
-		if offset-s.Off < s.Filesz {
+	for i := range f.segments {
+		if s := &f.segments[i]; offset-s.Off < s.Filesz {
 			return offset - s.Off + s.Vaddr, true
 		}
 	}
@@ -96,9 +97,12 @@ func (f *File) Offset(address uint64) (uint64, bool) {
 
 // IsCode reports whether an address lies in an executable segment.
 func (f *File) IsCode(address uint64) bool {
-	return slices.ContainsFunc(f.segments, func(s elf.ProgHeader) bool {
-		return s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz
-	})
+	for i := range f.segments {
+		if s := &f.segments[i]; s.Flags&elf.PF_X != 0 && address-s.Vaddr < s.Memsz {
+			return true
+		}
+	}
+	return false
 }
 
 // HasCodeAt reports whether a range of file offsets lies in the pages of an executable segment.

@@ -54,7 +54,7 @@ func (f *File) anyFold(address uint64) *Fold {
 		return nil
 	}
 	table := f.symtabOf(address)
-	peers := table.peers(address)
+	peers := table.appendPeers(make([]*tableEntry, 0, 4), address)
 	if len(peers) < 2 {
 		return nil
 	}

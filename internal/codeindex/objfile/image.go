@@ -8,6 +8,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/stackmend/stackmend/internal/cursor"
 )
 
 // image is the bytes of an ELF file with its headers parsed. Package elf reads only the headers:
@@ -113,11 +115,13 @@ func (im *image) wordSize() int {
 	return 8
 }
 
+func (im *image) order() cursor.Order { return cursor.Order{Big: im.Data == elf.ELFDATA2MSB} }
+
 func (im *image) word(b []byte) uint64 {
 	if im.Class == elf.ELFCLASS32 {
-		return uint64(im.ByteOrder.Uint32(b))
+		return uint64(im.order().U32(b))
 	}
-	return im.ByteOrder.Uint64(b)
+	return im.order().U64(b)
 }
 
 // findBuildID prefers sections to segments, whose offsets are not kept up in a debug file.

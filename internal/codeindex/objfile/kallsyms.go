@@ -124,17 +124,15 @@ func (k *Kallsyms) module(offset uint32) []byte {
 	return module
 }
 
+// hexValues has each digit's value plus one.
+var hexValues = [256]byte{
+	'0': 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+	'a': 11, 12, 13, 14, 15, 16,
+}
+
 func leadingHex(text []byte) (value uint64, digits int) {
-	for _, c := range text {
-		switch {
-		case '0' <= c && c <= '9':
-			value = value<<4 | uint64(c-'0')
-		case 'a' <= c && c <= 'f':
-			value = value<<4 | uint64(c-'a'+10)
-		default:
-			return value, digits
-		}
-		digits++
+	for ; digits < len(text) && hexValues[text[digits]] != 0; digits++ {
+		value = value<<4 | uint64(hexValues[text[digits]]-1)
 	}
 	return value, digits
 }

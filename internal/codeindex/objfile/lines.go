@@ -5,6 +5,7 @@ import (
 
 	"github.com/stackmend/stackmend/internal/codeindex/objfile/internal/pclntab"
 	"github.com/stackmend/stackmend/internal/mapped"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -31,7 +32,12 @@ func (f *File) symbol(address uint64) (Symbol, bool) {
 }
 
 func (f *File) elfFunction(address uint64) (Symbol, bool) {
-	return f.symtabOf(address).lookup(address)
+	for _, table := range f.symtabs {
+		if e := table().find(address); e != nil {
+			return table().symbolOf(e)
+		}
+	}
+	return Symbol{}, false
 }
 
 // symtabOf returns the first of ELF's tables that has a symbol at an address, or nil.
@@ -48,7 +54,7 @@ func (f *File) goFunction(address uint64) (Symbol, bool) {
 	if f.goTable() == nil {
 		return Symbol{}, false
 	}
-	symbol := f.goSymbolAt.Get(address, func() (symbol Symbol) {
+	symbol := *f.goSymbolAt.Get(address, func() (symbol Symbol) {
 		if function, ok := f.findGo(address); ok {
 			symbol = Symbol{function.Name(), function.Start, function.End - function.Start}
 		}
@@ -67,7 +73,7 @@ func (f *File) findGo(address uint64) (pclntab.Function, bool) {
 // Lines names an address: with inlines, the inlined functions from the innermost out, and last the
 // function that holds them all. It is empty if the address has no name, and must not be changed.
 func (f *File) Lines(address uint64, inlines bool) []samples.Line {
-	lines := f.linesAt.Get(address, func() []samples.Line {
+	lines := *f.linesAt.Get(address, func() []samples.Line {
 		return guarded(func() []samples.Line { return f.best().lines(address) })
 	})
 	return withInlines(lines, inlines)
@@ -96,7 +102,7 @@ func (f *File) lines(address uint64) []samples.Line {
 	symbol, _ := f.Function(address)
 	lines := f.sourceLines(address)
 	if len(lines) == 0 {
-		lines = []samples.Line{{}}
+		return f.linesOfSymbol(symbol.Name)
 	}
 	// The symbol has the name that callers use: malloc, where DWARF says __libc_malloc. But where a
 	// linker has folded equal functions, only DWARF's name agrees with the lines.
@@ -108,6 +114,16 @@ func (f *File) lines(address uint64) []samples.Line {
 		return nil
 	}
 	return lines
+}
+
+// linesOfSymbol names an address of which no more is known. All in one function share the result.
+func (f *File) linesOfSymbol(name string) []samples.Line {
+	return *f.linesByName.Get(memo.HashString(name), func() []samples.Line {
+		if shown := Demangle(name); shown != "" {
+			return []samples.Line{{Function: shown, SystemName: name}}
+		}
+		return nil
+	})
 }
 
 // sourceLines returns what DWARF says of an address.
@@ -130,7 +146,7 @@ func (f *File) sourceLines(address uint64) []samples.Line {
 }
 
 func (f *File) shown(name string) string {
-	return f.shownNames.Get(name, func() string { return Demangle(name) })
+	return *f.shownNames.Get(memo.HashString(name), func() string { return Demangle(name) })
 }
 
 // FunctionOffset returns the file offset at which the function of an address starts, or 0 if that

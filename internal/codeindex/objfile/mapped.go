@@ -31,8 +31,11 @@ func readRegular(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	const usualKallsyms = 12 << 20 // /proc gives no size, and memory is free until it is written
-	text := bytes.NewBuffer(make([]byte, 0, min(cmp.Or(info.Size(), usualKallsyms), maxReadSize)+bytes.MinRead))
+	size := info.Size()
+	if path == runningKallsyms {
+		size = 12 << 20 // as is usual: /proc gives no size, and memory is free until it is written
+	}
+	text := bytes.NewBuffer(make([]byte, 0, min(size, maxReadSize)+bytes.MinRead))
 	_, err = text.ReadFrom(io.LimitReader(file, maxReadSize))
 	return text.Bytes(), err
 }

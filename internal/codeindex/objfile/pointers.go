@@ -10,6 +10,7 @@ import (
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/radix"
 )
 
 // Places is a set of the places in which a binary keeps pointers to one function.
@@ -87,7 +88,7 @@ func (f *File) FramelessCallbacks() []uint64 {
 
 func (f *File) callsWithoutFrame(address uint64) bool {
 	routine, _ := f.Routine(address)
-	return routine != nil && slices.ContainsFunc(routine.Calls(), func(c framestate.Call) bool { return !c.Tail && c.FP == framestate.FPCallers })
+	return routine != nil && !routine.LeavesOnlyInFrame() && slices.ContainsFunc(routine.Calls(), func(c framestate.Call) bool { return !c.Tail && c.FP == framestate.FPCallers })
 }
 
 func (p *Pointers) add(to Slot, place Places) {
@@ -173,22 +174,25 @@ type dataPointer struct {
 type loadedData struct {
 	*File
 	// relocated is sorted by place.
-	relocated []dataPointer
+	relocated []radix.Item[relocation]
 }
 
 func (f *File) addPointersInData(p *Pointers) {
 	data := loadedData{File: f}
 	for at, r := range f.binary.relocations() {
 		if !f.dynamic.inOffsetTable(at) {
-			data.relocated = append(data.relocated, dataPointer{at, f.dynamic.target(r)})
+			data.relocated = memo.Append(data.relocated, radix.Item[relocation]{Key: at, Value: r})
 		}
 	}
-	byPlace := func(a, b dataPointer) int { return cmp.Compare(a.at, b.at) }
-	slices.SortFunc(data.relocated, byPlace)
-	pointers := slices.DeleteFunc(slices.Clone(data.relocated), func(d dataPointer) bool { return !f.mayBeFunction(d.to) })
+	data.relocated = radix.Sort(data.relocated)
+	var pointers []dataPointer
+	for _, r := range data.relocated {
+		if to := f.dynamic.target(r.Value); f.mayBeFunction(to) {
+			pointers = memo.Append(pointers, dataPointer{r.Key, to})
+		}
+	}
 	pointers = append(pointers, data.pointersInPlace()...)
-	slices.SortFunc(pointers, byPlace)
-	pointers = slices.CompactFunc(pointers, func(a, b dataPointer) bool { return a.at == b.at })
+	slices.SortFunc(pointers, func(a, b dataPointer) int { return cmp.Compare(a.at, b.at) })
 
 	// A vtable is a run of pointers to functions, behind a header.
 	var index int
@@ -232,19 +236,29 @@ func (d loadedData) pointersInPlace() (pointers []dataPointer) {
 		}
 		data := d.binary.contents(s)
 		for i := int(-s.Addr % wordSize); i+wordSize <= len(data); i += wordSize {
-			to := Slot{Address: d.binary.word(data[i:])}
-			if to.Address != 0 && to.Address < 1<<32 && d.mayBeFunction(to) {
-				pointers = append(pointers, dataPointer{s.Addr + uint64(i), to})
+			at, value := s.Addr+uint64(i), d.binary.word(data[i:])
+			if value == 0 || value >= 1<<32 || !d.IsCode(value) {
+				continue
+			}
+			if _, isRelocated := d.relocationAt(at); !isRelocated && d.mayBeFunction(Slot{Address: value}) {
+				pointers = append(pointers, dataPointer{at, Slot{Address: value}})
 			}
 		}
 	}
 	return pointers
 }
 
+func (d loadedData) relocationAt(at uint64) (r relocation, ok bool) {
+	i, ok := slices.BinarySearchFunc(d.relocated, at, func(r radix.Item[relocation], at uint64) int { return cmp.Compare(r.Key, at) })
+	if ok {
+		r = d.relocated[i].Value
+	}
+	return r, ok
+}
+
 func (d loadedData) word(at uint64) Slot {
-	i, isRelocated := slices.BinarySearchFunc(d.relocated, at, func(p dataPointer, at uint64) int { return cmp.Compare(p.at, at) })
-	if isRelocated {
-		return d.relocated[i].to
+	if r, isRelocated := d.relocationAt(at); isRelocated {
+		return d.dynamic.target(r)
 	}
 	if b := d.Bytes(at, wordSize); len(b) == wordSize {
 		return Slot{Address: d.binary.word(b)}

@@ -57,7 +57,7 @@ func (r *Routine) AddressesTaken() []uint64 { return *r.taken.Get(r.Code.Address
 type routines struct {
 	read     sync.Once
 	table    *framestate.Table
-	byBounds memo.Map[[2]uint64, *Routine]
+	byBounds memo.Flat[*Routine]
 	// foundStarts are those that [File.findBounds] has found around each block of code.
 	foundStarts memo.Once[uint64, []uint64]
 	references
@@ -86,7 +86,7 @@ func (f *File) Routine(address uint64) (*Routine, error) {
 	case start > fde.Start && isBlanket(fde):
 		fde = nil
 	}
-	return f.routines.byBounds.Intern([2]uint64{start, size}, func() *Routine {
+	return *f.routines.byBounds.Get(memo.Key(start, size), func() *Routine {
 		return &Routine{Code: framestate.Code{Arch: f.Arch(), Start: start, Bytes: f.Bytes(start, size), FDE: fde}}
 	}), err
 }

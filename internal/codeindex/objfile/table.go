@@ -21,8 +21,8 @@ type symbolTable struct {
 	index ranges.Index[symbolInfo]
 	name  func(key uint32) []byte
 	// hit holds the names that were, by key.
-	hit       memo.Map[uint32, string]
-	bestAlias memo.Map[aliasSet, *tableEntry]
+	hit       memo.Flat[string]
+	bestAlias memo.Flat[*tableEntry]
 }
 
 type tableEntry = ranges.Range[symbolInfo]
@@ -69,31 +69,25 @@ func (t *symbolTable) find(address uint64) *tableEntry {
 	if t == nil {
 		return nil
 	}
-	aliases := make([]*tableEntry, 0, 8)
+	var first *tableEntry
+	var count uint64
 	for e := range t.index.Holding(address) {
-		if len(aliases) > 0 && e.Start != aliases[0].Start {
+		if first = cmp.Or(first, e); e.Start != first.Start {
 			break
 		}
-		aliases = append(aliases, e)
+		count++
 	}
-	switch len(aliases) {
-	case 0:
-		return nil
-	case 1:
-		return aliases[0]
+	if count < 2 {
+		return first
 	}
 	// A linker that folds equal functions leaves hundreds of aliases, which are slow to rank.
-	return t.bestAlias.Intern(aliasSet{aliases[0], len(aliases)}, func() *tableEntry { return slices.MinFunc(aliases, t.compareAliases) })
+	return *t.bestAlias.Get(memo.Key(first.Start, count), func() *tableEntry {
+		return slices.MinFunc(slices.Collect(t.index.Holding(address))[:count], t.compareAliases)
+	})
 }
 
-// aliasSet identifies the entries with one start that hold an address.
-type aliasSet struct {
-	first *tableEntry
-	count int
-}
-
-// peers returns the symbols with the same start and size as the one that holds an address.
-func (t *symbolTable) peers(address uint64) (peers []*tableEntry) {
+// appendPeers appends to an empty list the symbols with the same start and size as the one that holds an address.
+func (t *symbolTable) appendPeers(peers []*tableEntry, address uint64) []*tableEntry {
 	if t == nil {
 		return nil
 	}
@@ -112,11 +106,14 @@ func (t *symbolTable) covers(address uint64) bool {
 
 // lookup returns the symbol that holds an address. The table may be nil.
 func (t *symbolTable) lookup(address uint64) (Symbol, bool) {
-	e := t.find(address)
-	if e == nil {
-		return Symbol{}, false
+	if e := t.find(address); e != nil {
+		return t.symbolOf(e)
 	}
-	name := t.hit.Intern(e.Value.name, func() string { return withoutVersion(string(t.name(e.Value.name))) })
+	return Symbol{}, false
+}
+
+func (t *symbolTable) symbolOf(e *tableEntry) (Symbol, bool) {
+	name := *t.hit.Get(uint64(e.Value.name), func() string { return withoutVersion(string(t.name(e.Value.name))) })
 	return Symbol{name, e.Start, e.End - e.Start}, name != ""
 }
 

@@ -31,7 +31,7 @@ func (x *Program) Glance(f *samples.Frame) Glance {
 	case p.Image.region != nil:
 		return p.glance() // no other frame will ask
 	}
-	return *p.Image.linkage.glances.Get(p.key(), p.glance)
+	return *p.Image.linkage.glances.Get(p.Key(), p.glance)
 }
 
 func (p Point) glance() (g Glance) {

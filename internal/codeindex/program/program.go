@@ -26,7 +26,7 @@ type Program struct {
 	// These are by a region's number. It has a placed image where it has no shared one.
 	shared, placed memo.Array[memo.Lazy[*Image]]
 	// These are by process. The linkages hold its placed images.
-	sharing  memo.Array[memo.Lazy[bool]]
+	loaded   memo.Array[memo.Lazy[[]loadedImage]]
 	linkages memo.Once[uint32, *linkage]
 	targets  memo.Timed[codeindex.Span, *Function]
 	sites    samples.PerFrame[*Site]
@@ -59,15 +59,28 @@ func (x *Program) PointOf(f *samples.Frame) Point {
 	return Point{x.placedImage(r), f.Address}
 }
 
-// HasSharedImages reports whether any point of the view's process may differ from its run-time address.
-func (x *Program) HasSharedImages(view *codeindex.View) bool {
-	return *x.sharing.At(view.ProcessID()).Get(func() bool {
-		return slices.ContainsFunc(x.Binaries(view.ProcessID()), func(r *codeindex.Region) bool { return x.sharedImage(r) != nil })
+// loadedImage is a shared image at its place in a process.
+type loadedImage struct {
+	*Image
+	region *codeindex.Region
+}
+
+func (x *Program) loadedIn(view *codeindex.View) []loadedImage {
+	return *x.loaded.At(view.ProcessID()).Get(func() (images []loadedImage) {
+		for _, r := range x.Binaries(view.ProcessID()) {
+			if image := x.sharedImage(r); image != nil {
+				images = append(images, loadedImage{image, r})
+			}
+		}
+		return images
 	})
 }
 
-// key tells a point from the others of its linkage.
-func (p Point) key() uint64 { return memo.Key(p.Image.id<<8|uint64(p.Kind), p.Raw) }
+// HasSharedImages reports whether any point of the view's process may differ from its run-time address.
+func (x *Program) HasSharedImages(view *codeindex.View) bool { return len(x.loadedIn(view)) > 0 }
+
+// Key tells a point in an image from all others.
+func (p Point) Key() uint64 { return memo.Key(p.Image.id<<8|uint64(p.Kind), p.Raw) }
 
 // sharedImage returns nil for a region whose code is not like that of other processes.
 func (x *Program) sharedImage(r *codeindex.Region) *Image {
@@ -101,9 +114,13 @@ func (x *Program) FrameOf(f *Function, view *codeindex.View, origin samples.Orig
 		return x.LiveFrame(r, f.Start(), view, origin)
 	}
 	offset, _ := f.Image.file.Offset(f.Start())
-	for _, r := range x.Binaries(view.ProcessID()) {
-		if m := r.Mapping; offset-m.Offset < m.Size && x.sharedImage(r) == f.Image {
-			if frame := x.LiveFrame(r, offset-m.Offset+m.Start, view, origin); frame != nil {
+	for _, loaded := range x.loadedIn(view) {
+		if loaded.Image != f.Image {
+			continue
+		}
+		m := loaded.region.Mapping
+		if offset-m.Offset < m.Size {
+			if frame := x.LiveFrame(loaded.region, offset-m.Offset+m.Start, view, origin); frame != nil {
 				return frame
 			}
 		}

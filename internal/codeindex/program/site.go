@@ -20,6 +20,8 @@ type Site struct {
 	Err error
 	// FollowsNoCall is set for a return address if the bytes before it cannot be a call instruction.
 	FollowsNoCall bool
+	// RunsOnce is set for an instruction with no frame record that is in no loop, and waits for nothing.
+	RunsOnce bool
 }
 
 // ErrNoCode is the [Site.Err] where neither the binary nor a code object's bytes are at hand.
@@ -41,7 +43,7 @@ func (x *Program) siteOf(f *samples.Frame) *Site {
 }
 
 func (p Point) site() *Site {
-	return *p.Image.linkage.sites.Get(p.key(), func() *Site {
+	return *p.Image.linkage.sites.Get(p.Key(), func() *Site {
 		site := siteWithoutCode
 		_ = mapped.Guard(func() { site = p.readSite().shared() })
 		return site
@@ -83,6 +85,9 @@ func (p Point) readSite() (site Site) {
 	}
 	if !site.State.Known() && image.Code != nil && len(image.Code.EHFrame) > 0 {
 		site.State = image.program.announcedState(image.Code, p.Address)
+	}
+	if f := site.Function; f != nil && p.Kind == samples.Exact && site.State.FP != framestate.FPOwn {
+		site.RunsOnce = !f.Analysis().InLoop(p.Raw - f.bias)
 	}
 	if p.Kind == samples.Return && !site.State.Signal {
 		_, found, known := p.decodeCallBefore()

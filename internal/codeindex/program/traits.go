@@ -20,9 +20,6 @@ func (f *Function) End() uint64 { return f.Start() + uint64(len(f.routine.Bytes)
 // Analysis returns what the function's instructions show. Its addresses are not the image's.
 func (f *Function) Analysis() *framestate.Function { return f.routine.Analysis() }
 
-// InLoop is [framestate.Function.InLoop] for an address of the image.
-func (f *Function) InLoop(address uint64) bool { return f.Analysis().InLoop(address - f.bias) }
-
 // IsThunk reports whether a linker or a compiler made the function only to pass calls on: a PLT
 // stub, a veneer, a retpoline, what adjusts C++'s this, or a VM's dispatcher.
 func (f *Function) IsThunk() bool {

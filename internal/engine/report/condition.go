@@ -1,6 +1,7 @@
 package report
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/stackmend/stackmend/codeindex"
@@ -61,11 +62,18 @@ type judge struct {
 func (j *judge) conditionsOf(b *samples.Batch) []uint32 {
 	numbers := make([]uint32, b.Len())
 	var frames []samples.FrameID
+	var met []uint32 // the numbers of the batch's first few conditions, which most stacks have
 	for row, stack := range b.Stack {
 		known := j.byStack.At(uint32(stack))
 		if known.Load() == 0 {
 			frames = b.Table.AppendFrameIDs(frames[:0], stack)
-			known.Store(j.number(j.inspect(b.Table, frames)) + 1)
+			c := j.inspect(b.Table, frames)
+			if i := slices.IndexFunc(met, func(number uint32) bool { return *j.conditions.Get(number) == c }); i >= 0 {
+				known.Store(met[i] + 1)
+			} else {
+				known.Store(j.number(c) + 1)
+				met = append(met[:min(len(met), 15)], known.Load()-1)
+			}
 		}
 		numbers[row] = known.Load() - 1
 	}

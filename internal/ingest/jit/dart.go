@@ -1,6 +1,7 @@
 package jit
 
 import (
+	"bytes"
 	"cmp"
 	"strings"
 	"time"
@@ -16,8 +17,6 @@ var dart = runtime{
 		return name == "JumpToFrame" || strings.HasPrefix(name, "::_") || strings.HasPrefix(name, "dart.core_")
 	},
 	undecorate: func(code *codeindex.Code) {
-		// The line tables point into files of the compiler's comments.
-		code.Lines = nil
 		code.Tier = "unoptimized"
 		if name, isOptimized := strings.CutPrefix(code.Name, "*"); isOptimized {
 			code.Name, code.Tier = name, "optimized"
@@ -30,6 +29,9 @@ var dart = runtime{
 	amend:    nameDartCode,
 	lateness: dartLateness,
 }
+
+// isDartComments recognizes the files of the compiler's comments, into which the VM's line tables point.
+func isDartComments(file []byte) bool { return bytes.HasSuffix(file, []byte(".cmts")) }
 
 // nameDartCode works on a whole file, because it takes the other names to find the parts of one.
 func nameDartCode(loads []codeindex.Code) {

@@ -21,6 +21,7 @@ type lineTables struct {
 	waiting map[uint64][]codeindex.CodeLine
 	all     [][]codeindex.CodeLine
 	files   map[string]string
+	scratch []codeindex.CodeLine
 }
 
 func newLineTables() lineTables {
@@ -29,10 +30,9 @@ func newLineTables() lineTables {
 
 // read takes u64 code address, count; and entries of u64 address, u32 line, u32 column, file.
 func (t *lineTables) read(c *cursor.Cursor) error {
-	const smallestEntry, sameFile = 17, "\xff"
+	const sameFile = "\xff"
 	start, count := c.U64(), c.U64()
-	lines := make([]codeindex.CodeLine, 0, min(count, uint64(len(c.Unread())/smallestEntry)))
-	file, mayBeGarbled := "", true
+	lines, file, mayBeGarbled := t.scratch[:0], "", true
 	for ; count > 0; count-- {
 		address, line, _ := c.U64(), int32(c.U32()), c.U32()
 		if c.Failed() {
@@ -41,6 +41,9 @@ func (t *lineTables) read(c *cursor.Cursor) error {
 		name, err := readName(c)
 		if err != nil {
 			return err
+		}
+		if file == "" && isDartComments(name) {
+			return nil
 		}
 		if count > 1 && mayBeGarbled {
 			name, mayBeGarbled = restOfName(c, name, start)
@@ -61,7 +64,8 @@ func (t *lineTables) read(c *cursor.Cursor) error {
 		return nil
 	}
 	slices.SortStableFunc(lines, func(a, b codeindex.CodeLine) int { return cmp.Compare(a.Offset, b.Offset) })
-	lines = slices.CompactFunc(lines, func(a, b codeindex.CodeLine) bool { return a.Line == b.Line && a.File == b.File })
+	t.scratch = lines
+	lines = slices.Clone(slices.CompactFunc(lines, func(a, b codeindex.CodeLine) bool { return a.Line == b.Line && a.File == b.File }))
 	t.waiting[start], t.all = lines, append(t.all, lines)
 	return nil
 }

@@ -19,7 +19,37 @@ type Range[T any] struct {
 }
 
 // Index is a sorted list of ranges. The zero value is empty.
-type Index[T any] struct{ sorted []Range[T] }
+type Index[T any] struct {
+	sorted []Range[T]
+	// before counts the ranges that start before each bucket. It narrows a search to a cache line or two.
+	before []int32
+	buckets
+}
+
+// buckets divide the addresses from low on evenly.
+type buckets struct {
+	low   uint64
+	shift int
+}
+
+func (b buckets) of(address uint64) uint64 { return (address - b.low) >> b.shift }
+
+// deal makes about count buckets for some ranges, and counts those that start before each, and in all.
+func deal[T any](list []Range[T], count int) (b buckets, before []int32) {
+	low, high := list[0].Start, list[0].Start
+	for i := range list {
+		low, high = min(low, list[i].Start), max(high, list[i].Start)
+	}
+	b = buckets{low, max(bits.Len64(high-low)-bits.Len(uint(count)), 0)}
+	before = make([]int32, b.of(high)+2)
+	for i := range list {
+		before[b.of(list[i].Start)+1]++
+	}
+	for i := 1; i < len(before); i++ {
+		before[i] += before[i-1]
+	}
+	return b, before
+}
 
 // New indexes the ranges, and takes over the slice.
 func New[T any](list []Range[T]) Index[T] {
@@ -31,19 +61,31 @@ func New[T any](list []Range[T]) Index[T] {
 		}
 		list[i].outer = outer
 	}
-	return Index[T]{list}
+	x := Index[T]{sorted: list}
+	if perBucket := 4; len(list) > 16*perBucket {
+		x.buckets, x.before = deal(list, len(list)/perBucket)
+	}
+	return x
 }
 
 // Holding yields the ranges that hold an address, from the innermost out.
 func (x Index[T]) Holding(address uint64) iter.Seq[*Range[T]] {
 	return func(yield func(*Range[T]) bool) {
-		i := sort.Search(len(x.sorted), func(i int) bool { return x.sorted[i].Start > address }) - 1
-		for ; i >= 0; i = int(x.sorted[i].outer) {
+		for i := x.startedBy(address) - 1; i >= 0; i = int(x.sorted[i].outer) {
 			if address < x.sorted[i].End && !yield(&x.sorted[i]) {
 				return
 			}
 		}
 	}
+}
+
+// startedBy counts the ranges that start at an address or before.
+func (x *Index[T]) startedBy(address uint64) int {
+	from, to := 0, len(x.sorted)
+	if bucket := x.of(address); address >= x.low && len(x.before) > 0 && bucket < uint64(len(x.before)-1) {
+		from, to = int(x.before[bucket]), int(x.before[bucket+1])
+	}
+	return from + sort.Search(to-from, func(i int) bool { return x.sorted[from+i].Start > address })
 }
 
 // Innermost returns the range that holds an address and starts last, or nil.
@@ -68,21 +110,10 @@ func Sort[T any](list []Range[T]) []Range[T] {
 	if slices.IsSortedFunc(list, compare) {
 		return list
 	}
-	low, high := list[0].Start, list[0].Start
-	for i := range list {
-		low, high = min(low, list[i].Start), max(high, list[i].Start)
-	}
-	shift := max(bits.Len64(high-low)-bits.Len(uint(len(list))), 0)
-	next := make([]int32, (high-low)>>shift+2) // where each bucket's next range goes
-	for i := range list {
-		next[(list[i].Start-low)>>shift+1]++
-	}
-	for i := 1; i < len(next); i++ {
-		next[i] += next[i-1]
-	}
+	b, next := deal(list, len(list)) // next is where each bucket's next range goes
 	sorted := make([]Range[T], len(list))
 	for _, r := range list {
-		bucket := (r.Start - low) >> shift
+		bucket := b.of(r.Start)
 		sorted[next[bucket]] = r
 		next[bucket]++
 	}
