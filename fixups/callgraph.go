@@ -3,7 +3,6 @@ package fixups
 import (
 	"cmp"
 	"slices"
-	"sort"
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
@@ -40,8 +39,9 @@ type callGraph struct {
 
 // reach is all that can run after a call of one function, its start, while fp stays as it is.
 type reach struct {
-	// arrivals are sorted by callee.
+	// arrivals are sorted by their callees' IDs.
 	arrivals []arrival
+	ids      []uint64
 	// indirect are the calls and jumps on the way whose target the code does not name.
 	indirect []indirectCall
 }
@@ -81,7 +81,7 @@ func (r *reach) arrive(g *callGraph, a arrival) {
 	if slices.Contains(known, a) {
 		return
 	}
-	r.arrivals = slices.Insert(r.arrivals, place, a)
+	r.arrivals, r.ids = slices.Insert(r.arrivals, place, a), slices.Insert(r.ids, place, a.callee.ID())
 	f := a.callee
 	if f.KeepsItsRecord() {
 		return
@@ -114,16 +114,15 @@ func (r *reach) follow(g *callGraph, in *function, exits *program.Exits, caller,
 
 // arrivalsAt returns the ways into f, and the place for one more.
 func (r *reach) arrivalsAt(f *function) (arrivals []arrival, end int) {
-	end = sort.Search(len(r.arrivals), func(i int) bool { return r.arrivals[i].callee.ID() > f.ID() })
-	start := end
-	for start > 0 && r.arrivals[start-1].callee == f {
-		start--
+	start, _ := slices.BinarySearch(r.ids, f.ID())
+	for end = start; end < len(r.ids) && r.ids[end] == f.ID(); {
+		end++
 	}
 	return r.arrivals[start:end], end
 }
 
-// arrivalsBelow returns the ways into f after a call of start, with fp unchanged.
-func (g *callGraph) arrivalsBelow(start, f *function) []arrival {
+// arrivalsAfter returns the ways into f after a call of start, with fp unchanged.
+func (g *callGraph) arrivalsAfter(start, f *function) []arrival {
 	if start != f && start.KeepsItsRecord() {
 		return nil
 	}

@@ -113,7 +113,7 @@ func (s *search) trace(owners []*function) (r *route, whole bool) {
 		var callers, targets []*function
 		weakest := shown
 		for _, owner := range owners {
-			ways, how := s.waysInto(callee, owner)
+			ways, how := s.bestWaysInto(callee, owner)
 			weakest = min(weakest, how)
 			for _, way := range ways {
 				callers, targets = appendNew(callers, way.caller), appendNew(targets, way.target)

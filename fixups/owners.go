@@ -1,6 +1,7 @@
 package fixups
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
@@ -116,7 +117,7 @@ func (s *search) thoseThatFit(candidates []*function) (owners []*function) {
 		best = shown // fp may have led to any old return address
 	}
 	for _, f := range candidates {
-		switch _, fit := s.waysInto(s.leaf, f); {
+		switch fit := s.fitOf(f); {
 		case fit < best, fit == possible && passesCallsOn(f):
 			continue
 		case fit > best:
@@ -147,7 +148,7 @@ func (s *search) findFunctionsBetween(candidates []*function) {
 		}
 	}
 	for _, f := range others {
-		if len(s.arrivalsBelow(f, s.leaf)) > 0 {
+		if len(s.arrivalsAfter(f, s.leaf)) > 0 {
 			s.between = appendNew(s.between, f)
 		}
 	}
@@ -167,46 +168,74 @@ func isResumer(f *function) bool {
 	return f.Image.Compiler != program.Native && !f.HasReturn() && f.Analysis().JumpsInFrame
 }
 
-// waysInto returns the best ways into a function while fp points at the owner's frame record. Their
-// caller is nil where it is the owner itself.
-func (s *search) waysInto(f, owner *function) (ways []arrival, best likelihood) {
-	add := func(way arrival, how likelihood) {
+// fitOf says how well it is borne out that the leaf can run below a candidate.
+func (s *search) fitOf(candidate *function) (best likelihood) {
+	for _, how := range s.waysInto(s.leaf, candidate) {
+		if best = max(best, how); best == shown {
+			break
+		}
+	}
+	return best
+}
+
+// bestWaysInto returns the likeliest of [search.waysInto].
+func (s *search) bestWaysInto(f, owner *function) (ways []arrival, best likelihood) {
+	for way, how := range s.waysInto(f, owner) {
 		if how > best {
-			ways, best = nil, how
+			ways, best = ways[:0], how
 		}
 		if how == best && how != ruledOut {
 			ways = appendNew(ways, way)
 		}
 	}
-	below := s.belowOf(owner)
-	if slices.Contains(below.callees, f) {
-		add(arrival{callee: f, target: f}, shown)
-	}
-	for _, r := range below.reaches {
-		arrivals, _ := r.arrivalsAt(f)
-		for _, a := range arrivals {
-			add(a, shown)
+	return ways, best
+}
+
+// waysInto yields the ways into a function while fp points at the owner's frame record. Their
+// caller is nil where it is the owner itself.
+func (s *search) waysInto(f, owner *function) iter.Seq2[arrival, likelihood] {
+	return func(yield func(arrival, likelihood) bool) {
+		below := s.belowOf(owner)
+		if slices.Contains(below.callees, f) && !yield(arrival{callee: f, target: f}, shown) {
+			return
+		}
+		for _, r := range below.reaches {
+			arrivals, _ := r.arrivalsAt(f)
+			for _, a := range arrivals {
+				if !yield(a, shown) {
+					return
+				}
+			}
+		}
+		for _, c := range below.indirect {
+			if !s.waysThrough(c, f, yield) {
+				return
+			}
 		}
 	}
-	for _, c := range below.indirect {
-		d := dispatch{Call: *c.Call, image: c.in.Image}
-		if c.seen != nil {
-			d.seen = c.seen.callees
-		} else if !c.Tail && c.in.IsDartStub() && !f.IsWriteBarrier() {
-			continue // the VM's stubs call nothing else while they have no frame
-		}
-		for _, callees := range [...][]*function{d.seen, s.between} {
-			for _, callee := range callees {
-				for _, a := range s.arrivalsBelow(callee, f) {
-					if a.caller == nil {
-						a.caller, a.target = c.caller, nil
-					}
-					add(a, d.admits(callee))
+}
+
+// waysThrough yields the ways into a function through one indirect call.
+func (s *search) waysThrough(c indirectCall, f *function, yield func(arrival, likelihood) bool) bool {
+	d := dispatch{Call: *c.Call, image: c.in.Image}
+	if c.seen != nil {
+		d.seen = c.seen.callees
+	} else if !c.Tail && c.in.IsDartStub() && !f.IsWriteBarrier() {
+		return true // the VM's stubs call nothing else while they have no frame
+	}
+	for _, callees := range [...][]*function{d.seen, s.between} {
+		for _, callee := range callees {
+			for _, a := range s.arrivalsAfter(callee, f) {
+				if a.caller == nil {
+					a.caller, a.target = c.caller, nil
+				}
+				if !yield(a, d.admits(callee)) {
+					return false
 				}
 			}
 		}
 	}
-	return ways, best
+	return true
 }
 
 // passesCallsOn recognizes VM code such as a stub that first compiles the callee. It has a frame

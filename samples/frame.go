@@ -38,7 +38,7 @@ type Frame struct {
 	id FrameID
 }
 
-// FrameID numbers the frames of a table from 0, in an order that differs from run to run.
+// FrameID numbers the frames of a table from 0, with gaps, in an order that differs from run to run.
 type FrameID uint32
 
 // Line is a position in one function, inlined or not. Unknown parts are zero.

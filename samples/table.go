@@ -13,8 +13,9 @@ import (
 type Table struct {
 	frameIndex memo.Index
 	frames     memo.Array[Frame]
-	frameCount atomic.Uint32
-	stacks     memo.Lists[FrameID]
+	// frameCounts is by [stageOf].
+	frameCounts [stages]atomic.Uint32
+	stacks      memo.Lists[FrameID]
 }
 
 var frameSeed = maphash.MakeSeed()
@@ -42,10 +43,26 @@ func (t *Table) Frame(f Frame) *Frame {
 // AddFrame is like Frame, but quicker, for it does not look for an equal one. It is for what a
 // [PerFrame] will remember.
 func (t *Table) AddFrame(f Frame) *Frame {
-	f.id = FrameID(t.frameCount.Add(1) - 1)
+	stage := stageOf(&f)
+	n := t.frameCounts[stage].Add(1) - 1
+	f.id = FrameID((n/memo.PageSize*stages+stage)*memo.PageSize + n%memo.PageSize)
 	added := t.frames.At(uint32(f.id))
 	*added = f
 	return added
+}
+
+const stages = 3
+
+// stageOf says how far a frame has come: an address is checked, and then named. Most of what is kept by
+// ID concerns the frames of one stage, so each stage has whole pages of IDs.
+func stageOf(f *Frame) uint32 {
+	switch {
+	case len(f.Lines) > 0 || f.FunctionOffset != 0:
+		return 2
+	case f.Checked:
+		return 1
+	}
+	return 0
 }
 
 // FrameByID returns the frame of an ID.

@@ -5,12 +5,13 @@ import (
 	"sync/atomic"
 )
 
-const pageSize = 256
+// PageSize is how many elements of an [Array] get their memory together.
+const PageSize = 256
 
 // Array is a growing array whose elements never move.
 type Array[T any] struct {
 	// pages has nil where no element was asked for.
-	pages   atomic.Pointer[[]atomic.Pointer[[pageSize]T]]
+	pages   atomic.Pointer[[]atomic.Pointer[[PageSize]T]]
 	growing sync.Mutex
 }
 
@@ -24,36 +25,36 @@ func (a *Array[T]) At(i uint32) *T {
 
 // Peek returns element i, or nil if it has no memory yet.
 func (a *Array[T]) Peek(i uint32) *T {
-	if pages := a.pages.Load(); pages != nil && int(i/pageSize) < len(*pages) {
-		if page := (*pages)[i/pageSize].Load(); page != nil {
-			return &page[i%pageSize]
+	if pages := a.pages.Load(); pages != nil && int(i/PageSize) < len(*pages) {
+		if page := (*pages)[i/PageSize].Load(); page != nil {
+			return &page[i%PageSize]
 		}
 	}
 	return nil
 }
 
 // Get returns element i, which must have memory.
-func (a *Array[T]) Get(i uint32) *T { return &a.pageOf(i)[i%pageSize] }
+func (a *Array[T]) Get(i uint32) *T { return &a.pageOf(i)[i%PageSize] }
 
-func (a *Array[T]) pageOf(i uint32) *[pageSize]T { return (*a.pages.Load())[i/pageSize].Load() }
+func (a *Array[T]) pageOf(i uint32) *[PageSize]T { return (*a.pages.Load())[i/PageSize].Load() }
 
 func (a *Array[T]) add(i uint32) *T {
 	a.growing.Lock()
 	defer a.growing.Unlock()
-	var pages []atomic.Pointer[[pageSize]T]
+	var pages []atomic.Pointer[[PageSize]T]
 	if old := a.pages.Load(); old != nil {
 		pages = *old
 	}
-	if n := int(i / pageSize); n >= len(pages) {
-		grown := make([]atomic.Pointer[[pageSize]T], 2*n+1)
+	if n := int(i / PageSize); n >= len(pages) {
+		grown := make([]atomic.Pointer[[PageSize]T], 2*n+1)
 		for i := range pages {
 			grown[i].Store(pages[i].Load())
 		}
 		pages = grown
 		a.pages.Store(&grown)
 	}
-	if page := &pages[i/pageSize]; page.Load() == nil {
-		page.Store((*[pageSize]T)(Table[T](pageSize)))
+	if page := &pages[i/PageSize]; page.Load() == nil {
+		page.Store((*[PageSize]T)(Table[T](PageSize)))
 	}
 	return a.Get(i)
 }

@@ -127,7 +127,8 @@ func (x *Index) Update(key uint64, update func(number uint32, found bool) uint32
 }
 
 func grown(old []slot) []slot {
-	table := Table[slot](2 * len(old))
+	const small = 1 << 9
+	table := Table[slot](max(2*len(old), min(4*len(old), small)))
 	for _, from := range old {
 		if from.next != 0 {
 			to, _ := search(table, from.hash())

@@ -24,7 +24,7 @@ const link = 1 << 31
 // Append appends the list of a number to dst.
 func (l *Lists[T]) Append(dst []T, number uint32) []T {
 	for place := *l.heads.Get(number); place != 0; {
-		page, i := l.words.pageOf(place), place%pageSize
+		page, i := l.words.pageOf(place), place%PageSize
 		for ; page[i] < link; i-- {
 			dst = append(dst, page[i])
 		}
@@ -47,7 +47,7 @@ func (l *Lists[T]) Writer() *ListWriter[T] { return &ListWriter[T]{lists: l, tai
 
 // Add stores a list, and returns its number.
 func (w *ListWriter[T]) Add(list []T) uint32 {
-	if w.nextHead%pageSize == 0 {
+	if w.nextHead%PageSize == 0 {
 		w.nextHead = takePage(&w.lists.takenHeads)
 	}
 	*w.lists.heads.At(w.nextHead) = w.store(list)
@@ -60,21 +60,21 @@ func (w *ListWriter[T]) Intern(list []T) uint32 {
 	return w.lists.index.Intern(Hash(Bytes(list)), func() uint32 { return w.Add(list) })
 }
 
-func takePage(taken *atomic.Uint32) (start uint32) { return taken.Add(pageSize) - pageSize }
+func takePage(taken *atomic.Uint32) (start uint32) { return taken.Add(PageSize) - PageSize }
 
 // store returns the place of a list's first item.
 func (w *ListWriter[T]) store(list []T) uint32 {
 	shared := SharedTail(list, w.last)
 	w.last, w.tails = append(w.last[:0], list...), w.tails[:shared+1]
 	for rest := list[:len(list)-shared]; len(rest) > 0; {
-		if used := w.nextWord % pageSize; used == 0 || used == pageSize-1 {
+		if used := w.nextWord % PageSize; used == 0 || used == PageSize-1 {
 			w.nextWord = takePage(&w.lists.takenWords)
 		}
 		*w.lists.words.At(w.nextWord) = T(link + w.tails[len(w.tails)-1])
 		w.nextWord++
-		page, left := w.lists.words.pageOf(w.nextWord), max(0, len(rest)-int(pageSize-w.nextWord%pageSize))
+		page, left := w.lists.words.pageOf(w.nextWord), max(0, len(rest)-int(PageSize-w.nextWord%PageSize))
 		for _, item := range slices.Backward(rest[left:]) {
-			page[w.nextWord%pageSize], w.tails = item, append(w.tails, w.nextWord)
+			page[w.nextWord%PageSize], w.tails = item, append(w.tails, w.nextWord)
 			w.nextWord++
 		}
 		rest = rest[:left]

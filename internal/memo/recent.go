@@ -36,7 +36,7 @@ func (r *Recent[T]) Get(key uint64) *T {
 // Put gives a key a value, and may forget others.
 func (r *Recent[T]) Put(key uint64, value T) {
 	r.misses++
-	if r.misses > len(r.slots) && len(r.slots)*int(unsafe.Sizeof(r.slots[0])) < maxRecentBytes {
+	if r.misses > 4*len(r.slots) && len(r.slots)*int(unsafe.Sizeof(r.slots[0])) < maxRecentBytes {
 		r.slots, r.misses = Table[recentSlot[T]](max(4*len(r.slots), minRecentSlots)), 0
 	}
 	i := Place(key, len(r.slots))

@@ -47,6 +47,7 @@ func (c *Code) LeavesOnlyInFrame() bool {
 	rows, damage := c.FDE.table()
 	// Some compilers do not describe epilogues, and so hide the tail calls.
 	var hasRecord, hasEpilogue bool
+	in := new(instruction)
 	for i, row := range rows {
 		if row.state.FP == FPOwn {
 			hasRecord = true
@@ -57,16 +58,16 @@ func (c *Code) LeavesOnlyInFrame() bool {
 		if i+1 < len(rows) {
 			end = min(end, rows[i+1].start)
 		}
-		if c.leavesBetween(m, row.start, end) {
+		if c.leavesBetween(m, in, row.start, end) {
 			return false
 		}
 	}
 	return damage == nil && hasRecord == hasEpilogue
 }
 
-// leavesBetween reports whether a stretch of the code has a call, a jump to other code, or what is no instruction.
-func (c *Code) leavesBetween(m *machine, from, until uint64) bool {
-	in := new(instruction)
+// leavesBetween reports whether a stretch of the code has a call, a jump to other code, or what is no
+// instruction. It decodes into in.
+func (c *Code) leavesBetween(m *machine, in *instruction, from, until uint64) bool {
 	for address := from; address < until; address = in.end() {
 		*in = instruction{address: address}
 		m.decode(in, c.Bytes[address-c.Start:])

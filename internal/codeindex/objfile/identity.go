@@ -108,12 +108,7 @@ func AreTwoFiles(inode, generation, otherInode, otherGeneration uint64) bool {
 }
 
 // Successors holds the files that now have the recorded paths.
-type Successors map[string]successor
-
-type successor struct {
-	identity
-	buildID string
-}
+type Successors map[string]identity
 
 // OwnBuildID reports whether ref's build id is that of a file which took the mapped file's place
 // before the recording ended.
@@ -123,15 +118,19 @@ func (s Successors) OwnBuildID(ref *Ref) bool {
 	}
 	file, seen := s[ref.Path]
 	if !seen {
-		if im, release, err := mapELF(ref.Path); err == nil {
-			file = successor{im.identity, im.buildID}
-			release()
+		if mapped, err := mapFileOrMember(ref.Path); err == nil {
+			file = mapped.identity
+			mapped.release()
 		}
 		s[ref.Path] = file
 	}
 	isReplaced := file.device == ref.Device && !file.isMappedFile(ref)
 	isOverwritten := file.modified > ref.latestChange()
-	return sameBuildID(ref.BuildID, file.buildID) && file.written() <= ref.RecordedAt && (isReplaced || isOverwritten)
+	if file.written() > ref.RecordedAt || !isReplaced && !isOverwritten {
+		return false
+	}
+	buildID, _ := ReadBuildID(ref.Path)
+	return sameBuildID(ref.BuildID, buildID)
 }
 
 // couldBeMapped reports whether loading the image could have made ref's mapping. A loader maps whole

@@ -20,11 +20,15 @@ type Exits struct {
 // IsEmpty reports whether there is no such call.
 func (e *Exits) IsEmpty() bool { return len(e.Callees)+len(e.Indirect) == 0 }
 
+const fpUses = framestate.FPCallers + 1
+
 // exits holds a function's, each kind found when it is first asked for.
 type exits struct {
 	jumps memo.Lazy[*Exits]
-	// calls is by what fp holds during them.
-	calls       [framestate.FPCallers + 1]memo.Lazy[*Exits]
+	// These are by what fp holds during the calls.
+	calls    [fpUses]memo.Lazy[*Exits]
+	hasCalls memo.Lazy[[fpUses]bool]
+
 	entered     memo.Lazy[*Entered]
 	keepsRecord memo.Lazy[bool]
 }
@@ -43,34 +47,44 @@ func (f *Function) CallsWith(fp framestate.FPUse) *Exits {
 
 // HasCallWith is like [Function.CallsWith], but spares finding the callees.
 func (f *Function) HasCallWith(fp framestate.FPUse) bool {
-	return slices.ContainsFunc(f.routine.Calls(), func(c framestate.Call) bool { return !c.Tail && c.FP == fp })
+	return f.exits.hasCalls.Get(func() (has [fpUses]bool) {
+		for _, call := range f.routine.Calls() {
+			has[call.FP] = has[call.FP] || !call.Tail
+		}
+		return has
+	})[fp]
 }
 
 var noExits Exits
 
 func (f *Function) exitsBy(wanted func(framestate.Call) bool) *Exits {
-	var e Exits
-	calls := make([]framestate.Call, 0, 32)
-	for _, call := range f.routine.Calls() {
-		if wanted(call) {
-			calls = append(calls, f.relocate(call))
+	all := f.routine.Calls()
+	var chosen []int32
+	for i := range all {
+		if wanted(all[i]) {
+			chosen = append(chosen, int32(i))
 		}
 	}
-	if len(calls) == 0 {
+	if len(chosen) == 0 {
 		return &noExits
 	}
-	slices.SortStableFunc(calls, func(a, b framestate.Call) int { return cmp.Compare(a.Target, b.Target) })
+	// Many calls have the same target, which is then looked up once.
+	slices.SortFunc(chosen, func(a, b int32) int { return cmp.Or(cmp.Compare(all[a].Target, all[b].Target), cmp.Compare(a, b)) })
+	e := new(Exits)
+	var previous framestate.Call
 	var callees []*Function
-	for i, call := range calls {
-		if i == 0 || call.Target != calls[i-1].Target || call.Kind != calls[i-1].Kind {
+	for _, i := range chosen {
+		call := f.relocate(all[i])
+		if call.Target != previous.Target || call.Kind != previous.Kind {
 			callees = f.Image.Callees(call)
 			e.Callees = append(e.Callees, callees...)
 		}
 		if len(callees) == 0 {
 			e.Indirect = append(e.Indirect, call)
 		}
+		previous = call
 	}
-	return &e
+	return e
 }
 
 // KeepsItsRecord reports whether a glance shows that the function goes on to no other once its frame

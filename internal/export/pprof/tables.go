@@ -1,6 +1,7 @@
 package pprof
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 
@@ -25,10 +26,32 @@ type tables struct {
 	locations  memo.Array[location]
 	// lines holds the encoded lines of all locations.
 	lines []byte
+	// These spare hashing the texts of the modules and the lines that frames share.
+	recentModules recent[samples.Module, *mapping]
+	recentLines   recent[samples.Line, uint64]
 	// key is memory for what is hashed.
 	key []byte
 	// main is the executable that has the most locations, rather than the shell that started it.
 	main *mapping
+}
+
+// recent remembers what was made of some values that never change, by their addresses.
+type recent[K, V any] struct{ memo.Recent[recentItem[K, V]] }
+
+type recentItem[K, V any] struct {
+	// of keeps the address from being used for another value.
+	of    *K
+	value V
+}
+
+func (r *recent[K, V]) get(of *K, compute func(*K) V) V {
+	key := uint64(reflect.ValueOf(of).Pointer())
+	if item := r.Get(key); item != nil {
+		return item.value
+	}
+	value := compute(of)
+	r.Put(key, recentItem[K, V]{of, value})
+	return value
 }
 
 // mappingKey leaves out the load address, so that the processes of one program share locations.
@@ -59,18 +82,20 @@ type location struct {
 func (t *tables) frameID(f *samples.Frame) uint32 {
 	l := location{address: f.Address.Attribution(), start: len(t.lines)}
 	if f.Module != nil && f.HasAddress() {
-		l.mapping = t.mappingOf(f)
+		l.mapping = t.recentModules.get(f.Module, t.mappingOf)
+		t.note(l.mapping, f)
 		l.address += l.mapping.Start - f.Module.Start
 	}
-	for _, line := range f.Shown() {
-		t.addLine(line)
+	lines := f.Shown()
+	for i := range lines {
+		t.addLine(t.recentLines.get(&lines[i], t.functionID), lines[i].Line)
 	}
 	return t.addLocation(l)
 }
 
-func (t *tables) addLine(line samples.Line) {
-	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, t.functionID(line))
-	encoded = protobuf.AppendNumber(encoded, lineNumber, uint64(line.Line))
+func (t *tables) addLine(function uint64, line int) {
+	encoded := protobuf.AppendNumber(make([]byte, 0, 40), lineFunction, function)
+	encoded = protobuf.AppendNumber(encoded, lineNumber, uint64(line))
 	t.lines = protobuf.AppendBytes(t.lines, locationLine, encoded)
 }
 
@@ -94,10 +119,7 @@ func (l *location) appendPlace(encoded []byte) []byte {
 	return protobuf.AppendNumber(encoded, locationAddress, l.address)
 }
 
-// mappingOf returns the mapping of a frame's module, and notes what the frame knows of it: pprof
-// symbolizes only mappings that have no has_* flag.
-func (t *tables) mappingOf(f *samples.Frame) *mapping {
-	module := f.Module
+func (t *tables) mappingOf(module *samples.Module) *mapping {
 	number, isNew := t.mappingAt.Number(mappingKey{module.Path, module.BuildID, module.Offset, module.Size})
 	if isNew {
 		m := &mapping{Mapping: profile.Mapping{
@@ -106,7 +128,11 @@ func (t *tables) mappingOf(f *samples.Frame) *mapping {
 		}}
 		t.mappings, t.profile.Mapping = append(t.mappings, m), append(t.profile.Mapping, &m.Mapping)
 	}
-	m := t.mappings[number]
+	return t.mappings[number]
+}
+
+// note tells a frame's mapping what the frame knows: pprof symbolizes only mappings that have no has_* flag.
+func (t *tables) note(m *mapping, f *samples.Frame) {
 	m.HasInlineFrames = m.HasInlineFrames || len(f.Lines) > 1
 	for _, line := range f.Lines {
 		m.HasFunctions = true
@@ -114,13 +140,12 @@ func (t *tables) mappingOf(f *samples.Frame) *mapping {
 		m.HasLineNumbers = m.HasLineNumbers || line.Line != 0
 	}
 	m.locations++
-	if module.Main && (t.main == nil || m.locations > t.main.locations) {
+	if f.Module.Main && (t.main == nil || m.locations > t.main.locations) {
 		t.main = m
 	}
-	return m
 }
 
-func (t *tables) functionID(line samples.Line) uint64 {
+func (t *tables) functionID(line *samples.Line) uint64 {
 	system := systemName(line)
 	key := uint64(line.StartLine)
 	for _, text := range [...]string{line.Function, system, line.File} {
@@ -143,7 +168,7 @@ func (t *tables) textNumber(text string) uint32 {
 
 // systemName keeps pprof from rewriting a name. Where a function's two names are equal, pprof
 // demangles them, and strips what looks like C++ parameters, as in "<anonymous>".
-func systemName(line samples.Line) string {
+func systemName(line *samples.Line) string {
 	name := line.Function
 	if line.SystemName != "" && line.SystemName != name {
 		return line.SystemName

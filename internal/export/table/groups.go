@@ -16,7 +16,8 @@ type groupWriter struct {
 	// copy, so that a fleet's recordings take no more memory than one.
 	frames       samples.Table
 	frameNumbers tally.HashNumbering
-	// hashes has, by frame, its entries' shares in a stack_id.
+	// These have, by frame, its ID in that table and its entries' shares in a stack_id.
+	ids    []samples.FrameID
 	hashes [][]uint64
 
 	entries []entry
@@ -45,7 +46,7 @@ func (w *groupWriter) numberFrame(f *samples.Frame) uint32 {
 		if f.Module != nil {
 			kept.Module = new(*f.Module)
 		}
-		w.frames.AddFrame(kept)
+		w.ids = append(w.ids, w.frames.AddFrame(kept).ID())
 		w.hashes = append(w.hashes, tally.Map(w.entries, func(e entry) uint64 { return e.hash() }))
 	}
 	return number
@@ -68,7 +69,7 @@ func (w *groupWriter) Close() error {
 		r.set(countNumber, uint64(sum.Count), true)
 		r.setIDs(group.Has, group.PID, group.TID, group.CPU)
 		numbers = w.Stacks.AppendFrames(numbers[:0], sum.Stack)
-		w.addStack(&r, &w.frames, tally.Map(numbers, func(n uint32) samples.FrameID { return samples.FrameID(n) }))
+		w.addStack(&r, &w.frames, tally.Map(numbers, func(n uint32) samples.FrameID { return w.ids[n] }))
 		if err := w.endRow(&r); err != nil {
 			return err
 		}

@@ -11,7 +11,7 @@ import (
 // A chunk ends at whichever of these it reaches first. Its bytes bound its memory; stack copies
 // may take more of them, as they are not copied.
 const (
-	chunkSamples       = 8192
+	chunkSamples       = 4096
 	chunkBytes         = 1 << 20
 	chunkBytesOfStacks = 2 << 20
 )
