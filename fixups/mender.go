@@ -26,7 +26,7 @@ type Mender struct {
 	// cannot be read.
 	routes   memo.Flat[*route]
 	links    memo.Flat[*route]
-	verdicts memo.Once[unreadKind, *verdict]
+	verdicts memo.Flat[verdict]
 
 	roles        samples.PerFrame[role]
 	lookalikes   samples.PerFrame[bool]
@@ -110,6 +110,9 @@ type callBefore struct {
 
 func (m *Mender) callBefore(f *samples.Frame) *callBefore {
 	return m.calls.Get(f, func(f *samples.Frame) callBefore {
+		if m.factsOf(f).Callee != nil {
+			return callBefore{Call: m.code.PointOf(f).CallAtGlance(), found: true}
+		}
 		if f.Address.Kind == samples.Planted || m.code.Site(f).State.Signal || m.role(f) == plantedStart {
 			return callBefore{}
 		}

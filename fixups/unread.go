@@ -4,24 +4,14 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/samples"
 )
 
 // This file weighs a link whose inner frame's code cannot be read, so that nothing says whether it had
 // a frame record: JIT code that only a perf map names, a binary that is gone, a 32-bit program.
-
-// unreadKind is all that the verdict on such a link depends on.
-type unreadKind struct {
-	callee program.Outline
-	// outer is the return address, which lies in caller.
-	outer  uint64
-	caller *codeindex.Region
-	// pc is the sample's, or 0 for a frame in mid-stack.
-	pc uint64
-}
 
 // verdict is what becomes of such a link. The zero one leaves it unchecked.
 type verdict struct {
@@ -81,18 +71,20 @@ func (m *Mender) verdictOn(inner, outer *samples.Frame, isLeaf bool) *verdict {
 	if !isLeaf && m.code.RegionOf(outer).Code != nil {
 		return &noVerdict // the bulk of a JIT's links, of which nothing can be learned
 	}
-	kind := unreadKind{callee: *m.outlines.Get(inner, m.outlineOf), outer: outer.Address.Raw, caller: m.code.RegionOf(outer)}
-	if isLeaf {
-		kind.pc = inner.Address.Raw
+	// The verdict depends on the leaf's pc or, in mid-stack, only on the function.
+	callee, position := *m.outlines.Get(inner, m.outlineOf), inner.Address.Raw<<1|1
+	if !isLeaf {
+		position = callee.Start << 1
 	}
-	return m.verdicts.Get(kind, func() *verdict {
+	key := memo.Key(memo.Key(uint64(inner.Region)<<32|uint64(outer.Region), position), outer.Address.Raw)
+	return m.verdicts.Get(key, func() verdict {
 		if v, ok := m.byCallInstruction(inner, outer); ok {
-			return &v
+			return v
 		}
-		if v, ok := m.byListedCalls(kind, outer); ok {
-			return &v
+		if v, ok := m.byListedCalls(callee, outer, isLeaf); ok {
+			return v
 		}
-		return &verdict{doubted: isLeaf && m.samplesDoubt(kind.callee, inner, outer)}
+		return verdict{doubted: isLeaf && m.samplesDoubt(callee, inner, outer)}
 	})
 }
 
@@ -114,19 +106,19 @@ func (m *Mender) byCallInstruction(inner, outer *samples.Frame) (v verdict, ok b
 }
 
 // byListedCalls judges a link by the calls that the debug information lists.
-func (m *Mender) byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict, ok bool) {
+func (m *Mender) byListedCalls(callee program.Outline, outer *samples.Frame, isLeaf bool) (v verdict, ok bool) {
 	before, ok := m.code.ListedCallBefore(outer)
 	switch {
 	case !ok:
 		return v, false
-	case before.Enters(kind.callee):
+	case before.Enters(callee):
 		return verdict{checked: true}, true
 	case before.Callee.Region == nil: // in a library, under any of its names
 		return v, false
 	}
 	var calls, jumps bool
 	for _, call := range before.Callee.Calls() {
-		if call.Enters(kind.callee) {
+		if call.Enters(callee) {
 			calls, jumps = calls || !call.Tail, jumps || call.Tail
 		}
 	}
@@ -137,7 +129,7 @@ func (m *Mender) byListedCalls(kind unreadKind, outer *samples.Frame) (v verdict
 		return verdict{doubted: true, between: before.Callee, origin: samples.CallSite}, true
 	}
 	// In mid-stack, code with frame pointers has a frame record, and tail calls explain the rest.
-	return verdict{doubted: kind.pc != 0}, true
+	return verdict{doubted: isLeaf}, true
 }
 
 // samplesDoubt reports whether other samples suggest that a leaf had no frame record. A function in

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"iter"
+	"runtime"
 	"slices"
 	"sync"
 
@@ -78,7 +79,12 @@ func (p *pipeline) process(ctx context.Context, inputs []ingest.Input) error {
 		return true
 	})
 	finished := 0
-	for e := range parallel.Map(p.cfg.Workers(), p.tasks(ctx, inputs), p.encode, func(e encoded) { e.free() }) {
+	// At first, workers often wait for what another is reading of a binary. A spare one keeps that core busy.
+	workers := p.cfg.Workers()
+	if workers > 1 && workers >= runtime.GOMAXPROCS(0) {
+		workers++
+	}
+	for e := range parallel.Map(workers, p.tasks(ctx, inputs), p.encode, func(e encoded) { e.free() }) {
 		err := cmp.Or(context.Cause(ctx), p.commit(e))
 		e.free()
 		if err != nil {

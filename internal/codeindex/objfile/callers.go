@@ -2,27 +2,26 @@ package objfile
 
 import (
 	"debug/elf"
-	"math"
-	"slices"
 	"sort"
 
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
+	"github.com/stackmend/stackmend/internal/memo"
+	"github.com/stackmend/stackmend/internal/radix"
 )
 
-// callIndex has a file's direct calls, each as its target in the high half and its own address in
-// the low, sorted.
-type callIndex []uint64
+// callIndex has the addresses of a file's direct calls, sorted by their targets.
+type callIndex []radix.Item[uint64]
 
 // CallsOf returns the addresses of the direct calls of an address. On x86-64, a few may be other
 // bytes that look like one.
 func (f *File) CallsOf(target uint64) (addresses []uint64) {
 	index := *f.routines.calls.Get(func() callIndex { return guarded(f.indexCalls) })
-	first := sort.Search(len(index), func(i int) bool { return index[i]>>32 >= target })
+	first := sort.Search(len(index), func(i int) bool { return index[i].Key >= target })
 	for _, call := range index[first:] {
-		if call>>32 != target {
+		if call.Key != target {
 			break
 		}
-		addresses = append(addresses, call&math.MaxUint32)
+		addresses = append(addresses, call.Value)
 	}
 	return addresses
 }
@@ -33,13 +32,12 @@ func (f *File) indexCalls() (index callIndex) {
 	}
 	for start, code := range f.codeSegments {
 		framestate.ScanCalls(f.Arch(), code, start, func(address, target uint64) {
-			if target-start < uint64(len(code)) && address|target <= math.MaxUint32 {
-				index = append(index, target<<32|address)
+			if target-start < uint64(len(code)) {
+				index = memo.Append(index, radix.Item[uint64]{Key: target, Value: address})
 			}
 		})
 	}
-	slices.Sort(index)
-	return index
+	return radix.Sort(index)
 }
 
 // ListsPointers reports whether [File.Pointers] has all that an indirect call can enter. Go and Dart

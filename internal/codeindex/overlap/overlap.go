@@ -59,8 +59,10 @@ func (x *Index) indexHolders(count int, rangeAt func(int) Range) {
 
 	// Find where each node's list ends, and then fill the lists backward.
 	x.bounds = make([]int, 2*len(x.edges)+1)
-	for i := range count {
-		for node := range x.nodesOf(rangeAt(i)) {
+	leaves := make([]leafRange, count)
+	for i := range leaves {
+		leaves[i] = leafRange{x.leaf(rangeAt(i).First), x.leaf(rangeAt(i).Last)}
+		for node := range leaves[i].nodes() {
 			x.bounds[node]++
 		}
 	}
@@ -69,17 +71,20 @@ func (x *Index) indexHolders(count int, rangeAt func(int) Range) {
 	}
 	x.holders = make([]int32, x.bounds[len(x.bounds)-1])
 	for i := count - 1; i >= 0; i-- {
-		for node := range x.nodesOf(rangeAt(i)) {
+		for node := range leaves[i].nodes() {
 			x.bounds[node]--
 			x.holders[x.bounds[node]] = int32(i)
 		}
 	}
 }
 
-// nodesOf yields the fewest nodes that make up one of the index's ranges.
-func (x *Index) nodesOf(r Range) iter.Seq[int] {
+// leafRange is one of the index's ranges, as the nodes of its first and its last segment.
+type leafRange struct{ first, last int }
+
+// nodes yields the fewest that make up the range.
+func (r leafRange) nodes() iter.Seq[int] {
 	return func(yield func(int) bool) {
-		for lo, hi := x.leaf(r.First), x.leaf(r.Last)+1; lo < hi; lo, hi = (lo+1)/2, hi/2 {
+		for lo, hi := r.first, r.last+1; lo < hi; lo, hi = (lo+1)/2, hi/2 {
 			if lo%2 == 1 && !yield(lo) || hi%2 == 1 && !yield(hi-1) {
 				return
 			}

@@ -87,7 +87,7 @@ func (p Point) readSite() (site Site) {
 		site.State = image.program.announcedState(image.Code, p.Address)
 	}
 	if f := site.Function; f != nil && p.Kind == samples.Exact && site.State.FP != framestate.FPOwn {
-		site.RunsOnce = !f.Analysis().InLoop(p.Raw - f.bias)
+		site.RunsOnce = f.runsOnce(p.Address)
 	}
 	if p.Kind == samples.Return && !site.State.Signal {
 		_, found, known := p.decodeCallBefore()
@@ -106,6 +106,13 @@ func (f *Function) state(at samples.Address) (framestate.State, error) {
 		return f.routine.FDE.State(at)
 	}
 	return framestate.State{}, nil
+}
+
+// runsOnce is false, too, where to tell would take an analysis that the state did not need.
+func (f *Function) runsOnce(at samples.Address) bool {
+	at.Raw -= f.bias
+	_, isQuick := f.routine.QuickState(at)
+	return !isQuick && !f.Analysis().InLoop(at.Raw)
 }
 
 // announcedState reads the unwinding record that a runtime wrote for its code. That is not known if

@@ -17,8 +17,10 @@ import (
 // readPerfMap reads lines of "START SIZE name". It skips others, since a name can hold a line break
 // and a writer can be interrupted.
 func readPerfMap(ctx context.Context, file *sideFile, data []byte) error {
+	const usualBytesPerLine = 32 // at least
 	var number, skipped, firstSkipped int
 	var damage error
+	file.code = make([]codeindex.Code, 0, min(bytes.Count(data, []byte("\n"))+1, len(data)/usualBytesPerLine))
 	for line := range bytes.Lines(data) {
 		if err := ctx.Err(); err != nil {
 			return err

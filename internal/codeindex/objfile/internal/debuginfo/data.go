@@ -23,8 +23,8 @@ type Data struct {
 
 	units        memo.Once[uint64, *unit]
 	tables       memo.Once[abbreviationsKey, abbreviations]
-	inlineTrees  memo.Once[uint64, *function]
-	descriptions memo.Once[uint64, samples.Line]
+	inlineTrees  memo.Flat[*function]
+	descriptions memo.Flat[samples.Line]
 	calls        memo.Once[uint64, Calls]
 	namesByUnit  memo.Once[uint64, []string]
 	definitions  func() map[string]bool
@@ -71,7 +71,7 @@ func (d *Data) Lines(address uint64) []samples.Line {
 		}
 		return []samples.Line{{File: file, Line: line}}
 	}
-	f := holder.unit.inlineTrees.Get(holder.offset, holder.readFunction)
+	f := *holder.unit.inlineTrees.Get(holder.offset, holder.readFunction)
 	var lines []samples.Line
 	for i := f.innermost(address); i >= 0; i = f.calls[i].caller {
 		call := f.calls[i]

@@ -42,7 +42,7 @@ func (r reference) declaration() (d declaration) {
 
 // describe returns the names and the start line of the function that an entry is an instance of.
 func (r reference) describe() samples.Line {
-	return r.unit.descriptions.Get(r.offset, func() samples.Line {
+	return *r.unit.descriptions.Get(r.offset, func() samples.Line {
 		d := r.declaration()
 		line := samples.Line{Function: d.name, SystemName: d.linkageName, StartLine: d.line}
 		if d.linkageName == "" && d.name != "" && r.unit.isCPlusPlus() {
