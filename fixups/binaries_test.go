@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 
@@ -67,5 +68,30 @@ func TestLinksInRealBinaries(t *testing.T) {
 				t.Errorf("%d of %d stacks match %s:\n%s", matched, inLeaf, want, strings.Join(stacks, "\n"))
 			}
 		})
+	}
+}
+
+// Each process loads the program at another address, and the second recording has others again.
+func TestProcessesAndInputsOfOneProgramGetTheirOwnFrames(t *testing.T) {
+	perf, dir := testenv.Perf(t), t.TempDir()
+	app, recordings := filepath.Join(dir, "app"), []string{filepath.Join(dir, "a.data"), filepath.Join(dir, "b.data")}
+	testenv.Run(t, "g++", "-O2", "-fno-omit-frame-pointer", "-fno-devirtualize", "-o", app, "testdata/links.cc")
+	var alone stackList
+	for i, places := range []string{"flush flush", "put flush"} {
+		testenv.Run(t, perf, "record", "-q", "-N", "-e", "cpu-clock:u", "-F", "999", "-g", "-o", recordings[i],
+			"sh", "-c", "for place in "+places+"; do "+app+" $place; done")
+		alone = append(alone, process(t, recordings[i])...)
+	}
+	mended := 0
+	for _, stack := range alone {
+		if strings.HasPrefix(stack, "scan Disk::sync flush main") {
+			mended++
+		}
+	}
+	if inLeaf := strings.Count(strings.Join(alone, "\n"), "scan "); mended == 0 || mended < inLeaf*9/10 {
+		t.Errorf("%d of %d stacks have their caller:\n%s", mended, inLeaf, strings.Join(alone, "\n"))
+	}
+	if together := processAll(t, recordings); !slices.Equal(together, alone) {
+		t.Errorf("together, the inputs give\n%s\nand each alone\n%s", strings.Join(together, "\n"), strings.Join(alone, "\n"))
 	}
 }

@@ -31,8 +31,8 @@
 //     link is right, and only functions that left by a tail call can lie in it (tailcall.go).
 //  2. If not (gap.go), the return address into flush follows the instruction that called the owner. A direct
 //     call names it. For an indirect one, the candidates are the callees that other samples show there
-//     (evidence.go, sightings.go), and those that the vtables allow (indirect.go).
-//  3. A candidate fits if its code can get to crc without building another record (callgraph.go).
+//     (collector.go, evidence.go, pairs.go, sightings.go), and those that the vtables allow (indirect.go).
+//  3. A candidate fits if its code can get to crc without building another record (callgraph.go, ways.go).
 //  4. If exactly one fits (owners.go), it goes into the gap, with any frameless functions between it
 //     and the leaf (callsite.go). If several do, or none, [samples.MissingCaller] goes in.
 //

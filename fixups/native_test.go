@@ -123,14 +123,19 @@ func (l *stackList) Encode(b *samples.Batch) func() error {
 	}
 }
 
-func process(t *testing.T, path string, debugDirs ...string) (stacks stackList) {
+func process(t *testing.T, path string, debugDirs ...string) stackList {
+	t.Helper()
+	return processAll(t, []string{path}, debugDirs...)
+}
+
+func processAll(t *testing.T, paths []string, debugDirs ...string) (stacks stackList) {
 	t.Helper()
 	cfg, err := config.Parse("chain", []byte("visitors: [unwind, missing-caller, symbolize: {inlines: false}, root-truncation]"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	cfg.DebugDirs = debugDirs
-	inputs, err := stackmend.Files([]string{path}, cfg)
+	inputs, err := stackmend.Files(paths, cfg)
 	if err == nil {
 		_, err = stackmend.Process(t.Context(), inputs, cfg, &stacks)
 	}

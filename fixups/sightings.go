@@ -2,17 +2,14 @@ package fixups
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
-	"sort"
 
 	"github.com/stackmend/stackmend/codeindex"
 	"github.com/stackmend/stackmend/internal/codeindex/framestate"
 	"github.com/stackmend/stackmend/internal/codeindex/program"
 	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/parallel"
-	"github.com/stackmend/stackmend/internal/radix"
 	"github.com/stackmend/stackmend/samples"
 )
 
@@ -45,8 +42,7 @@ var nothingSeen seenAtCall
 // at returns what was seen at the call that returns to a point.
 func (s *sightings) at(call program.Point) *seenAtCall {
 	return *s.calls.Get(call.Key(), func() *seenAtCall {
-		position := call.Image.Origin() + call.Raw
-		pairs := s.byOuter.Get(func() sortedPairs { return s.sort((*pair).outerAddress) }).between(position, position+1)
+		pairs := s.returningTo(call.Image.Origin() + call.Raw)
 		if len(pairs) == 0 {
 			return &nothingSeen // as at most calls
 		}
@@ -127,78 +123,6 @@ func (s *sightings) liesBetweenCalls(leaf *samples.Frame, f program.Outline) boo
 	shift := pc - leaf.Address.Raw
 	isReturn := func(p sortedPair) bool { return !p.Value.isLeaf }
 	return slices.ContainsFunc(s.within(shift+f.Start+1, pc), isReturn) && slices.ContainsFunc(s.within(pc, shift+f.End), isReturn)
-}
-
-// within returns the pairs whose inner address lies between two positions, or returns to the second.
-func (s *sightings) within(start, end uint64) sortedPairs {
-	return s.byInner.Get(func() sortedPairs { return s.sort((*pair).innerAddress) }).between(start, end+1)
-}
-
-// position returns a number for a frame's address that is the same in all processes with its image.
-func (s *sightings) position(f *samples.Frame) uint64 {
-	p := s.m.code.PointOf(f)
-	return p.Image.Origin() + p.Raw
-}
-
-type (
-	sortedPair  = radix.Item[*pair]
-	sortedPairs []sortedPair
-)
-
-// sort returns all pairs by the position of one of their addresses.
-func (s *sightings) sort(addressOf func(*pair) samples.Address) sortedPairs {
-	view := s.views.Take(s.m.code.View)
-	defer s.views.Return(view)
-	sorted := make(sortedPairs, s.m.evidence.finish())
-	for i := range sorted {
-		p := s.m.evidence.pairs.Get(uint32(i))
-		address := addressOf(p)
-		sorted[i] = sortedPair{Key: address.Raw, Value: p}
-		if view.At(p.pid, p.first); s.m.code.HasSharedImages(view) {
-			sorted[i].Key = s.position(view.Frame(address, samples.Sampled))
-		}
-	}
-	return radix.Sort(sorted)
-}
-
-func (sorted sortedPairs) between(from, until uint64) sortedPairs {
-	first := sort.Search(len(sorted), func(i int) bool { return sorted[i].Key >= from })
-	end := first
-	for end < len(sorted) && sorted[end].Key < until {
-		end++
-	}
-	return sorted[first:end]
-}
-
-// livePair is a pair as frames of live code.
-type livePair struct {
-	*pair
-	inner, outer *samples.Frame
-}
-
-// resolve looks pairs up. A JIT reuses addresses, so a pair may have meant other code at its last time
-// than at its first, and is then yielded twice.
-func (s *sightings) resolve(pairs sortedPairs) iter.Seq[livePair] {
-	return func(yield func(livePair) bool) {
-		if len(pairs) == 0 {
-			return
-		}
-		view := s.views.Take(s.m.code.View)
-		defer s.views.Return(view)
-		for _, sorted := range pairs {
-			p := sorted.Value
-			for _, time := range [...]int64{p.first, p.last} {
-				view.At(p.pid, time)
-				live := livePair{p, view.Frame(p.innerAddress(), samples.Sampled), view.Frame(p.outerAddress(), samples.Sampled)}
-				if live.inner.Region != 0 && !live.inner.Stale && !yield(live) {
-					return
-				}
-				if view.Holds().Contains(p.last) {
-					break
-				}
-			}
-		}
-	}
 }
 
 func youngestFirst(a, b *function) int {

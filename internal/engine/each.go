@@ -171,5 +171,9 @@ func (e oneEach) writeOne(ctx context.Context, p *pipeline, in dueInput) error {
 	if err := p.write(ctx, []ingest.Input{in.Input}, []output{{in.result, e.format}}); err != nil {
 		return err
 	}
-	return e.dir.Stamp(in.result, in.origin, p.sums.Report(), sideFiles, seriesOf(rec))
+	made := p.sums.Report()
+	if len(made.Failed()) > 0 {
+		return nil // it was left out, and is due again next time
+	}
+	return e.dir.Stamp(in.result, in.origin, made, sideFiles, seriesOf(rec))
 }

@@ -14,6 +14,7 @@ func TestEachValueIsMadeOnce(t *testing.T) {
 	const keys = 20_000
 	var (
 		values  memo.Once[int, *int]
+		flat    memo.Flat[*int]
 		array   memo.Array[int]
 		made    atomic.Int64
 		workers sync.WaitGroup
@@ -26,6 +27,10 @@ func TestEachValueIsMadeOnce(t *testing.T) {
 					*array.At(uint32(key)) = -key
 					return array.At(uint32(key))
 				})
+				value = *flat.Get(uint64(key), func() *int {
+					made.Add(1)
+					return value
+				})
 				if *value != -key || value != array.Peek(uint32(key)) {
 					t.Errorf("key %d has the value %d", key, *value)
 				}
@@ -33,8 +38,8 @@ func TestEachValueIsMadeOnce(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	if made.Load() != keys {
-		t.Errorf("%d values were made for %d keys", made.Load(), keys)
+	if made.Load() != 2*keys {
+		t.Errorf("%d values were made for %d keys in two tables", made.Load(), keys)
 	}
 }
 

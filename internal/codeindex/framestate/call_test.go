@@ -125,3 +125,16 @@ func TestScans(t *testing.T) {
 		}
 	}
 }
+
+func TestScanAddressesFindsAnInstructionAtEveryOffset(t *testing.T) {
+	const size, lea = 48, "\x8d\x3d\x00\x00\x00\x00" // of the next instruction's address
+	for offset := range size - len(lea) + 1 {
+		code := slices.Repeat([]byte{0x89, 0x05}, size/2) // a store, which is much like it
+		copy(code[offset:], lea)
+		var taken []uint64
+		ScanAddresses(samples.AMD64, code, 0x1000, false, func(address uint64) { taken = append(taken, address) })
+		if want := uint64(0x1000 + offset + len(lea)); !slices.Equal(taken, []uint64{want}) {
+			t.Errorf("got %#x, want %#x", taken, want)
+		}
+	}
+}

@@ -22,20 +22,3 @@ func TestFindStarts(t *testing.T) {
 		t.Errorf("got %x, want %x", got, want)
 	}
 }
-
-func TestQuickStateGoesByThePrologue(t *testing.T) {
-	const call, pop = "\xff\xd0", "\x5d"
-	for before, want := range map[string]bool{
-		amd64Prologue + call:                 true,
-		amd64Prologue + pop + call:           false,
-		amd64Prologue + amd64Prologue + call: false,
-		"\x50" + call:                        false,
-	} {
-		code := Code{Arch: samples.AMD64, Start: 0x1000, Bytes: []byte(before + pop + "\xc3")}
-		at := samples.Address{Raw: code.Start + uint64(len(before))}
-		quick, settled := code.QuickState(at)
-		if full, _ := Analyze(code).State(at); settled != want || settled && quick != full {
-			t.Errorf("%x: settled is %v with %v, and analysis gives %v", before, settled, quick, full)
-		}
-	}
-}

@@ -10,7 +10,7 @@ import (
 func TestHoldingEqualsASearchOfAll(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		point := rapid.OneOf(rapid.Uint64Range(0, 40), rapid.Uint64())
-		list, address := make([]Range[int], rapid.IntRange(0, 30).Draw(t, "count")), point.Draw(t, "address")
+		list, address := make([]Range[int], rapid.IntRange(0, 200).Draw(t, "count")), point.Draw(t, "address")
 		var got, want []int
 		for i := range list {
 			list[i] = Range[int]{Start: point.Draw(t, "start"), End: point.Draw(t, "end"), Value: i}
