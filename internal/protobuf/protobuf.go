@@ -31,16 +31,20 @@ type Field struct {
 func Fields(message []byte, damage *error) iter.Seq[Field] {
 	return func(yield func(Field) bool) {
 		for len(message) > 0 {
-			number, kind, size := protowire.ConsumeField(message)
+			number, kind, tagSize := protowire.ConsumeTag(message)
+			f, size := Field{Number: number}, tagSize
+			if tagSize >= 0 && kind == protowire.BytesType {
+				f.Value, size = protowire.ConsumeBytes(message[tagSize:])
+			} else if tagSize >= 0 {
+				size = protowire.ConsumeFieldValue(number, kind, message[tagSize:])
+				f.Value = message[tagSize:][:max(size, 0)]
+			}
 			if size < 0 {
 				*damage = protowire.ParseError(size)
 				return
 			}
-			_, _, tagSize := protowire.ConsumeTag(message)
-			f := Field{number, message[:size], message[tagSize:size]}
-			if kind == protowire.BytesType {
-				f.Value, _ = protowire.ConsumeBytes(f.Value)
-			}
+			size += tagSize
+			f.Whole = message[:size]
 			if message = message[size:]; !yield(f) {
 				return
 			}

@@ -24,11 +24,11 @@ type Glance struct {
 // Glance looks at a frame in user code. What it leaves unset, [Program.Site] and [Program.CallBefore]
 // may know.
 func (x *Program) Glance(f *samples.Frame) Glance {
-	p := x.PointOf(f)
-	switch {
-	case p.Image == nil || f.Stale:
+	if !x.mayHaveCode(f) {
 		return Glance{}
-	case p.Image.region != nil:
+	}
+	p := x.PointOf(f)
+	if p.Image.region != nil {
 		return p.glance() // no other frame will ask
 	}
 	return *p.Image.linkage.glances.Get(p.Key(), p.glance)

@@ -15,13 +15,17 @@ import (
 type linkage struct {
 	binaries func() []*Image
 	main     memo.Lazy[*Function]
+	bindings memo.Once[binding, []*Function]
+	*tables
+}
 
+// tables hold what is known of single images, and so can serve several linkages.
+type tables struct {
 	// These are by image and address.
 	functions, targets memo.Flat[*Function]
 	sites              memo.Flat[*Site]
 	glances            memo.Flat[Glance]
 
-	bindings  memo.Once[binding, []*Function]
 	imported  memo.Once[*Image, map[*Function]objfile.Places]
 	callbacks memo.Once[*Image, []*Function]
 	pointedAt memo.Once[pointedAtKey, pointedAt]
@@ -31,7 +35,7 @@ type binding struct{ symbol, version string }
 
 func sharedLinkage(of *objfile.Linkage) *linkage {
 	return (*of.Code.Get(func() any {
-		l := new(linkage)
+		l := &linkage{tables: new(tables)}
 		l.binaries = sync.OnceValue(func() (images []*Image) {
 			for _, binary := range of.Binaries {
 				images = append(images, newSharedImage(binary, l))
@@ -43,7 +47,7 @@ func sharedLinkage(of *objfile.Linkage) *linkage {
 }
 
 func (x *Program) placedLinkage(process uint32) *linkage {
-	return &linkage{binaries: sync.OnceValue(func() (images []*Image) {
+	return &linkage{tables: &x.tables, binaries: sync.OnceValue(func() (images []*Image) {
 		for _, r := range x.Binaries(process) {
 			images = append(images, x.placedImage(r))
 		}

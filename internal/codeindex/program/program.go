@@ -28,8 +28,10 @@ type Program struct {
 	// These are by process. The linkages hold its placed images.
 	loaded   memo.Array[memo.Lazy[[]loadedImage]]
 	linkages memo.Once[uint32, *linkage]
-	targets  memo.Timed[codeindex.Span, *Function]
-	sites    samples.PerFrame[*Site]
+
+	tables  tables
+	targets memo.Timed[codeindex.Span, *Function]
+	sites   samples.PerFrame[*Site]
 }
 
 // New returns the program of an index.

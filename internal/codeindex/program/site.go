@@ -36,10 +36,19 @@ func (x *Program) Site(f *samples.Frame) *Site { return *x.sites.Get(f, x.siteOf
 var siteWithoutCode = &Site{Err: ErrNoCode}
 
 func (x *Program) siteOf(f *samples.Frame) *Site {
-	if f.Region == 0 || f.Stale || f.Address.Mode != samples.User {
+	if !x.mayHaveCode(f) {
 		return siteWithoutCode
 	}
 	return x.PointOf(f).site()
+}
+
+// mayHaveCode is false for a frame that is not in live user code, or in code that was only named.
+func (x *Program) mayHaveCode(f *samples.Frame) bool {
+	r := x.RegionOf(f)
+	if r == nil || f.Stale || f.Address.Mode != samples.User {
+		return false
+	}
+	return r.Mapping != nil || len(r.Code.Bytes)+len(r.Code.EHFrame) > 0 || isManyFunctions(r.Code)
 }
 
 func (p Point) site() *Site {
@@ -68,7 +77,7 @@ func (s Site) shared() *Site {
 
 func (p Point) readSite() (site Site) {
 	image := p.Image
-	if image.isManyFunctions() {
+	if isManyFunctions(image.Code) {
 		return Site{Err: errManyFunctions}
 	}
 	site.Function, site.Err = image.function(p.Attribution())

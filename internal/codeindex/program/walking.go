@@ -32,10 +32,10 @@ func IsGenerated(r *codeindex.Region) bool {
 	return !r.Mapping.HasFile() || strings.HasSuffix(r.Mapping.Path, ".dll")
 }
 
-// isManyFunctions reports whether the image is one of HotSpot's code objects that hold many routines, which
-// are entered by jumps and through tables. To follow it from its first byte would show nothing true.
-func (i *Image) isManyFunctions() bool {
-	return i.Code != nil && (i.Code.Name == "Interpreter" || strings.HasPrefix(i.Code.Name, "StubRoutines") || i.Code.Name == "I2C/C2I adapters")
+// isManyFunctions reports whether some code, which may be nil, is one of HotSpot's that hold many routines.
+// Those are entered by jumps and through tables. To follow it from its first byte would show nothing true.
+func isManyFunctions(code *codeindex.Code) bool {
+	return code != nil && (code.Name == "Interpreter" || strings.HasPrefix(code.Name, "StubRoutines") || code.Name == "I2C/C2I adapters")
 }
 
 // IsReplacement reports whether .NET has compiled some code for on-stack replacement. It may be nil.

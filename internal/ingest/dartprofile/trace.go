@@ -51,7 +51,8 @@ func (p *profile) addTrace(data []byte, path string, keepGoing bool) error {
 	code := newSnapshotCode(trace)
 	frames, leaves := map[*perfetto.Frame]int32{}, map[*perfetto.Stack]int32{}
 	untagged := p.tagSet(tags{})
-	for _, s := range withoutRepeats(trace.Samples) {
+	p.samples = slices.Grow(p.samples, len(trace.Samples))
+	for _, s := range trace.Samples {
 		leaf, ok := leaves[s.Stack]
 		if !ok {
 			leaf = noNode
@@ -68,18 +69,6 @@ func (p *profile) addTrace(data []byte, path string, keepGoing bool) error {
 	}
 	p.log.Mappings, p.log.Files = code.mappings(path)
 	return nil
-}
-
-// withoutRepeats keeps the first copy of each sample. While the JIT streams a trace, it can write
-// the samples that are still in its buffer again and again.
-func withoutRepeats(all []perfetto.Sample) []perfetto.Sample {
-	type moment struct{ time, pid, tid int64 }
-	seen := make(map[moment]bool, len(all))
-	return slices.DeleteFunc(all, func(s perfetto.Sample) bool {
-		isRepeat := seen[moment{s.Time, s.PID, s.TID}] && s.Time != 0
-		seen[moment{s.Time, s.PID, s.TID}] = true
-		return isRepeat
-	})
 }
 
 // position matches the line and column behind a script's URL, which the JIT gives as a mapping's path.

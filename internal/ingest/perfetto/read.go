@@ -8,6 +8,7 @@ import (
 
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/stackmend/stackmend/internal/memo"
 	"github.com/stackmend/stackmend/internal/protobuf"
 )
 
@@ -72,6 +73,8 @@ func cutPacket(data []byte) (packet, rest []byte, err error) {
 type reader struct {
 	Trace
 	sequences map[uint64]*sequence
+	// moments finds a sample by its thread and time.
+	moments memo.Index
 }
 
 // Read decodes a trace, which then no longer refers to data. A trace that is cut off gives its whole
@@ -154,16 +157,19 @@ func (r *reader) readPacket(packet []byte) (err error) {
 }
 
 func (r *reader) sequence(id uint64) *sequence {
-	if r.sequences[id] == nil {
-		r.sequences[id] = new(sequence)
+	s := r.sequences[id]
+	if s == nil {
+		s = new(sequence)
+		r.sequences[id] = s
 	}
-	return r.sequences[id]
+	return s
 }
 
 func (r *reader) readSample(message []byte, time uint64, in *sequence) (err error) {
 	const pid, tid, callstack = 2, 3, 4
 	sample := Sample{Time: int64(time)}
-	var stackID *uint64
+	var stackID uint64
+	var hasStack bool
 	for field := range protobuf.Fields(message, &err) {
 		switch field.Number {
 		case pid:
@@ -171,18 +177,26 @@ func (r *reader) readSample(message []byte, time uint64, in *sequence) (err erro
 		case tid:
 			sample.TID = int64(uint32(field.Varint()))
 		case callstack:
-			stackID = new(field.Varint())
+			stackID, hasStack = field.Varint(), true
 		}
 	}
 	switch {
-	case err != nil || stackID == nil: // such a packet tells of lost samples, or of the recorder
+	case err != nil || !hasStack: // such a packet tells of lost samples, or of the recorder
 		return err
 	case time > math.MaxInt64:
 		return fmt.Errorf("impossible time %d", time)
 	}
-	sample.Stack, err = in.stack(*stackID)
-	if err == nil {
-		r.Samples = append(r.Samples, sample)
+	sample.Stack, err = in.stack(stackID)
+	if err == nil && !r.isRepeat(sample) {
+		r.Samples = memo.Append(r.Samples, sample)
 	}
 	return err
+}
+
+// isRepeat reports whether a thread has had a sample at the same time. While the Dart VM's JIT streams a
+// trace, it can write the samples that are still in its buffer again and again.
+func (r *reader) isRepeat(s Sample) bool {
+	count := uint32(len(r.Samples))
+	key := memo.Key(uint64(s.PID)<<32|uint64(s.TID), uint64(s.Time))
+	return s.Time != 0 && r.moments.Intern(key, func() uint32 { return count }) != count
 }

@@ -4,14 +4,12 @@ import (
 	"fmt"
 	"strings"
 
-	"google.golang.org/protobuf/encoding/protowire"
-
 	"github.com/stackmend/stackmend/ingest"
 	"github.com/stackmend/stackmend/internal/protobuf"
 )
 
 // table is a field of InternedData. Each of its entries is a message with its id in field 1.
-type table protowire.Number
+type table int64
 
 const (
 	functionNames table = 5
@@ -65,23 +63,25 @@ func lookUp[T any](s *sequence, key entryKey, damage *error, decode func(message
 	if *damage != nil {
 		return value
 	}
-	message, ok := s.entries[key]
-	if !ok {
-		*damage = fmt.Errorf("a sample needs %s %d, which the trace has not defined", tableNames[key.table], key.id)
-		return value
-	}
-	// A failure is kept too, or each sample of a long damaged stack would decode it again.
-	if s.decoded[key] == nil {
-		var err error
-		s.decoded[key] = decode(message, &err)
-		if err != nil {
-			s.decoded[key] = err
+	decoded, isDecoded := s.decoded[key]
+	if !isDecoded {
+		message, ok := s.entries[key]
+		if !ok {
+			*damage = fmt.Errorf("a sample needs %s %d, which the trace has not defined", tableNames[key.table], key.id)
+			return value
 		}
+		// A failure is kept too, or each sample of a long damaged stack would decode it again.
+		var err error
+		decoded = decode(message, &err)
+		if err != nil {
+			decoded = err
+		}
+		s.decoded[key] = decoded
 	}
-	if err, failed := s.decoded[key].(error); failed {
-		*damage = err
+	value, isValue := decoded.(T)
+	if !isValue {
+		*damage = decoded.(error)
 	}
-	value, _ = s.decoded[key].(T)
 	return value
 }
 

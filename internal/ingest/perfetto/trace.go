@@ -4,6 +4,7 @@ import "github.com/stackmend/stackmend/codeindex"
 
 // Trace is what a trace says of its samples.
 type Trace struct {
+	// Samples has each once, however often it was written.
 	Samples []Sample
 	Threads []codeindex.ThreadName
 	// Symbols names the pcs that frames leave unnamed: inlined functions first, innermost first.

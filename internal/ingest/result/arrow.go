@@ -63,7 +63,7 @@ func readBatch(batch *arrowipc.Batch, t *tableReader) error {
 }
 
 func readRows(columns *arrowipc.Column, count int, t *tableReader) error {
-	scalars := childrenOf(columns, scalarSet.names...)
+	scalars := fieldsOf(columns, scalarSet)
 	lists := childrenOf(columns, labelSet.list, frameSet.list)
 	labels, frames := arrowList{set: labelSet, column: lists[0]}, arrowList{set: frameSet, column: lists[1]}
 	if frames.column == nil {
@@ -72,7 +72,9 @@ func readRows(columns *arrowipc.Column, count int, t *tableReader) error {
 	var r tableRow
 	for i := range count {
 		var errs [3]error
-		_, errs[0] = appendCells(r.scalars[:0], scalarSet, scalars, i)
+		var cells []cell
+		cells, errs[0] = scalars.row(i)
+		copy(r.scalars[:], cells)
 		r.labels, errs[1] = labels.appendItems(r.labels[:0], i)
 		r.frames, errs[2] = frames.appendItems(r.frames[:0], i)
 		if err := errors.Join(errs[:]...); err != nil {
@@ -99,24 +101,41 @@ func childrenOf(parent *arrowipc.Column, names ...string) []*arrowipc.Column {
 	return children
 }
 
-// appendCells appends row i of a set's columns.
-func appendCells(dst []cell, set columnSet, columns []*arrowipc.Column, i int) ([]cell, error) {
-	for n, column := range columns {
-		var c cell
+// arrowFields reads the rows of a set's columns, of which those that the table lacks are nil.
+type arrowFields struct {
+	set     columnSet
+	columns []*arrowipc.Column
+	// last has the cells of the row that was read last, and next is the row after that.
+	last []cell
+	next int
+}
+
+func fieldsOf(parent *arrowipc.Column, set columnSet) arrowFields {
+	return arrowFields{set: set, columns: childrenOf(parent, set.names...), last: make([]cell, len(set.names)), next: -1}
+}
+
+// row returns the cells of a row, which are valid until the next call.
+func (f *arrowFields) row(i int) ([]cell, error) {
+	follows := i == f.next
+	f.next = i + 1
+	for n, column := range f.columns {
+		if column == nil || follows && column.Repeats(i) {
+			continue
+		}
 		switch values, at := column.At(i); {
 		case values == nil:
-		case n < set.texts && values.Kind == arrowipc.String:
-			c = cell{text: values.Bytes(at), isPresent: true}
-		case n >= set.texts && (values.Kind == arrowipc.Signed || values.Kind == arrowipc.Unsigned):
-			c = cell{number: values.Integer(at), isPresent: true}
-		case n >= set.texts && values.Kind == arrowipc.Bool:
-			c = flagCell(values.Bool(at))
+			f.last[n] = cell{}
+		case n < f.set.texts && values.Kind == arrowipc.String:
+			f.last[n] = textCell(values.Bytes(at))
+		case n >= f.set.texts && (values.Kind == arrowipc.Signed || values.Kind == arrowipc.Unsigned):
+			f.last[n] = cell{number: values.Integer(at), isPresent: true}
+		case n >= f.set.texts && values.Kind == arrowipc.Bool:
+			f.last[n] = flagCell(values.Bool(at))
 		default:
-			return nil, errWrongType(set, n)
+			return nil, errWrongType(f.set, n)
 		}
-		dst = append(dst, c)
 	}
-	return dst, nil
+	return f.last, nil
 }
 
 func flagCell(isSet bool) cell {
@@ -132,7 +151,7 @@ type arrowList struct {
 	column *arrowipc.Column
 	// fields are the set's columns in item.
 	item   *arrowipc.Column
-	fields []*arrowipc.Column
+	fields arrowFields
 }
 
 func (l *arrowList) appendItems(dst []cell, i int) (_ []cell, err error) {
@@ -153,12 +172,14 @@ func (l *arrowList) appendItems(dst []cell, i int) (_ []cell, err error) {
 			continue
 		}
 		if item != l.item {
-			l.item, l.fields = item, childrenOf(item, l.set.names...)
+			l.item, l.fields = item, fieldsOf(item, l.set)
 		}
-		if l.fields[0] == nil {
+		if l.fields.columns[0] == nil {
 			return nil, fmt.Errorf("the items of %q have no field %q", l.set.list, l.set.names[0])
 		}
-		dst, err = appendCells(dst, l.set, l.fields, at)
+		var cells []cell
+		cells, err = l.fields.row(at)
+		dst = append(dst, cells...)
 	}
 	return dst, err
 }

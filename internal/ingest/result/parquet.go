@@ -147,6 +147,9 @@ func (g *rowGroup) open(columns *[]*parquetColumn, set columnSet, places []int) 
 		if !ok {
 			return errWrongType(set, n)
 		}
+		if set.list != "" && n == 0 {
+			column.repetition = make([]int16, parquetBatch)
+		}
 		(*columns)[n] = column
 	}
 	return nil
@@ -161,10 +164,10 @@ func (g *rowGroup) read(t *tableReader, fileSize int64) error {
 	for range g.rows {
 		for n, column := range g.scalars {
 			if column != nil {
-				r.scalars[n] = column.next().cell
+				column.read(r.scalars[n:n+1], 1)
 			}
 		}
-		r.labels, r.frames = appendList(r.labels[:0], g.labels), appendList(r.frames[:0], g.frames)
+		r.labels, r.frames = readList(r.labels, g.labels), readList(r.frames, g.frames)
 		for _, columns := range [...][]*parquetColumn{g.scalars, g.labels, g.frames} {
 			for _, column := range columns {
 				if column != nil && column.err != nil {
@@ -179,24 +182,29 @@ func (g *rowGroup) read(t *tableReader, fileSize int64) error {
 	return nil
 }
 
-// appendList appends a row's items. The first field is never null, and so tells how many there are.
-func appendList(dst []cell, fields []*parquetColumn) []cell {
-	first := fields[0]
+// readList returns a row's items, in the memory of cells. The first field tells how many there are, and
+// is null only where there is none.
+func readList(cells []cell, fields []*parquetColumn) []cell {
+	first, width := fields[0], len(fields)
+	cells = cells[:0]
 	for isMore := first != nil; isMore; isMore = first.continuesRow() {
-		if len(dst) > maxCells {
+		if len(cells) > maxCells {
 			first.err = errTooDeep
-			break
+			return cells
 		}
-		for _, field := range fields {
-			var c cell
-			if field != nil {
-				c = field.next().cell
-			}
-			dst = append(dst, c)
-		}
-		if item := len(dst) - len(fields); !dst[item].isPresent {
-			dst = dst[:item]
+		// What a file lacks stays null, as no row writes to it.
+		cells = slices.Grow(cells, width)[:len(cells)+width]
+		first.read(cells[len(cells)-width:], width)
+	}
+	for n, field := range fields[1:] {
+		if field != nil && first != nil {
+			field.read(cells[1+n:], width)
 		}
 	}
-	return dst
+	for item := len(cells) - width; item >= 0; item -= width {
+		if !cells[item].isPresent {
+			cells = append(cells[:item], cells[item+width:]...)
+		}
+	}
+	return cells
 }

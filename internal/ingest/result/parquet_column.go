@@ -1,6 +1,8 @@
 package result
 
 import (
+	"bytes"
+	"cmp"
 	"io"
 
 	"github.com/apache/arrow/go/v15/parquet"
@@ -11,64 +13,79 @@ import (
 type parquetColumn struct {
 	// refill reads the next values into buffer.
 	refill func() error
-	buffer [512]parquetValue
-	unread []parquetValue
+	buffer [parquetBatch]cell
+	unread []cell
+	// repetition goes with buffer, and is above zero where a value belongs to the same list as the one
+	// before. It is nil unless that is wanted.
+	repetition []int16
+	filled     int
 	// err is the first failure. From then on, all values are null.
 	err error
 }
 
-type parquetValue struct {
-	cell
-	continuesRow bool
-}
+const parquetBatch = 512
 
 // newParquetColumn fails if the chunk does not have the type that is wanted.
 func newParquetColumn(chunk file.ColumnChunkReader, wantsText bool) (c *parquetColumn, ok bool) {
 	c = new(parquetColumn)
 	switch r := chunk.(type) {
 	case *file.ByteArrayColumnChunkReader:
-		c.refill = refiller(c, chunk, r.ReadBatch, func(v parquet.ByteArray) cell { return cell{text: v, isPresent: true} })
+		c.refill = refiller(c, chunk, r.ReadBatch, func(values []parquet.ByteArray, cells []cell) {
+			for i, v := range values {
+				if i > 0 && bytes.Equal(v, values[i-1]) {
+					cells[i] = cells[i-1]
+				} else {
+					cells[i] = textCell(v)
+				}
+			}
+		})
 		return c, wantsText
 	case *file.Int64ColumnChunkReader:
-		c.refill = refiller(c, chunk, r.ReadBatch, func(v int64) cell { return cell{number: uint64(v), isPresent: true} })
+		c.refill = refiller(c, chunk, r.ReadBatch, numberCells)
 	case *file.Int32ColumnChunkReader:
-		c.refill = refiller(c, chunk, r.ReadBatch, func(v int32) cell { return cell{number: uint64(v), isPresent: true} })
+		c.refill = refiller(c, chunk, r.ReadBatch, numberCells)
 	case *file.BooleanColumnChunkReader:
-		c.refill = refiller(c, chunk, r.ReadBatch, flagCell)
+		c.refill = refiller(c, chunk, r.ReadBatch, func(values []bool, cells []cell) {
+			for i, v := range values {
+				cells[i] = flagCell(v)
+			}
+		})
 	default:
 		return nil, false
 	}
 	return c, !wantsText
 }
 
+func numberCells[T int32 | int64](values []T, cells []cell) {
+	for i, v := range values {
+		cells[i] = cell{number: uint64(v), isPresent: true}
+	}
+}
+
 // refiller spreads values, of which the file has only those that are not null, over their levels.
-func refiller[T any](c *parquetColumn, chunk file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), cellOf func(T) cell) func() error {
-	const size = len(c.buffer)
-	var values [size]T
-	var definition, repetition [size]int16
+func refiller[T any](c *parquetColumn, chunk file.ColumnChunkReader, read func(int64, []T, []int16, []int16) (int64, int, error), convert func([]T, []cell)) func() error {
+	var values [parquetBatch]T
+	var definition [parquetBatch]int16
 	defined := chunk.Descriptor().MaxDefinitionLevel()
 	return func() error {
-		var levels int64
-		var count int
-		err := askLibrary(func() (err error) {
-			levels, count, err = read(int64(size), values[:], definition[:], repetition[:])
-			if err == nil {
-				err = chunk.Err()
+		return askLibrary(func() error {
+			levels, count, err := read(parquetBatch, values[:], definition[:], c.repetition)
+			if err := cmp.Or(err, chunk.Err()); err != nil {
+				return err
 			}
-			return err
+			cells := c.buffer[:levels]
+			convert(values[:count], cells)
+			for i := len(cells) - 1; i >= count; i-- { // from there down, no value is null
+				if definition[i] == defined {
+					count--
+					cells[i] = cells[count]
+				} else {
+					cells[i] = cell{}
+				}
+			}
+			c.unread, c.filled = cells, len(cells)
+			return nil
 		})
-		c.unread = c.buffer[:0]
-		rest := values[:min(count, size)]
-		for i := range min(int(levels), size) {
-			v := parquetValue{continuesRow: repetition[i] > 0}
-			if definition[i] == defined && len(rest) == 0 {
-				break
-			} else if definition[i] == defined {
-				v.cell, rest = cellOf(rest[0]), rest[1:]
-			}
-			c.unread = append(c.unread, v)
-		}
-		return err
 	}
 }
 
@@ -80,14 +97,18 @@ func (c *parquetColumn) hasMore() bool {
 	return len(c.unread) > 0 && c.err == nil
 }
 
-func (c *parquetColumn) next() (v parquetValue) {
-	if c.hasMore() {
-		v, c.unread = c.unread[0], c.unread[1:]
-	} else if c.err == nil {
-		c.err = askLibrary(func() error { return io.ErrUnexpectedEOF })
+// read puts the next values into every stride-th of some cells.
+func (c *parquetColumn) read(cells []cell, stride int) {
+	for i := 0; i < len(cells); i += stride {
+		if len(c.unread) == 0 && !c.hasMore() {
+			c.err = cmp.Or(c.err, askLibrary(func() error { return io.ErrUnexpectedEOF }))
+			return
+		}
+		cells[i], c.unread = c.unread[0], c.unread[1:]
 	}
-	return v
 }
 
 // continuesRow reports whether the next value belongs to the same list as the last.
-func (c *parquetColumn) continuesRow() bool { return c.hasMore() && c.unread[0].continuesRow }
+func (c *parquetColumn) continuesRow() bool {
+	return c.hasMore() && c.repetition[c.filled-len(c.unread)] > 0
+}

@@ -2,7 +2,6 @@ package result
 
 import (
 	"cmp"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -57,9 +56,15 @@ var (
 
 // cell is a value of any kind. The zero cell is null.
 type cell struct {
-	text      []byte
+	text []byte
+	// number is a hash if the cell holds text.
 	number    uint64
 	isPresent bool
+}
+
+func textCell(text []byte) cell {
+	// Any longer text is refused once it is used.
+	return cell{text, memo.Hash(text[:min(len(text), ingest.MaxStringBytes+1)]), true}
 }
 
 // tableRow is a row as Arrow's and Parquet's readers give it. Labels and frames have a cell for each
@@ -89,7 +94,8 @@ type tableReader struct {
 	stackOf, groupOf map[uint64]uint32
 	// origins has one for each group.
 	origins []origin
-	key     []byte
+	// itemKeys has the hash of each item of the row at hand.
+	itemKeys []uint64
 
 	rowCount int64
 }
@@ -139,34 +145,33 @@ func (t *tableReader) noteWallOffset(isKnown bool, offset int64) {
 	}
 }
 
-// hash tells lists of cells apart.
-func (t *tableReader) hash(lists ...[]cell) uint64 {
-	key := t.key[:0]
-	for _, cells := range lists {
-		for i := range cells {
-			switch c := &cells[i]; {
-			case !c.isPresent:
-				key = append(key, 0)
-			case len(c.text) > 0:
-				key = append(binary.LittleEndian.AppendUint64(append(key, 1), uint64(len(c.text))), c.text...)
-			default:
-				key = binary.LittleEndian.AppendUint64(append(key, 2), c.number)
-			}
+// hashOf tells lists of cells apart.
+func hashOf(cells []cell) uint64 {
+	// Two chains of multiplications run side by side.
+	var even, odd uint64
+	for i := range cells {
+		value := cells[i].number
+		if !cells[i].isPresent {
+			value = 0x9e3779b97f4a7c15 // as any that no table is likely to hold
 		}
+		even, odd = odd, memo.Key(even+1, value)
 	}
-	t.key = key
-	return memo.Hash(key)
+	return memo.Key(even, odd)
 }
 
 func (t *tableReader) stack(cells []cell) (uint32, error) {
-	if err := checkTexts(cells); err != nil {
-		return 0, err
+	t.itemKeys = t.itemKeys[:0]
+	for item := range slices.Chunk(cells, frameFields) {
+		t.itemKeys = append(t.itemKeys, hashOf(item))
 	}
-	hash := t.hash(cells)
+	hash := memo.Hash(memo.Bytes(t.itemKeys))
 	if stack, ok := t.stackOf[hash]; ok {
 		return stack, nil
 	}
-	frames, err := t.frameTable.numbersOf(cells, func(cells []cell) uint64 { return t.hash(cells) })
+	if err := checkTexts(cells); err != nil {
+		return 0, err
+	}
+	frames, err := t.frameTable.numbersOf(cells, t.itemKeys)
 	if err != nil {
 		return 0, err
 	}
@@ -195,12 +200,12 @@ func (t *tableReader) group(in *tableRow) (uint32, error) {
 		}
 	}
 	texts := in.scalars[:scalarSet.texts]
-	if err := cmp.Or(checkTexts(texts), checkTexts(in.labels)); err != nil {
-		return 0, err
-	}
-	hash := memo.Key(t.hash(texts, in.labels), uint64(has))
+	hash := memo.Key(memo.Key(hashOf(texts), hashOf(in.labels)), uint64(has))
 	if group, ok := t.groupOf[hash]; ok {
 		return group, nil
+	}
+	if err := cmp.Or(checkTexts(texts), checkTexts(in.labels)); err != nil {
+		return 0, err
 	}
 	text := func(column int) string { return string(texts[column].text) }
 	pairs := map[string]string{}

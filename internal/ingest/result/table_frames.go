@@ -36,8 +36,8 @@ func newFrameTable(into *store) frameTable {
 	return frameTable{into: into, numberOf: map[uint64]uint32{}, modules: map[samples.Module]*samples.Module{}}
 }
 
-// numbersOf returns the frames of a stack, which are valid until the next call.
-func (t *frameTable) numbersOf(cells []cell, hash func([]cell) uint64) ([]uint32, error) {
+// numbersOf returns the frames of a stack, which are valid until the next call. Keys has a hash of each item.
+func (t *frameTable) numbersOf(cells []cell, keys []uint64) ([]uint32, error) {
 	t.numbers = t.numbers[:0]
 	// The table does not say which addresses are return addresses. All are but the first of the
 	// kernel and the first of the program.
@@ -52,17 +52,23 @@ func (t *frameTable) numbersOf(cells []cell, hash func([]cell) uint64) ([]uint32
 		if address := items[addressField]; address.isPresent && modeOf(address.number) != previousMode {
 			kind, previousMode = samples.Exact, modeOf(address.number)
 		}
-		key := memo.Key(hash(items), uint64(kind))
-		if _, ok := t.numberOf[key]; !ok {
+		key := uint64(kind)
+		for _, itemKey := range keys[:end/frameFields] {
+			key = memo.Key(key, itemKey)
+		}
+		keys = keys[end/frameFields:]
+		number, isKnown := t.numberOf[key]
+		if !isKnown {
 			frame, err := t.frame(items, kind)
 			if err == nil {
-				t.numberOf[key], err = t.into.addFrame(frame)
+				number, err = t.into.addFrame(frame)
 			}
 			if err != nil {
 				return nil, err
 			}
+			t.numberOf[key] = number
 		}
-		t.numbers = append(t.numbers, t.numberOf[key])
+		t.numbers = append(t.numbers, number)
 	}
 	return t.numbers, nil
 }
