@@ -15,19 +15,19 @@ func tuneHeap() {
 	}
 	debug.SetGCPercent(-1)
 	preferHugePages()
-	const firstCollection = 64 << 20
+	const firstCollection = 48 << 20
 	debug.SetGCPercent(100 * firstCollection / (4 << 20)) // it is due at 4 MiB for each 100 percent
 	paceAfterCollection()
 }
 
 // paceAfterCollection lets a small heap triple before the next collection, which would find little
-// to free, and a large one grow by half.
+// to free, and a large one grow by two fifths.
 func paceAfterCollection() {
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		const headroom = 256 << 20
+		const headroom = 96 << 20
 		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
 		metrics.Read(live)
-		debug.SetGCPercent(int(min(max(100*headroom/live[0].Value.Uint64(), 50), 200)))
+		debug.SetGCPercent(int(min(max(100*headroom/live[0].Value.Uint64(), 40), 200)))
 		paceAfterCollection()
 	}, struct{}{})
 }

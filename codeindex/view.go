@@ -90,7 +90,9 @@ func (v *View) frame(address samples.Address, origin samples.Origin) (*samples.F
 	frame, holds, found := v.index.frames.Get(key, v.time)
 	if !found {
 		frame, holds = v.resolve(address, origin)
-		v.index.frames.Put(key, frame, holds)
+		if frame.Address.Raw != samples.Withheld { // a chain's junk is of every value, and seldom comes back
+			v.index.frames.Put(key, frame, holds)
+		}
 	}
 	v.recent.Put(key, recentFrame{frame, holds})
 	return frame, holds

@@ -72,7 +72,7 @@ func (e *evidence) add(p *pair) {
 }
 
 // finish returns the number of pairs. No more may be observed after that.
-func (e *evidence) finish() int {
+func (e *evidence) finish() uint32 {
 	e.finished.Do(func() {
 		for _, c := range e.collectors.All() {
 			c.close(0)
@@ -83,5 +83,5 @@ func (e *evidence) finish() int {
 		}
 		e.numbers = memo.Index{}
 	})
-	return int(e.count.Load())
+	return e.count.Load()
 }

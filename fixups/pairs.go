@@ -36,13 +36,15 @@ type (
 func (s *sightings) sort(addressOf func(*pair) samples.Address) sortedPairs {
 	view := s.views.Take(s.m.code.View)
 	defer s.views.Return(view)
-	sorted := make(sortedPairs, s.m.evidence.finish())
-	for i := range sorted {
-		p := s.m.evidence.pairs.Get(uint32(i))
-		address := addressOf(p)
-		sorted[i] = sortedPair{Key: address.Raw, Value: p}
-		if view.At(p.pid, p.first); s.m.code.HasSharedImages(view) {
-			sorted[i].Key = s.position(view.Frame(address, samples.Sampled))
+	count := s.m.evidence.finish()
+	sorted := make(sortedPairs, 0, count)
+	for number := range count {
+		p := s.m.evidence.pairs.Get(number)
+		view.At(p.pid, p.first)
+		if address := addressOf(p); !s.m.code.HasSharedImages(view) {
+			sorted = append(sorted, sortedPair{Key: address.Raw, Value: p})
+		} else if f := view.Frame(address, samples.Sampled); f.Region != 0 {
+			sorted = append(sorted, sortedPair{Key: s.position(f), Value: p})
 		}
 	}
 	return radix.Sort(sorted)
