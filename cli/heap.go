@@ -20,14 +20,14 @@ func tuneHeap() {
 	paceAfterCollection()
 }
 
-// paceAfterCollection lets a small heap triple before the next collection, which would find little
-// to free, and a large one grow by two fifths.
+// paceAfterCollection lets a small heap triple before the next collection, which would find little to
+// free. A large one grows by less, and by the more the more pointers a collection must follow.
 func paceAfterCollection() {
 	runtime.AddCleanup(new([64]byte), func(struct{}) {
-		const headroom = 96 << 20
-		live := []metrics.Sample{{Name: "/gc/heap/live:bytes"}}
-		metrics.Read(live)
-		debug.SetGCPercent(int(min(max(100*headroom/live[0].Value.Uint64(), 40), 200)))
+		heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
+		metrics.Read(heap)
+		live, headroom := heap[0].Value.Uint64(), max(96<<20, 2*heap[1].Value.Uint64())
+		debug.SetGCPercent(int(min(max(100*headroom/live, 40), 200)))
 		paceAfterCollection()
 	}, struct{}{})
 }

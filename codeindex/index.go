@@ -2,6 +2,7 @@ package codeindex
 
 import (
 	"path"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -18,6 +19,9 @@ type Index struct {
 	log     *Log
 	source  *samples.Source
 	library *objfile.Library
+
+	// hasUserCode is set if a runtime has announced any code.
+	hasUserCode bool
 
 	processes processes
 	threads   threadNames
@@ -66,6 +70,7 @@ func New(log *Log, source *samples.Source, library *objfile.Library) *Index {
 			x.markExecutable(p)
 		}
 	}
+	x.hasUserCode = slices.ContainsFunc(log.Code, func(c Code) bool { return c.Kind != Kernel })
 	x.restoreCopiedCode()
 	return x
 }

@@ -84,12 +84,12 @@ func (x *Index) place(p *addressSpace, address uint64, mode samples.Mode, time i
 func (x *Index) mayBeginAt(address uint64, before placement) bool {
 	const page = 4 << 10
 	switch r := before.region; {
-	case r == nil || before.stale || address%page == 0:
+	case address%page == 0 || before.stale:
 		return true
-	case r.Code != nil:
+	case r != nil && r.Code != nil:
 		return address-r.Code.Start >= r.Code.Size || r.Code.Life.From == Always.From
 	}
-	return len(x.log.Code) > 0 || address-before.region.Mapping.Start >= before.region.Mapping.Size
+	return x.hasUserCode // mappings begin and end with a page
 }
 
 // diedIn reports whether code has come and gone in a mapping, as in a JIT's file-backed arena.

@@ -20,7 +20,9 @@ type collector struct {
 	pending         []occurrences
 
 	// recent has the pairs that were counted last, each at the place that its addresses give.
+	// It grows while it misses often.
 	recent []pair
+	misses int
 }
 
 type distinctChain struct {
@@ -32,11 +34,13 @@ type distinctChain struct {
 // Observe shows the mender a batch as it was sampled. [Mender.MendGaps] draws on what other samples
 // show, so all batches of the input must be observed before it runs, in any order.
 func (m *Mender) Observe(b *samples.Batch) {
-	c := m.evidence.collectors.Take(func() *collector {
-		const fewest, most = 1 << 6, 1 << 13
-		return &collector{evidence: &m.evidence, recent: make([]pair, min(max(2*b.Len(), fewest), most))}
-	})
+	c := m.evidence.collectors.Take(func() *collector { return &collector{evidence: &m.evidence} })
 	defer m.evidence.collectors.Return(c)
+	const fewestRecent, mostRecent = 1 << 10, 1 << 15
+	if c.misses >= 4*len(c.recent) && len(c.recent) < mostRecent {
+		c.flush()
+		c.recent, c.misses = make([]pair, min(max(4*len(c.recent), fewestRecent), mostRecent)), 0
+	}
 	for _, chain := range c.distinctChains(b) {
 		c.chain, _ = b.AppendChain(c.chain[:0], chain.row)
 		c.countChain(chain.pid, chain.occurrences)
@@ -98,6 +102,7 @@ func (c *collector) close(kept int) {
 		p := &c.recent[memo.Place(inner.Raw<<20^outer, len(c.recent))]
 		if p.inner != inner.Raw || p.outer != outer || p.pid != c.pid || p.isLeaf != isLeaf || p.count == 0 {
 			c.evidence.add(p)
+			c.misses++
 			*p = pair{c.pid, inner.Raw, outer, isLeaf, never}
 		}
 		p.add(seen)
@@ -105,5 +110,12 @@ func (c *collector) close(kept int) {
 	c.pending = c.pending[:kept]
 	if kept > 0 {
 		c.pending[kept-1].add(seen)
+	}
+}
+
+// flush hands the counts of the recent pairs on.
+func (c *collector) flush() {
+	for i := range c.recent {
+		c.evidence.add(&c.recent[i])
 	}
 }

@@ -76,9 +76,7 @@ func (e *evidence) finish() uint32 {
 	e.finished.Do(func() {
 		for _, c := range e.collectors.All() {
 			c.close(0)
-			for i := range c.recent {
-				e.add(&c.recent[i])
-			}
+			c.flush()
 			*c = collector{}
 		}
 		e.numbers = memo.Index{}
