@@ -108,8 +108,8 @@ func (f *Finder) addStep(at, copied, distance int) {
 	if last := len(f.steps) - 1; at == f.end && last >= 0 && f.steps[last].distance == distance {
 		f.steps[last].copied += copied
 	} else {
-		f.steps = append(f.steps, step{at - f.end, copied, distance})
-		f.fresh = append(f.fresh, f.items[f.end:at]...)
+		f.steps = memo.Append(f.steps, step{at - f.end, copied, distance})
+		f.fresh = memo.Append(f.fresh, f.items[f.end:at]...)
 	}
 	f.end = at + copied
 }

@@ -18,13 +18,14 @@ type code struct {
 	// symbols has the symbol of each small value. From there on, each range is twice the last.
 	symbols   []uint8
 	stateBits int
-	states    []state
-	// before has, by symbol and state, the state with that symbol which leads there.
-	before [][]uint8
+	// before has, by symbol and state, the way there from the one state with that symbol which leads there.
+	before [][1 << mostStateBits]transition
 }
 
-// state is a state of the decoder. The next one is next plus a number of so many bits.
-type state struct{ next, bits int }
+const mostStateBits = 6
+
+// transition is how the decoder leaves a state: it reads a number of so many bits.
+type transition struct{ from, number, bits uint8 }
 
 var codes = sync.OnceValue(func() (c struct{ literals, match, distance *code }) {
 	ones, rare := func(n int) []int { return slices.Repeat([]int{1}, n) }, func(n int) []int { return slices.Repeat([]int{-1}, n) }
@@ -45,10 +46,10 @@ var codes = sync.OnceValue(func() (c struct{ literals, match, distance *code }) 
 // has as many states as its share, and a rare one, of share -1, has one at the end.
 func newCode(least int, extraBits []int, stateBits int, shares []int) *code {
 	size := 1 << stateBits
-	c := &code{extraBits: extraBits, stateBits: stateBits, states: make([]state, size)}
+	c := &code{extraBits: extraBits, stateBits: stateBits, before: make([][1 << mostStateBits]transition, len(shares))}
 	symbols, common := make([]int, size), size
 	for symbol, share := range shares {
-		c.least, c.before = append(c.least, least), append(c.before, make([]uint8, size))
+		c.least = append(c.least, least)
 		least += 1 << extraBits[symbol]
 		for len(c.symbols) < min(least, smallValues) {
 			c.symbols = append(c.symbols, uint8(symbol))
@@ -72,11 +73,9 @@ func newCode(least int, extraBits []int, stateBits int, shares []int) *code {
 	for i, symbol := range symbols {
 		rank := max(shares[symbol], 1) + seen[symbol]
 		seen[symbol]++
-		s := &c.states[i]
-		s.bits = stateBits + 1 - bits.Len(uint(rank))
-		s.next = rank<<s.bits - size
-		for offset := range 1 << s.bits {
-			c.before[symbol][s.next+offset] = uint8(i)
+		width := stateBits + 1 - bits.Len(uint(rank))
+		for number := range 1 << width {
+			c.before[symbol][rank<<width-size+number] = transition{uint8(i), uint8(number), uint8(width)}
 		}
 	}
 	return c
@@ -95,48 +94,55 @@ func (c *code) symbolOf(value int) int {
 // stream is a code and the state that it is in.
 type stream struct {
 	*code
-	state, value, symbol int
+	state uint8
 }
 
-// stepBack moves to the state that gives a value, and writes how the decoder gets from there to the
-// present one. After the last sequence it goes nowhere.
-func (s *stream) stepBack(w *bitWriter, value int, isLast bool) {
-	s.value, s.symbol = value, s.symbolOf(value)
-	earlier := int(s.before[s.symbol][s.state])
-	if !isLast {
-		w.write(s.state-s.states[earlier].next, s.states[earlier].bits)
-	}
-	s.state = earlier
+// field is some bits to write.
+type field struct {
+	value uint64
+	width int
 }
 
-func (s *stream) writeExtra(w *bitWriter) { w.write(s.value-s.least[s.symbol], s.extraBits[s.symbol]) }
+// then returns the bits of f and then those of g.
+func (f field) then(g field) field { return field{f.value | g.value<<f.width, f.width + g.width} }
+
+// stepBack moves to the state that gives a value. It returns how the decoder gets from there to the
+// present one, and the value's place in the range of its symbol.
+func (s *stream) stepBack(value int) (way, place field) {
+	symbol := s.symbolOf(value)
+	t := s.before[symbol][s.state%(1<<mostStateBits)]
+	s.state = t.from
+	return field{uint64(t.number), int(t.bits)}, field{uint64(value - s.least[symbol]), s.extraBits[symbol]}
+}
+
+func (s *stream) first() field { return field{uint64(s.state), s.stateBits} }
 
 // encodeSequences returns a block's "sequences section". A decoder reads its bits from the end, so all is
 // written in the reverse of the order in which it is read.
 func encodeSequences(sequences []sequence) []byte {
 	const predefinedCodes = 0
-	var w bitWriter
+	const usualBytes = 4
+	w := bitWriter{bytes: make([]byte, 0, usualBytes*len(sequences)+8)}
 	switch n := len(sequences); {
 	case n == 0:
 		return []byte{0}
 	case n < 0x80:
-		w.bytes = []byte{byte(n), predefinedCodes}
+		w.bytes = append(w.bytes, byte(n), predefinedCodes)
 	default: // a block holds fewer than the 0x7f00 that this has room for
-		w.bytes = []byte{0x80 | byte(n>>8), byte(n), predefinedCodes}
+		w.bytes = append(w.bytes, 0x80|byte(n>>8), byte(n), predefinedCodes)
 	}
 	literals, match, distance := stream{code: codes().literals}, stream{code: codes().match}, stream{code: codes().distance}
 	for i, s := range slices.Backward(sequences) {
-		isLast := i == len(sequences)-1
-		distance.stepBack(&w, s.distance, isLast)
-		match.stepBack(&w, s.match, isLast)
-		literals.stepBack(&w, s.literals, isLast)
-		literals.writeExtra(&w)
-		match.writeExtra(&w)
-		distance.writeExtra(&w)
+		distanceWay, distancePlace := distance.stepBack(s.distance)
+		matchWay, matchPlace := match.stepBack(s.match)
+		literalsWay, literalsPlace := literals.stepBack(s.literals)
+		if i < len(sequences)-1 { // after the last, the decoder goes nowhere
+			w.write(distanceWay.then(matchWay).then(literalsWay))
+		}
+		w.write(literalsPlace.then(matchPlace))
+		w.write(distancePlace)
 	}
-	w.write(match.state, match.stateBits)
-	w.write(distance.state, distance.stateBits)
-	w.write(literals.state, literals.stateBits)
+	w.write(match.first().then(distance.first()).then(literals.first()))
 	return w.end()
 }
 
@@ -146,9 +152,10 @@ type bitWriter struct {
 	count   int
 }
 
-func (w *bitWriter) write(value, bits int) {
-	w.pending |= uint64(value) << w.count
-	w.count += bits
+// write takes at most 32 bits.
+func (w *bitWriter) write(f field) {
+	w.pending |= f.value << w.count
+	w.count += f.width
 	if w.count >= 32 {
 		w.bytes = binary.LittleEndian.AppendUint32(w.bytes, uint32(w.pending))
 		w.pending >>= 32
@@ -158,6 +165,6 @@ func (w *bitWriter) write(value, bits int) {
 
 // end adds the bit that tells a decoder where to begin.
 func (w *bitWriter) end() []byte {
-	w.write(1, 1)
+	w.write(field{1, 1})
 	return binary.LittleEndian.AppendUint32(w.bytes, uint32(w.pending))[:len(w.bytes)+(w.count+7)/8]
 }

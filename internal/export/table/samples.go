@@ -43,24 +43,15 @@ func (w *sampleWriter) Encode(b *samples.Batch) func() error {
 }
 
 // pcFinder keeps its memory from one batch to the next.
-type pcFinder struct {
-	byChain    memo.Recent[samples.Address]
-	chain, pcs []samples.Address
-}
+type pcFinder struct{ chain, pcs []samples.Address }
 
 var pcFinders = sync.Pool{New: func() any { return new(pcFinder) }}
 
 func (f *pcFinder) find(b *samples.Batch) []samples.Address {
-	f.byChain.Clear()
 	pcs := resized(&f.pcs, b.Len())
-	for row, hash := range b.ChainHash {
-		if pc := f.byChain.Get(hash); pc != nil && hash != 0 {
-			pcs[row] = *pc
-			continue
-		}
+	for row := range pcs {
 		f.chain, _ = b.AppendChain(f.chain[:0], row)
 		pcs[row] = f.chain[0]
-		f.byChain.Put(hash, f.chain[0])
 	}
 	return pcs
 }
