@@ -50,8 +50,10 @@ func (x *Index) link(f *family) *objfile.Linkage {
 	var binaries []objfile.Loaded
 	for _, p := range f.members {
 		for _, r := range x.ownBinaries(p.indexed(), Always.Until) {
+			// Nothing is linked to the vDSO, and each of the recorder's buffers has a copy of its own.
 			file, err := r.File()
-			if binary := (objfile.Loaded{File: file, Path: r.Mapping.Path}); err == nil && !slices.Contains(binaries, binary) {
+			binary := objfile.Loaded{File: file, Path: r.Mapping.Path}
+			if err == nil && binary.Path != "[vdso]" && !slices.Contains(binaries, binary) {
 				binaries = append(binaries, binary)
 			}
 		}

@@ -24,8 +24,8 @@ const (
 	taskRingSize = 512 << 10
 	// These last for 35,000 switches or more.
 	switchRingSize, sketchRingSize = 2 << 20, 8 << 20
-	// leastRingSize holds two of the largest samples.
-	leastRingSize = 128 << 10
+	// leastStackRingSize holds two of the largest samples. A page may be as large as leastRingSize.
+	leastRingSize, leastStackRingSize = 64 << 10, 128 << 10
 	// allRingsSize bounds the memory that an event locks on a machine with many CPUs.
 	allRingsSize = 256 << 20
 )
@@ -40,7 +40,7 @@ func nativeArch() samples.Arch {
 // newEvents describes the events, with all that the newest kernels offer.
 func newEvents(o *Options, cpuCount int) *events {
 	ringOf := func(wanted int) int {
-		return max(1<<(bits.Len(uint(min(wanted, allRingsSize/cpuCount, 32<<20)))-1), leastRingSize)
+		return max(1<<(bits.Len(uint(min(wanted, allRingsSize/cpuCount, 32<<20)))-1), leastStackRingSize)
 	}
 	common := unix.PerfEventAttr{
 		Type: unix.PERF_TYPE_SOFTWARE, Size: uint32(unsafe.Sizeof(unix.PerfEventAttr{})),

@@ -56,12 +56,15 @@ func (e *events) all() []*event {
 // thin lists the events that are enabled only while the recording is thinned.
 func (e *events) thin() []*event { return present(e.thinClock, e.thinWaits) }
 
-// dense lists those that are disabled then.
-func (e *events) dense() []*event {
-	if e.thinClock == nil {
-		return present(e.waits, e.sketches)
+// dense lists those that the thin ones stand in for.
+func (e *events) dense() (list []*event) {
+	if e.thinClock != nil {
+		list = append(list, e.clock)
 	}
-	return present(e.clock, e.waits, e.sketches)
+	if e.thinWaits != nil {
+		list = append(list, e.waits, e.sketches)
+	}
+	return list
 }
 
 func (e *events) clocks() []*event { return present(e.clock, e.thinClock) }
@@ -107,9 +110,7 @@ func (e *events) open(threads, cpus []int) error {
 func (e *events) askForLess(err error) bool {
 	switch {
 	case errors.As(err, new(mapError)):
-		largest := slices.MaxFunc(e.all(), func(a, b *event) int { return cmp.Compare(a.ringSize, b.ringSize) })
-		largest.ringSize /= 2
-		return largest.ringSize >= leastRingSize
+		return e.lockLess()
 	case errors.Is(err, os.ErrPermission) && e.samplesKernel():
 		e.sketches, e.waits, e.thinWaits = nil, nil, nil // a switch happens in the kernel, so it can be told of, but not sampled
 		for _, v := range e.all() {
@@ -125,6 +126,20 @@ func (e *events) askForLess(err error) bool {
 		return false
 	}
 	return true
+}
+
+// lockLess halves the largest ring that can be smaller or, failing that, gives up the thin events.
+func (e *events) lockLess() bool {
+	reducible := slices.DeleteFunc(e.all(), func(v *event) bool {
+		return v.ringSize <= leastRingSize || v.attr.Sample_stack_user > 0 && v.ringSize <= leastStackRingSize
+	})
+	if len(reducible) > 0 {
+		slices.MaxFunc(reducible, func(a, b *event) int { return cmp.Compare(a.ringSize, b.ringSize) }).ringSize /= 2
+		return true
+	}
+	hadThin := len(e.thin()) > 0
+	e.thinClock, e.thinWaits = nil, nil
+	return hadThin
 }
 
 func (e *event) open(threads, cpus []int) (err error) {

@@ -53,3 +53,17 @@ func TestOldKernelsAreAskedForLess(t *testing.T) {
 		t.Errorf("ended with %+v", e)
 	}
 }
+
+func TestTheSmallestRingsFitWhatAnyUserMayLock(t *testing.T) {
+	e := newEvents(&Options{Frequency: 999, StackSize: 32 << 10, Wall: true}, 64)
+	for e.askForLess(mapError{unix.EPERM}) {
+	}
+	const page, perCPU = 4 << 10, 516 << 10 // the default of kernel.perf_event_mlock_kb
+	size := 0
+	for _, v := range e.all() {
+		size += page + v.ringSize
+	}
+	if size > perCPU || len(e.dense()) > 0 || e.waits == nil {
+		t.Errorf("the rings take %d bytes on each CPU, and %d events would be thinned", size, len(e.dense()))
+	}
+}
