@@ -118,7 +118,7 @@ func TestEarlierInputsAreLetGo(t *testing.T) {
 		for i := range 2 {
 			in := shop("shop", 0x400000)
 			if i == 0 {
-				first = weak.Make(in.table.FrameByID(0))
+				first = weak.Make(in.framesOf(in.rows[0].stack)[0])
 			}
 			must(t, w.Encode(in.batches(9)[1])())
 		}

@@ -70,6 +70,13 @@ func TestLineAddresses(t *testing.T) {
 	}
 }
 
+func TestDartsCompilerCommentsAreNoSourceLines(t *testing.T) {
+	d := newDump(7).lines(0x1000, line{Line: 3, File: "/tmp/jit-7-1.cmts"}).load(1, 0x1000, 0x80, "::_f")
+	if file, err := parse(jitdump, d.Bytes()); err != nil || file.code[0].Lines != nil {
+		t.Errorf("got %+v, %v", file.code, err)
+	}
+}
+
 func TestCutOffJitdumpKeepsWhatCameBefore(t *testing.T) {
 	d := newDump(7)
 	ends := []int{d.Len(), d.load(1, 0x1000, 9, "f").Len(), d.load(2, 0x2000, 70, "g").Len()}

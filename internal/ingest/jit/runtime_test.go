@@ -77,7 +77,6 @@ func TestWhatLineTablesAreWorth(t *testing.T) {
 	for name, want := range map[string]codeindex.Code{
 		"plain":           {File: "/a.js", Line: 3, Lines: []line{own, other}},
 		"JS:*f /a.js:2:1": {File: "/a.js", Line: 2, Lines: []line{own, {Offset: 8}}},
-		"::_commentsOnly": {},
 	} {
 		file := sideFile{code: []codeindex.Code{{Name: name, Lines: []line{own, other}}}}
 		file.undecorate()
