@@ -3,7 +3,7 @@
 // Spark measures the Spark job against the binary alone, on the same recordings and cores, and
 // works out the sizing in docs/spark.md.
 //
-//	go run ./bench/spark [-cache DIR] [-budget 1m]
+//	go run ./bench/spark [-cache DIR] [-budget 2m]
 //
 // It needs spark-submit, and to record, perf, g++ and rustc.
 package main
@@ -11,6 +11,7 @@ package main
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -40,7 +41,7 @@ type result struct {
 
 func main() {
 	cache := corpus.CacheFlag()
-	budget := flag.Duration("budget", time.Minute, "repeat each command for this long, and take the median")
+	budget := flag.Duration("budget", 2*time.Minute, "let the commands take turns for this long, and take the medians")
 	workload.Main(func(ctx context.Context) error {
 		r, err := run(ctx, *cache, *budget)
 		if err == nil {
@@ -77,19 +78,14 @@ func run(ctx context.Context, cache corpus.Cache, budget time.Duration) (r resul
 	cores := fmt.Sprint(runtime.NumCPU())
 	submit := []string{"env", "SPARK_LOCAL_IP=127.0.0.1", "spark-submit", "--master=local-cluster[" + cores + ",1,1024]", "--conf=spark.ui.enabled=false"}
 	job := []string{testenv.Repo("spark", "stackmend_job.py"), "--stackmend", binary, "--tasks", cores, "--output", at("out")}
-	for _, step := range []struct {
-		cost    *measure.Cost
-		command []string
-	}{
-		{&r.alone, slices.Concat([]string{binary, "process", "-o", at("alone.parquet"), "-o", at("alone.pb.gz")}, files)},
-		{&r.idle, slices.Concat(submit, []string{at("idle.py"), cores})},
-		{&r.job, slices.Concat(submit, job, []string{filepath.Join(filepath.Dir(files[0]), "*.data")})},
-	} {
-		*step.cost, err = measure.Median(ctx, budget, step.command)
-		if err != nil {
-			return r, err
-		}
+	costs, errs := measure.Medians(ctx, budget,
+		slices.Concat([]string{binary, "process", "-o", at("alone.parquet"), "-o", at("alone.pb.gz")}, files),
+		slices.Concat(submit, []string{at("idle.py"), cores}),
+		slices.Concat(submit, job, []string{filepath.Join(filepath.Dir(files[0]), "*.data")}))
+	if err := errors.Join(errs...); err != nil {
+		return r, err
 	}
+	r.alone, r.idle, r.job = costs[0], costs[1], costs[2]
 
 	parts, _ := filepath.Glob(at("out/samples/*.parquet"))
 	r.files, r.inputBytes, r.outputBytes = len(files), totalSize(files), totalSize(parts)

@@ -120,20 +120,30 @@ func (b *bench) measureRow(ctx context.Context, r *row) (err error) {
 	if err != nil {
 		return err
 	}
-	r.command, err = b.measure(ctx, b.process(r.files, r.output))
-	if err == nil && b.viaAPI != "" {
-		r.api, err = b.measure(ctx, slices.Concat([]string{b.viaAPI, b.path(r.output)}, r.files))
+	peers := b.peers(r)
+	var commands [][]string
+	for _, p := range peers {
+		commands = append(commands, p.command)
 	}
-	if err != nil {
+	commands = append(commands, b.process(r.files, r.output))
+	if b.viaAPI != "" {
+		commands = append(commands, slices.Concat([]string{b.viaAPI, b.path(r.output)}, r.files))
+	}
+	costs, errs := measure.Medians(ctx, b.budget, commands...)
+	if err := errors.Join(errs[len(peers):]...); err != nil {
 		return err
 	}
-	for _, p := range b.peers(r) {
-		p.cost, err = b.measure(ctx, p.command)
-		if err != nil {
+	r.command = costs[len(peers)]
+	if b.viaAPI != "" {
+		r.api = costs[len(peers)+1]
+	}
+	for i, p := range peers {
+		if errs[i] != nil {
 			// A peer that cannot read a recording is no rival on it.
-			log.Printf("%s: %s failed: %.300v", r.input.name(), p.name, err)
+			log.Printf("%s: %s failed: %.300v", r.input.name(), p.name, errs[i])
 			continue
 		}
+		p.cost = costs[i]
 		r.peers = append(r.peers, p)
 	}
 	if len(r.peers) == 0 {

@@ -2,7 +2,7 @@
 
 // Speed measures stackmend against its peers, as whole processes, and prints Markdown tables.
 //
-//	go run ./bench/speed [-set NAME] [-run REGEXP] [-cache DIR] [-budget 1s] [-command FILE]
+//	go run ./bench/speed [-set NAME] [-run REGEXP] [-cache DIR] [-budget 5s] [-command FILE]
 //
 // Rows are named INPUT/OUTPUT, as in cpp-1m/pprof, path/WHAT and scale/WHAT. The sets of rows are:
 //
@@ -53,18 +53,16 @@ type bench struct {
 	scratch, command string
 	// viaAPI is empty if the command was given, and not built.
 	viaAPI string
-	// costs keeps a command that several rows share from being measured twice.
-	costs map[string]measure.Cost
 	// failures are those of the rows that were left out.
 	failures error
 }
 
 func main() {
-	b := bench{set: regexp.MustCompile(""), selected: regexp.MustCompile(""), costs: map[string]measure.Cost{}}
+	b := bench{set: regexp.MustCompile(""), selected: regexp.MustCompile("")}
 	cache := corpus.CacheFlag()
 	flag.Func("set", "measure only the rows of the set `NAME`: headline, shipped, paths, scale or all", b.chooseSet)
 	flag.TextVar(b.selected, "run", b.selected, "measure only the rows whose names match `REGEXP`")
-	flag.DurationVar(&b.budget, "budget", time.Second, "repeat each command for this long, and take the median")
+	flag.DurationVar(&b.budget, "budget", 5*time.Second, "let a row's commands take turns for this long, and take the medians")
 	flag.Func("command", "measure the stackmend in `FILE`, and not this tree's", func(path string) (err error) {
 		b.command, err = filepath.Abs(path)
 		return err
@@ -131,14 +129,4 @@ func (b *bench) try(ctx context.Context, name string, measureRow func() error) b
 		b.failures = errors.Join(b.failures, fmt.Errorf("%s: %w", name, err))
 	}
 	return err == nil
-}
-
-func (b *bench) measure(ctx context.Context, command []string) (measure.Cost, error) {
-	key := fmt.Sprint(command)
-	if cost, ok := b.costs[key]; ok {
-		return cost, nil
-	}
-	cost, err := measure.Median(ctx, b.budget, command)
-	b.costs[key] = cost
-	return cost, err
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"log"
 
 	"github.com/stackmend/stackmend/bench/internal/corpus"
@@ -14,7 +15,7 @@ import (
 type pair struct {
 	name  string
 	sides [2]side
-	costs [2]measure.Cost
+	costs []measure.Cost
 }
 
 type side struct {
@@ -48,16 +49,16 @@ func (b *bench) measurePairs(ctx context.Context, prefix string, pairs []pair) (
 }
 
 func (b *bench) measurePair(ctx context.Context, p *pair) error {
-	for i, side := range p.sides {
+	var commands [][]string
+	for _, side := range p.sides {
 		command, err := side.command(ctx, b)
 		if err != nil {
 			return err
 		}
-		p.costs[i], err = b.measure(ctx, command)
-		if err != nil {
-			return err
-		}
-		log.Printf("%s, %s: %v, %.3g s of CPU", p.name, side.label, p.costs[i], p.costs[i].CPU.Seconds())
+		commands = append(commands, command)
 	}
-	return nil
+	var errs []error
+	p.costs, errs = measure.Medians(ctx, b.budget, commands...)
+	log.Printf("%s: %v, then %v", p.name, p.costs[0], p.costs[1])
+	return errors.Join(errs...)
 }

@@ -118,14 +118,14 @@ func printCosts(ctx context.Context, binary string, addresses []uint64) error {
 	if _, err := input.Write(symbolizertest.Listing(addresses)); errors.Join(err, input.Close()) != nil {
 		return fmt.Errorf("cannot write %s", input.Name())
 	}
-	for _, command := range [][]string{{self, "-resolve", binary}, {"llvm-symbolizer", "--obj", binary}} {
-		redirected := append([]string{"sh", "-c", `exec "$@" <"$0"`, input.Name()}, command...)
-		cost, err := measure.Median(ctx, 2*time.Second, redirected)
-		if err != nil {
-			return err
-		}
-		fmt.Printf("%s: %s (CPU %.3g s)\n", filepath.Base(command[0]), cost, cost.CPU.Seconds())
+	redirected := func(command ...string) []string {
+		return append([]string{"sh", "-c", `exec "$@" <"$0"`, input.Name()}, command...)
 	}
+	costs, errs := measure.Medians(ctx, 4*time.Second, redirected(self, "-resolve", binary), redirected("llvm-symbolizer", "--obj", binary))
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	fmt.Printf("stackmend: %v\nllvm-symbolizer: %v\n", costs[0], costs[1])
 	return nil
 }
 

@@ -48,21 +48,27 @@ func Once(ctx context.Context, command []string) (Cost, error) {
 	}, nil
 }
 
-const maxRuns = 9
+const maxRounds = 15
 
-// Median runs a command until the budget is spent, at least once, and returns the run of median
-// wall time; of two in the middle, the faster.
-func Median(ctx context.Context, budget time.Duration, command []string) (Cost, error) {
-	var runs []Cost
-	for len(runs) == 0 || budget > 0 && len(runs) < maxRuns {
-		cost, err := Once(ctx, command)
-		if err != nil {
-			return Cost{}, err
+// Medians runs commands in turns, so that a drift in the machine's speed hits all alike, until the budget
+// is spent. For each it returns the run of median wall time, of two in the middle the faster, or its error.
+func Medians(ctx context.Context, budget time.Duration, commands ...[]string) ([]Cost, []error) {
+	runs, errs := make([][]Cost, len(commands)), make([]error, len(commands))
+	for round := 0; round == 0 || budget > 0 && round < maxRounds; round++ {
+		for i, command := range commands {
+			if errs[i] == nil {
+				var cost Cost
+				cost, errs[i] = Once(ctx, command)
+				runs[i], budget = append(runs[i], cost), budget-cost.Wall
+			}
 		}
-		runs, budget = append(runs, cost), budget-cost.Wall
 	}
-	slices.SortFunc(runs, func(a, b Cost) int { return cmp.Compare(a.Wall, b.Wall) })
-	return runs[(len(runs)-1)/2], nil
+	medians := make([]Cost, len(commands))
+	for i, r := range runs {
+		slices.SortFunc(r, func(a, b Cost) int { return cmp.Compare(a.Wall, b.Wall) })
+		medians[i] = r[(len(r)-1)/2]
+	}
+	return medians, errs
 }
 
 // Warm reads files into the page cache.
