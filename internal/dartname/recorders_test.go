@@ -113,13 +113,8 @@ func TestAJitdump(t *testing.T) {
 	recording := filepath.Join(t.TempDir(), "perf.data")
 	// The shell tells the pid, which is in the names of the files that the VM leaves.
 	pid := testenv.Run(t, testenv.Perf(t), "record", "-q", "-N", "-e", "cpu-clock", "-F", "999", "-k", "mono", "-g", "-o", recording,
-		"sh", "-c", `echo $$; exec dart --generate-perf-jitdump "$0"`, program)
-	t.Cleanup(func() {
-		left, _ := filepath.Glob("/tmp/jit-" + strings.TrimSpace(pid) + `[.\-]*`)
-		for _, path := range left {
-			_ = os.Remove(path)
-		}
-	})
+		"sh", "-c", `echo $$; exec dart --generate-perf-jitdump "$0" >/dev/null`, program)
+	testenv.RemoveSideFiles(t, strings.TrimSpace(pid))
 	wantEveryKind(t, folded(t, recording))
 }
 

@@ -78,3 +78,15 @@ func Public(t testing.TB, elem ...string) string {
 	}
 	return path
 }
+
+// RemoveSideFiles removes what the runtime of a process leaves in /tmp, when the test ends.
+func RemoveSideFiles(t testing.TB, pid string) {
+	t.Cleanup(func() {
+		for _, pattern := range []string{"perf-" + pid + ".map", "jit-" + pid + ".dump", "jit-" + pid + "-*.cmts"} {
+			paths, _ := filepath.Glob("/tmp/" + pattern)
+			for _, path := range paths {
+				_ = os.Remove(path)
+			}
+		}
+	})
+}

@@ -1,7 +1,6 @@
 package jit_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -51,14 +50,7 @@ func profile(t *testing.T, perfFlags string, command ...string) (all rows) {
 	args := append([]string{"record", "-qN", "-e", "cpu-clock", "-g", "-o", recording}, strings.Fields(perfFlags)...)
 	args = append(args, "sh", "-c", `cd "$0" && echo $$ && exec "$@" >/dev/null`, dir)
 	pid := strings.TrimSpace(testenv.Run(t, testenv.Perf(t), append(args, command...)...))
-	t.Cleanup(func() {
-		for _, pattern := range []string{"/tmp/perf-%s.map", "/tmp/jit-%s.dump", "/tmp/jit-%s-*.cmts"} {
-			paths, _ := filepath.Glob(fmt.Sprintf(pattern, pid))
-			for _, path := range paths {
-				_ = os.Remove(path)
-			}
-		}
-	})
+	testenv.RemoveSideFiles(t, pid)
 	cfg := config.Default()
 	inputs, err := stackmend.Files([]string{recording}, cfg)
 	if err == nil {
