@@ -111,8 +111,12 @@ func (i *Image) addressOf(at uint64) (address uint64, ok bool) {
 	if i.region == nil {
 		return at, true
 	}
+	return i.addressIn(i.region.Mapping, at)
+}
+
+// addressIn returns where a mapping of the image's file has one of the file's addresses.
+func (i *Image) addressIn(m *codeindex.Mapping, at uint64) (address uint64, ok bool) {
 	offset, ok := i.file.Offset(at)
-	m := i.region.Mapping
 	return offset - m.Offset + m.Start, ok && offset-m.Offset < m.Size
 }
 

@@ -115,14 +115,12 @@ func (x *Program) FrameOf(f *Function, view *codeindex.View, origin samples.Orig
 	if r := f.Image.region; r != nil {
 		return x.LiveFrame(r, f.Start(), view, origin)
 	}
-	offset, _ := f.Image.file.Offset(f.Start())
 	for _, loaded := range x.loadedIn(view) {
 		if loaded.Image != f.Image {
 			continue
 		}
-		m := loaded.region.Mapping
-		if offset-m.Offset < m.Size {
-			if frame := x.LiveFrame(loaded.region, offset-m.Offset+m.Start, view, origin); frame != nil {
+		if address, ok := f.Image.addressIn(loaded.region.Mapping, f.Start()); ok {
+			if frame := x.LiveFrame(loaded.region, address, view, origin); frame != nil {
 				return frame
 			}
 		}

@@ -1,7 +1,6 @@
 package program
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -20,7 +19,14 @@ func (x *Program) CanWalk(r *codeindex.Region) bool {
 	if x.Arch != samples.AMD64 && x.Arch != samples.ARM64 {
 		return false
 	}
-	return IsGenerated(r) || cmp.Or(x.sharedImage(r), x.placedImage(r)).arch == x.Arch
+	if IsGenerated(r) {
+		return true
+	}
+	image := x.sharedImage(r)
+	if image == nil {
+		image = x.placedImage(r)
+	}
+	return image.arch == x.Arch
 }
 
 // IsGenerated reports whether a region holds the code of a VM's compiler. That keeps frame records
